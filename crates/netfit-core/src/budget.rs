@@ -1,0 +1,170 @@
+//! Budgets: things that run out. Platforms work out supply and demand; this module only compares.
+
+use crate::finding::{Finding, Label, Severity};
+use crate::net::Count;
+use crate::rules::Rule;
+
+/// A kind of thing that runs out. Each is defined beside the rule that reports its shortfall.
+#[derive(Debug)]
+pub struct Resource {
+    pub rule: &'static Rule,
+    /// The capacity figure that this resource bounds, if any.
+    pub bounds: Option<Dimension>,
+    /// The finding's message.
+    pub describe: fn(&Shortfall) -> String,
+    /// The error text that the user would otherwise meet.
+    pub symptom: Option<&'static str>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dimension {
+    Nodes,
+    PodsPerNode,
+    Services,
+}
+
+#[derive(Clone, Debug)]
+pub struct Budget {
+    pub resource: &'static Resource,
+    /// What is counted, without values: a family, a pool or a subnet. It becomes the finding's subject.
+    pub subject: String,
+    /// The row of the capacity table: `nodes (10.42.0.0/16 in /24s)`.
+    pub title: String,
+    /// `None` where the inputs do not tell.
+    pub supply: Option<Count>,
+    /// The first is the one that the capacity table shows.
+    pub demands: Vec<Demand>,
+    /// How much a running cluster has taken.
+    pub used: Option<Count>,
+    /// How to learn a figure that is missing: `give --nodes to check`.
+    pub hint: Option<String>,
+    pub labels: Vec<Label>,
+    pub notes: Vec<String>,
+}
+
+/// When a demand arises.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    Creation,
+    AutoscalerMaximum,
+    /// One node more than the inputs show, where nobody has stated the cluster's size.
+    Growth,
+}
+
+#[derive(Clone, Debug)]
+pub struct Demand {
+    pub phase: Phase,
+    /// The severity of a shortfall of the low bound. The high bound depends on the workload, and only warns.
+    pub severity: Severity,
+    pub fixed: Count,
+    pub pools: Vec<PoolDemand>,
+}
+
+/// What each node of one pool takes.
+#[derive(Clone, Copy, Debug)]
+pub struct PoolDemand {
+    pub nodes: Count,
+    pub low: Count,
+    pub high: Count,
+    /// False for a pool that stays as it is when the cluster grows, such as its masters.
+    pub grows: bool,
+}
+
+impl PoolDemand {
+    /// A growing pool whose nodes take exactly `each`.
+    pub fn new(nodes: impl Into<Count>, each: impl Into<Count>) -> PoolDemand {
+        let each = each.into();
+        PoolDemand { nodes: nodes.into(), low: each, high: each, grows: true }
+    }
+}
+
+impl Demand {
+    pub fn low(&self) -> Count {
+        self.total(|pool| pool.low)
+    }
+
+    pub fn high(&self) -> Count {
+        self.total(|pool| pool.high)
+    }
+
+    fn total(&self, each: impl Fn(&PoolDemand) -> Count) -> Count {
+        self.pools
+            .iter()
+            .map(|pool| pool.nodes.saturating_mul(each(pool)))
+            .fold(self.fixed, Count::saturating_add)
+    }
+
+    /// How many nodes `supply` serves if all growth is in the pool that costs most, with every pod slot filled.
+    fn nodes_within(&self, supply: Count) -> Option<Count> {
+        let dearest = self.pools.iter().filter(|pool| pool.grows).map(|pool| pool.high).max()?;
+        let mut left = supply.saturating_sub(self.fixed);
+        let mut nodes: Count = 0;
+        for pool in self.pools.iter().filter(|pool| !pool.grows) {
+            let served = left.checked_div(pool.high).map_or(pool.nodes, |room| room.min(pool.nodes));
+            left -= served * pool.high;
+            nodes += served;
+        }
+        Some(nodes.saturating_add(left.checked_div(dearest)?))
+    }
+}
+
+/// A demand that its budget cannot meet.
+#[derive(Clone, Copy, Debug)]
+pub struct Shortfall<'a> {
+    pub budget: &'a Budget,
+    pub demand: &'a Demand,
+    pub severity: Severity,
+    pub needed: Count,
+    pub supply: Count,
+}
+
+impl Budget {
+    pub fn new(resource: &'static Resource, subject: impl ToString, title: impl Into<String>) -> Budget {
+        Budget {
+            resource,
+            subject: subject.to_string(),
+            title: title.into(),
+            supply: None,
+            demands: Vec::new(),
+            used: None,
+            hint: None,
+            labels: Vec::new(),
+            notes: Vec::new(),
+        }
+    }
+
+    /// The demand that the capacity table shows.
+    pub fn needed(&self) -> Option<Count> {
+        self.demands.first().map(Demand::high)
+    }
+
+    /// The gravest shortfall. Among equals, that of the earliest phase.
+    pub fn shortfall(&self) -> Option<Shortfall<'_>> {
+        let supply = self.supply?;
+        let shortfalls = self.demands.iter().filter(|demand| demand.high() > supply).map(|demand| {
+            let certain = demand.low() > supply;
+            let severity = if certain { demand.severity } else { demand.severity.min(Severity::Warning) };
+            Shortfall { budget: self, demand, severity, needed: demand.high(), supply }
+        });
+        shortfalls.rev().max_by_key(|shortfall| shortfall.severity)
+    }
+
+    pub fn finding(&self) -> Option<Finding> {
+        let shortfall = self.shortfall()?;
+        let message = (self.resource.describe)(&shortfall);
+        Some(Finding {
+            labels: self.labels.clone(),
+            notes: self.notes.clone(),
+            symptom: self.resource.symptom.map(str::to_owned),
+            ..Finding::new(self.resource.rule, shortfall.severity, message).about(&self.subject)
+        })
+    }
+
+    /// The most nodes that this budget allows, if it bounds them.
+    pub fn node_limit(&self) -> Option<Count> {
+        if self.resource.bounds != Some(Dimension::Nodes) {
+            return None;
+        }
+        self.demands.first()?.nodes_within(self.supply?)
+    }
+}

@@ -1,0 +1,119 @@
+//! Claims: who uses which addresses, and what it means when two use the same.
+
+use std::fmt;
+
+use crate::finding::Severity;
+use crate::net::AddrRange;
+use crate::value::Sourced;
+
+/// What a range is used for. In a pair of claims, the earlier role is the one that should move.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    /// A bridge that exists on each node, such as Docker's.
+    Bridge,
+    /// A pod range that the controller manager cuts into node blocks. It skips blocks that touch a service range.
+    PodBlocks,
+    /// A pod range that something else hands out.
+    PodPool,
+    Services,
+    NodeAddress,
+    /// A cloud subnet.
+    Subnet,
+    /// A cloud network. It is its subnets' parent, not their rival.
+    VirtualNetwork,
+    /// A network that the cluster must live beside or reach.
+    Network,
+}
+
+impl Role {
+    pub fn is_pods(self) -> bool {
+        matches!(self, Role::PodBlocks | Role::PodPool)
+    }
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Role::Bridge => "bridge",
+            Role::PodBlocks | Role::PodPool => "pod range",
+            Role::Services => "service range",
+            Role::NodeAddress => "node address",
+            Role::Subnet => "subnet",
+            Role::VirtualNetwork => "virtual network",
+            Role::Network => "network",
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Claim {
+    pub role: Role,
+    /// Tells claims of one role apart: a subnet's or a network's name.
+    pub name: Option<String>,
+    pub range: Sourced<AddrRange>,
+    /// Why the range may not be in use after all. An overlap with a doubted claim is never an error.
+    pub doubt: Option<String>,
+}
+
+impl Claim {
+    pub fn new<T: Into<AddrRange> + Copy>(role: Role, range: &Sourced<T>) -> Claim {
+        Claim { role, name: None, range: range.with(range.value.into()), doubt: None }
+    }
+
+    pub fn named(mut self, name: impl Into<String>) -> Claim {
+        self.name = Some(name.into());
+        self
+    }
+
+    /// `pod range` or `network lan`.
+    pub fn title(&self) -> String {
+        match &self.name {
+            Some(name) => format!("{} {name}", self.role),
+            None => self.role.to_string(),
+        }
+    }
+
+    /// Names the claim without its value, for a finding's subject: `IPv4 pod range`.
+    pub fn key(&self) -> String {
+        format!("{} {}", self.range.value.family(), self.title())
+    }
+
+    /// How bad it is that this claim overlaps `other`, which has a later role, and why.
+    pub fn conflict(&self, other: &Claim) -> Option<Conflict> {
+        use Role::*;
+        use Severity::*;
+
+        let (mine, theirs) = (self.range.value, other.range.value);
+        if !mine.overlaps(theirs) {
+            return None;
+        }
+        let (severity, effect) = match (self.role, other.role) {
+            (PodBlocks | PodPool, Services) if theirs.contains(mine) => {
+                (Error, "every pod address is also a Service address")
+            }
+            (PodBlocks, Services) => (Note, "the controller manager skips the node blocks that Services use"),
+            (PodPool, Services) => (Error, "a pod and a Service can be given the same address"),
+            (PodBlocks | PodPool, NodeAddress | Subnet) => {
+                (Error, "routes to pods hide the machines that have those addresses")
+            }
+            (PodBlocks | PodPool, Network) => (Error, "pods and nodes cannot reach hosts in the shared part"),
+            (Services, NodeAddress | Subnet) => {
+                (Error, "a Service can be given a machine's address and take its traffic")
+            }
+            (Services, Network) => (Warning, "each Service hides the host that has its address"),
+            (Bridge, PodBlocks | PodPool | NodeAddress | Subnet) => {
+                (Error, "each node routes the shared part to its own bridge")
+            }
+            (Bridge, Services | Network) => (Warning, "each node routes the shared part to its own bridge"),
+            _ => return None,
+        };
+        let doubted = self.doubt.is_some() || other.doubt.is_some();
+        Some(Conflict { severity: if doubted { severity.min(Warning) } else { severity }, effect })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Conflict {
+    pub severity: Severity,
+    pub effect: &'static str,
+}

@@ -1,0 +1,57 @@
+//! One cluster, as the readers hand it over.
+
+use crate::aks_engine::AksEngine;
+use crate::facts::Facts;
+use crate::finding::{Label, Outcome};
+use crate::platform::Assessment;
+use crate::search::check_with_remedies;
+use crate::self_managed::SelfManaged;
+use crate::value::{FileId, Span};
+
+#[derive(Clone, Debug)]
+pub struct Cluster {
+    pub name: String,
+    pub files: Vec<FileId>,
+    /// Where the cluster is defined. A finding made of defaults alone points here.
+    pub anchor: Span,
+    pub settings: Settings,
+    /// What came up while reading: rejected values, and those that could not be known.
+    pub read: Outcome,
+}
+
+/// Settings are per platform, not per format.
+#[derive(Clone, Debug)]
+pub enum Settings {
+    SelfManaged(Box<SelfManaged>),
+    AksEngine(Box<AksEngine>),
+}
+
+impl Cluster {
+    pub fn platform(&self) -> &'static str {
+        match &self.settings {
+            Settings::SelfManaged(settings) => settings.distribution.id(),
+            Settings::AksEngine(_) => "aks-engine",
+        }
+    }
+
+    /// Judges the cluster. Findings come gravest first, and each has a label.
+    pub fn check(&self, facts: &Facts) -> Assessment {
+        let Assessment { model, outcome: judged } = match &self.settings {
+            Settings::SelfManaged(settings) => check_with_remedies(&**settings, facts),
+            Settings::AksEngine(settings) => check_with_remedies(&**settings, facts),
+        };
+        let mut outcome = self.read.clone();
+        outcome.merge(judged);
+        for finding in &mut outcome.findings {
+            let mut seen = std::collections::HashSet::new();
+            finding.labels.retain(|label| seen.insert(label.span));
+            if finding.labels.is_empty() {
+                finding
+                    .labels
+                    .push(Label { span: self.anchor, text: "this cluster keeps the default".into() });
+            }
+        }
+        outcome.findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+        Assessment { model, outcome }
+    }
+}

@@ -1,0 +1,31 @@
+//! netfit's judgement, with no files, parsers, clients or async.
+//!
+//! ```text
+//! settings of a platform -> claims and budgets -> findings
+//! ```
+//!
+//! This crate is internal to the `netfit` binary and has no stable API.
+
+pub mod aks_engine;
+pub mod budget;
+pub mod claim;
+mod cluster;
+mod facts;
+mod finding;
+mod model;
+pub mod net;
+pub mod platform;
+pub mod rules;
+pub mod search;
+pub mod self_managed;
+pub mod value;
+mod version;
+pub mod words;
+
+pub use cluster::{Cluster, Settings};
+pub use facts::{Facts, NamedRange};
+pub use finding::{Finding, Kind, Label, NotChecked, Outcome, Severity};
+pub use model::{Capacity, Model};
+pub use platform::Assessment;
+pub use value::{FileId, Origin, Sourced, Span, Value};
+pub use version::Version;

@@ -1,0 +1,50 @@
+//! The form into which every platform is translated, and the capacity that follows from it.
+
+use crate::budget::{Budget, Dimension};
+use crate::claim::Claim;
+use crate::net::{AddrRange, Count};
+
+#[derive(Clone, Debug, Default)]
+pub struct Model {
+    pub claims: Vec<Claim>,
+    pub budgets: Vec<Budget>,
+    /// For the roomiest worker pool, the lower of kubelet's limit and the addresses that a node can hand out.
+    pub max_pods_per_node: Option<Count>,
+}
+
+/// The headline figures. `None` is "cannot be known".
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Capacity {
+    pub max_nodes: Option<Count>,
+    pub max_pods_per_node: Option<Count>,
+    pub max_services: Option<Count>,
+}
+
+impl Model {
+    pub fn capacity(&self) -> Capacity {
+        // A Service takes an address of the first range unless it asks for more.
+        let services = self.budgets.iter().find(|budget| budget.resource.bounds == Some(Dimension::Services));
+        Capacity {
+            max_nodes: self.budgets.iter().filter_map(Budget::node_limit).min(),
+            max_pods_per_node: self.max_pods_per_node,
+            max_services: services.and_then(|budget| budget.supply),
+        }
+    }
+
+    /// The index of the budget that is overdrawn most, or else of the one that stops growth.
+    pub fn runs_out_first(&self) -> Option<usize> {
+        let budgets = || self.budgets.iter().enumerate();
+        let overdrawn = budgets().filter_map(|(index, budget)| {
+            let shortfall = budget.shortfall()?;
+            Some((index, shortfall.severity, shortfall.needed as f64 / shortfall.supply as f64))
+        });
+        let worst = overdrawn.rev().max_by(|a, b| a.1.cmp(&b.1).then(a.2.total_cmp(&b.2)));
+        let tightest = || budgets().filter_map(|(index, budget)| Some((budget.node_limit()?, index))).min();
+        worst.map(|(index, ..)| index).or_else(|| tightest().map(|(_, index)| index))
+    }
+
+    /// The ranges that a replacement for the claims picked by `moving` must stay clear of.
+    pub fn ranges_except(&self, moving: impl Fn(&Claim) -> bool) -> Vec<AddrRange> {
+        self.claims.iter().filter(|claim| !moving(claim)).map(|claim| claim.range.value).collect()
+    }
+}

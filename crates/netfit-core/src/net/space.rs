@@ -1,0 +1,60 @@
+//! Finding room for a new range.
+
+use super::{AddrRange, Cidr, Family};
+
+/// Where to look first. Site networks crowd the bottom of 10/8, so the search starts above them.
+const PRIVATE_SPACE: [&str; 6] =
+    ["10.64.0.0/10", "10.128.0.0/9", "10.0.0.0/8", "172.16.0.0/12", "100.64.0.0/10", "fd00:42::/32"];
+
+/// Ranges that some machine nearby probably uses: cloud and home defaults, Podman, Docker, and what AKS reserves.
+const CROWDED: [&str; 4] = ["10.0.0.0/15", "10.88.0.0/16", "172.17.0.0/16", "172.30.0.0/15"];
+
+/// Ranges in which no internet host lives.
+const NOT_ON_THE_INTERNET: [&str; 11] = [
+    "10.0.0.0/8",
+    "172.16.0.0/12",
+    "192.168.0.0/16",
+    "100.64.0.0/10",
+    "198.18.0.0/15",
+    "240.0.0.0/4",
+    "192.0.0.0/24",
+    "192.0.2.0/24",
+    "198.51.100.0/24",
+    "203.0.113.0/24",
+    "fc00::/7",
+];
+
+/// Whether using `range` hides no internet host.
+pub fn is_private(range: AddrRange) -> bool {
+    NOT_ON_THE_INTERNET.into_iter().any(|private| Cidr::constant(private).contains(range))
+}
+
+/// The lowest block of this prefix length in `within` that touches nothing in `taken`.
+pub fn first_free(within: AddrRange, prefix: u8, taken: &[AddrRange]) -> Option<Cidr> {
+    let family = within.family();
+    let mut next = within.start;
+    while next <= within.end {
+        let block = Cidr::new(family.address(next), prefix)?;
+        let span = AddrRange::from(block);
+        if span.end > within.end {
+            return None;
+        }
+        let obstacle_end = taken.iter().filter(|taken| taken.overlaps(span)).map(|taken| taken.end).max();
+        if span.start >= within.start && obstacle_end.is_none() {
+            return Some(block);
+        }
+        next = obstacle_end.unwrap_or(0).max(span.end).checked_add(1)?;
+    }
+    None
+}
+
+/// Private ranges of this size that avoid `taken` and the usual crowded places, best first.
+pub fn free_private_ranges(family: Family, prefix: u8, taken: &[AddrRange]) -> Vec<Cidr> {
+    let crowded = CROWDED.map(|range| AddrRange::from(Cidr::constant(range)));
+    let taken = [taken, &crowded].concat();
+    let mut free = Vec::new();
+    for space in PRIVATE_SPACE.map(Cidr::constant).into_iter().filter(|space| space.family() == family) {
+        free.extend(first_free(space.into(), prefix, &taken).filter(|range| !free.contains(range)));
+    }
+    free
+}

@@ -1,0 +1,72 @@
+use crate::claim::{Claim, Conflict, Role};
+use crate::rules::Rule;
+use crate::words::listed;
+use crate::{Finding, Kind, Outcome};
+
+pub static RULE: Rule = Rule {
+    name: "range-overlap",
+    kind: Kind::Overlap,
+    summary: "Two ranges that must be disjoint share addresses.",
+    explanation: "\
+Installers do not compare their ranges with each other or with the network around them. The cluster starts, and
+some traffic later goes to the wrong place. Defaults count: k3s takes 10.42.0.0/16 and 10.43.0.0/16 unless told
+otherwise. Name the networks that the cluster must live beside with `--network NAME=CIDR`.
+
+| Overlap | Severity |
+| --- | --- |
+| Pod range with a node address, a subnet or a `--network` | error |
+| Service range with a node address or a subnet, or covering the pod range | error |
+| Service range with a `--network` | warning |
+| Service range inside a pod range that the controller manager cuts up (it skips those blocks) | note |
+| Service range inside a pod range that something else hands out | error |
+| A node's own bridge with the pod range, a node address or a subnet | error |
+| That bridge with the service range or a `--network` | warning |
+
+Where the network plugin may not use the pod range at all, an error becomes a warning.
+
+```yaml
+node-ip: 10.42.0.10          # inside k3s's default pod range
+cluster-cidr: 10.64.0.0/16   # the remedy
+```",
+};
+
+pub fn check(claims: &[Claim], outcome: &mut Outcome) {
+    // Only a cluster's own ranges can be the side that moves, so thousands of node addresses cost one pass each.
+    for claim in claims.iter().filter(|claim| claim.role < Role::NodeAddress) {
+        let conflicts = claims.iter().filter_map(|other| Some((other, claim.conflict(other)?)));
+        let (addresses, ranges): (Vec<_>, Vec<_>) = conflicts.partition(|(other, _)| other.role == Role::NodeAddress);
+        for (other, conflict) in ranges {
+            outcome.report(finding(claim, &[other], conflict));
+        }
+        if let Some(&(_, conflict)) = addresses.first() {
+            let nodes: Vec<&Claim> = addresses.iter().map(|&(other, _)| other).collect();
+            outcome.report(finding(claim, &nodes, conflict));
+        }
+    }
+}
+
+/// Whether `claim` is one of the two sides of `finding`.
+pub fn involves(finding: &Finding, claim: &Claim) -> bool {
+    finding.is(&RULE) && finding.subject.split(" / ").any(|side| side == claim.key())
+}
+
+fn finding(claim: &Claim, others: &[&Claim], conflict: Conflict) -> Finding {
+    let other = others[0];
+    let ours = format!("{} {}", claim.title(), claim.range);
+    let message = match other.role {
+        Role::NodeAddress => {
+            let ending = if others.len() == 1 { "" } else { "es" };
+            format!("{ours} contains the node address{ending} {}", listed(others.iter().map(|node| &node.range)))
+        }
+        _ => format!("{ours} overlaps {} {}", other.title(), other.range),
+    };
+    let mut finding = Finding::new(&RULE, conflict.severity, message)
+        .about(format!("{} / {}", claim.key(), other.key()))
+        .citing(&claim.range.origin, claim.title())
+        .note(conflict.effect);
+    for other in others {
+        finding = finding.citing(&other.range.origin, other.title());
+    }
+    finding.notes.extend([claim, other].into_iter().filter_map(|side| side.doubt.clone()));
+    finding
+}

@@ -1,0 +1,60 @@
+use crate::net::Cidr;
+use crate::rules::Rule;
+use crate::words::counted;
+use crate::{Finding, Kind, Outcome, Severity, Sourced, Version};
+
+pub static RULE: Rule = Rule {
+    name: "service-range-size",
+    kind: Kind::Invalid,
+    summary: "The service range is too large or too small to be accepted.",
+    explanation: "\
+The API server needs at least 8 addresses, and before Kubernetes 1.34 refuses more than 20 host bits: nothing larger
+than an IPv4 /12 or an IPv6 /108. kubeadm keeps that upper limit in every version and needs 10 addresses. k3s and
+RKE2 put DNS on the tenth address, so they need a /28 unless `cluster-dns` is set.
+
+```yaml
+serviceSubnet: 10.96.0.0/12,fd00:43::/64   # fd00:43::/112 is accepted
+```",
+};
+
+/// The most host bits that kubeadm and older API servers accept.
+pub const MAX_HOST_BITS: u8 = 20;
+
+/// The sizes that one program accepts, and what it prints for others.
+#[derive(Clone, Copy)]
+pub struct Bounds {
+    pub program: &'static str,
+    pub min_host_bits: u8,
+    pub too_small: &'static str,
+    /// `None` where there is no upper limit.
+    pub too_large: Option<&'static str>,
+}
+
+impl Bounds {
+    pub fn api_server(version: Version) -> Bounds {
+        Bounds {
+            program: "the API server",
+            min_host_bits: 3,
+            too_small: "the service cluster IP range must be at least 8 IP addresses",
+            too_large: version.before(1, 34).then_some("specified --service-cluster-ip-range is too large"),
+        }
+    }
+}
+
+/// Reports the first of `bounds` that refuses the range.
+pub fn check(range: &Sourced<Cidr>, bounds: &[Bounds], outcome: &mut Outcome) {
+    let (family, host_bits) = (range.value.family(), range.value.host_bits());
+    let refusal = bounds.iter().find_map(|bounds| match bounds.too_large {
+        _ if host_bits < bounds.min_host_bits => Some((bounds, "small", "least", bounds.min_host_bits, bounds.too_small)),
+        Some(symptom) if host_bits > MAX_HOST_BITS => Some((bounds, "large", "most", MAX_HOST_BITS, symptom)),
+        _ => None,
+    });
+    let Some((bounds, size, end, limit, symptom)) = refusal else { return };
+    outcome.report(
+        Finding::new(&RULE, Severity::Error, format!("service range {range} is too {size}"))
+            .about(family)
+            .citing(&range.origin, counted(range.value.size(), "address"))
+            .note(format!("{} takes at {end} a /{}", bounds.program, family.bits() - limit))
+            .symptom(symptom),
+    );
+}

@@ -1,0 +1,24 @@
+use crate::{Facts, Finding, Model, Outcome, platform::Platform};
+#[derive(Clone, Debug, Default)]
+pub struct SelfManaged {
+    pub distribution: Distribution,
+}
+impl Platform for SelfManaged {
+    type Change = ();
+    fn translate(&self, _: &Facts, _: &mut Outcome) -> Model {
+        Model::default()
+    }
+    fn candidates(&self, _: &Finding, _: &Model, _: &Facts) -> Vec<Vec<()>> {
+        Vec::new()
+    }
+    fn apply(&mut self, _: &(), _: &mut Facts) -> String {
+        String::new()
+    }
+}
+#[derive(Clone, Debug, Default)]
+pub struct Distribution;
+impl Distribution {
+    pub fn id(&self) -> &'static str {
+        "k3s"
+    }
+}

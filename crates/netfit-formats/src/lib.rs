@@ -1,0 +1,18 @@
+//! Turns configuration files into the settings that `netfit-core` judges.
+//!
+//! ```text
+//! bytes -> syntax tree with spans -> parts of a cluster -> grouped into clusters
+//! ```
+//!
+//! This crate is internal to the `netfit` binary and has no stable API.
+
+pub mod decode;
+mod read;
+mod readers;
+pub mod redact;
+mod setting;
+mod source;
+pub mod syntax;
+
+pub use read::{Input, ReadError, Reading, read};
+pub use source::{Position, SourceFile, SourceMap, Sources};

@@ -1,0 +1,1 @@
+pub mod aks_engine;

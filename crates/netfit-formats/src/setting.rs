@@ -1,0 +1,87 @@
+//! From a setting's text to its typed value. This is where an unknown or rejected value gets its report.
+
+use std::fmt::Display;
+use std::net::IpAddr;
+use std::str::FromStr;
+
+use netfit_core::net::{Cidr, parse_address};
+use netfit_core::rules::shared::invalid_value;
+use netfit_core::{NotChecked, Origin, Outcome, Value};
+
+use crate::syntax::Text;
+
+/// The text of one setting, with the name that the user knows it by.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    pub name: &'a str,
+    pub text: &'a Text,
+}
+
+impl<'a> Setting<'a> {
+    pub fn new(name: &'a str, text: &'a Text) -> Self {
+        Setting { name, text }
+    }
+
+    pub fn parse<T, E: Display>(
+        self,
+        outcome: &mut Outcome,
+        parse: impl FnOnce(&str) -> Result<T, E>,
+    ) -> Value<T> {
+        let span = self.text.span();
+        if let Some(why) = self.text.why_unknown() {
+            outcome.skip(
+                NotChecked::new(self.name, why).supply("check the file with its values filled in").at(span),
+            );
+            return Value::Unknown;
+        }
+        match parse(self.text) {
+            Ok(value) => Value::literal(value, span),
+            Err(why) => {
+                outcome.report(invalid_value::finding(self.name, self.text, &Origin::Literal(span), why));
+                Value::Unknown
+            }
+        }
+    }
+
+    pub fn string(self, outcome: &mut Outcome) -> Value<String> {
+        self.parse(outcome, String::from_str)
+    }
+
+    pub fn cidr(self, outcome: &mut Outcome) -> Value<Cidr> {
+        self.parse(outcome, Cidr::from_str)
+    }
+
+    pub fn address(self, outcome: &mut Outcome) -> Value<IpAddr> {
+        self.parse(outcome, parse_address)
+    }
+
+    pub fn number<T: TryFrom<u64>>(self, outcome: &mut Outcome) -> Value<T> {
+        self.parse(outcome, |text| {
+            let number: u64 = text.parse().map_err(|_| "a whole number of 0 or more is expected")?;
+            T::try_from(number).map_err(|_| "it is too large")
+        })
+    }
+
+    /// Takes what Go's flags take.
+    pub fn boolean(self, outcome: &mut Outcome) -> Value<bool> {
+        self.parse(outcome, |text| match text {
+            "1" | "t" | "T" | "true" | "TRUE" | "True" => Ok(true),
+            "0" | "f" | "F" | "false" | "FALSE" | "False" => Ok(false),
+            _ => Err("true or false is expected"),
+        })
+    }
+
+    /// A comma-separated list, in which spaces around an item do no harm.
+    pub fn list<T>(
+        self,
+        outcome: &mut Outcome,
+        item: impl Fn(Setting, &mut Outcome) -> Value<T>,
+    ) -> Vec<Value<T>> {
+        let items = self.text.split_on(|character| character == ',');
+        items.iter().map(|text| item(Setting::new(self.name, &text.trimmed()), outcome)).collect()
+    }
+
+    pub fn cidrs(self, outcome: &mut Outcome) -> Vec<Value<Cidr>> {
+        self.list(outcome, |item, outcome| item.cidr(outcome))
+    }
+}

@@ -1,0 +1,77 @@
+//! The inputs: where they come from, and their text once loaded.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use netfit_core::{FileId, Span};
+
+use crate::syntax::Text;
+
+/// Where files come from. Readers never touch the file system themselves.
+pub trait Sources {
+    /// The file's bytes. One of more than `limit` bytes is refused unread, as [`io::ErrorKind::FileTooLarge`].
+    fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>>;
+
+    /// The files directly in `folder`, each joined to it. A folder that is not there has none.
+    fn list(&self, folder: &Path) -> Vec<PathBuf>;
+}
+
+/// The text of every file that a span can point into.
+#[derive(Default)]
+pub struct SourceMap {
+    files: Vec<SourceFile>,
+}
+
+pub struct SourceFile {
+    /// As the user gave it, joined with the walk.
+    pub path: PathBuf,
+    pub text: Text,
+    line_starts: OnceLock<Vec<usize>>,
+}
+
+/// Both count from 1. The column counts characters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Position {
+    pub line: usize,
+    pub column: usize,
+}
+
+impl SourceMap {
+    pub fn add(&mut self, path: PathBuf, content: String) -> Text {
+        let text = Text::of_file(FileId(self.files.len() as u32), content);
+        self.files.push(SourceFile { path, text: text.clone(), line_starts: OnceLock::new() });
+        text
+    }
+
+    pub fn file(&self, id: FileId) -> &SourceFile {
+        &self.files[id.0 as usize]
+    }
+
+    /// `FILE:LINE`.
+    pub fn place(&self, span: Span) -> String {
+        let file = self.file(span.file);
+        format!("{}:{}", file.path.display(), file.position(span.range().start).line)
+    }
+}
+
+impl SourceFile {
+    fn line_starts(&self) -> &[usize] {
+        let after_line_ends = || self.text.match_indices('\n').map(|(at, _)| at + 1);
+        self.line_starts.get_or_init(|| std::iter::once(0).chain(after_line_ends()).collect())
+    }
+
+    pub fn position(&self, offset: usize) -> Position {
+        let offset = self.text.floor_char_boundary(offset);
+        let line = self.line_starts().partition_point(|&start| start <= offset);
+        Position { line, column: self.text[self.line_starts()[line - 1]..offset].chars().count() + 1 }
+    }
+
+    /// The byte range of a line, without its line end. Past the last line it is empty.
+    pub fn line_range(&self, line: usize) -> std::ops::Range<usize> {
+        let start_of =
+            |line: usize| self.line_starts().get(line.saturating_sub(1)).copied().unwrap_or(self.text.len());
+        let start = start_of(line);
+        start..start + self.text[start..start_of(line + 1)].trim_end_matches(['\r', '\n']).len()
+    }
+}

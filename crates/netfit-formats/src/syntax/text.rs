@@ -1,0 +1,203 @@
+//! Text that remembers where each of its characters was written.
+
+use std::fmt;
+use std::ops::{Deref, Range};
+use std::sync::Arc;
+
+use netfit_core::{FileId, Span};
+
+use super::placeholder;
+
+/// A whole file, or a part of one after unquoting and expansion. Cloning and slicing copy no characters.
+///
+/// Parsers take a `Text` and give `Text`s. So JSON inside a YAML string inside a here-document still has its
+/// place in the file.
+#[derive(Clone)]
+pub struct Text {
+    buffer: Arc<Buffer>,
+    start: u32,
+    end: u32,
+}
+
+struct Buffer {
+    content: String,
+    /// In order and never empty. Each runs to the start of the next.
+    pieces: Vec<Piece>,
+}
+
+#[derive(Clone)]
+struct Piece {
+    /// Where the piece starts in the buffer.
+    offset: u32,
+    /// Where it was written. If the lengths agree it was copied, and can be subdivided.
+    written: Span,
+    /// The `$NAME` that brought it here.
+    reference: Option<Span>,
+    doubt: Option<Arc<str>>,
+}
+
+impl Text {
+    /// The whole text of a file, which is under 4 GiB.
+    pub fn of_file(file: FileId, content: String) -> Text {
+        let written = Span { file, start: 0, end: content.len() as u32 };
+        Text::new(content, vec![Piece { offset: 0, written, reference: None, doubt: None }])
+    }
+
+    /// Characters that stand for something else that is written at `span`, such as an escape.
+    pub fn standing_for(content: &str, span: Span) -> Text {
+        Text::new(content.to_owned(), vec![Piece { offset: 0, written: span, reference: None, doubt: None }])
+    }
+
+    fn new(content: String, pieces: Vec<Piece>) -> Text {
+        Text { start: 0, end: content.len() as u32, buffer: Arc::new(Buffer { content, pieces }) }
+    }
+
+    /// The parts, one after the other. With no characters in them, the empty text at `place`.
+    pub fn concat(parts: &[Text], place: Span) -> Text {
+        let parts: Vec<&Text> = parts.iter().filter(|part| !part.is_empty()).collect();
+        match parts[..] {
+            [] => return Text::standing_for("", place),
+            [only] => return only.clone(),
+            _ => {}
+        }
+        let (mut content, mut pieces) = (String::new(), Vec::new());
+        for part in parts {
+            let base = content.len() as u32;
+            pieces.extend(part.pieces().map(|piece| Piece { offset: base + piece.offset, ..piece }));
+            content.push_str(part);
+        }
+        Text::new(content, pieces)
+    }
+
+    /// This text as the value of the variable that is referred to at `reference`.
+    pub fn expanded_at(&self, reference: Span) -> Text {
+        self.map_pieces(|piece| Piece { reference: Some(reference), ..piece })
+    }
+
+    /// This text, marked as one that may not apply. `why` ends a sentence: "it is set inside a condition".
+    pub fn doubted(&self, why: &str) -> Text {
+        let doubt = Some(Arc::from(why));
+        self.map_pieces(|piece| Piece { doubt: doubt.clone(), ..piece })
+    }
+
+    fn map_pieces(&self, change: impl Fn(Piece) -> Piece) -> Text {
+        Text::new(self.to_string(), self.pieces().map(change).collect())
+    }
+
+    /// The pieces that this text shows, cut to it, with offsets from its start. There is always one.
+    fn pieces(&self) -> impl DoubleEndedIterator<Item = Piece> {
+        let all = &self.buffer.pieces;
+        let first = all.partition_point(|piece| piece.offset <= self.start) - 1;
+        let past_last = all.partition_point(|piece| piece.offset < self.end).max(first + 1);
+        (first..past_last).map(move |index| {
+            let piece = &all[index];
+            let piece_end = all.get(index + 1).map_or(self.buffer.content.len() as u32, |next| next.offset);
+            let (start, end) = (piece.offset.max(self.start), piece_end.min(self.end));
+            let mut written = piece.written;
+            if written.end - written.start == piece_end - piece.offset {
+                written.end = written.start + (end - piece.offset);
+                written.start += start - piece.offset;
+            }
+            Piece { offset: start - self.start, written, ..piece.clone() }
+        })
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.buffer.content[self.start as usize..self.end as usize]
+    }
+
+    /// Where a person would edit this text: at a variable's definition if it all came from there.
+    pub fn span(&self) -> Span {
+        let mut pieces = self.pieces();
+        let first = pieces.next().expect("a text has a piece");
+        match pieces.next_back() {
+            None => first.written,
+            Some(last) if last.reference == first.reference => first.written.cover(last.written),
+            Some(last) => {
+                first.reference.unwrap_or(first.written).cover(last.reference.unwrap_or(last.written))
+            }
+        }
+    }
+
+    /// Why the real program may see other characters here, if it may.
+    pub fn why_unknown(&self) -> Option<String> {
+        match placeholder::find(self).next() {
+            Some(range) => Some(format!("`{}` is filled in later", &self[range])),
+            None => self.pieces().find_map(|piece| piece.doubt).map(|doubt| doubt.to_string()),
+        }
+    }
+
+    /// The part at `range`, which lies on character boundaries.
+    pub fn slice(&self, range: Range<usize>) -> Text {
+        self.part(&self.as_str()[range])
+    }
+
+    /// The `Text` of a `&str` that was cut from this one, as by `trim` or `strip_prefix`.
+    pub fn part(&self, part: &str) -> Text {
+        let offset = part.as_ptr().addr().wrapping_sub(self.as_ptr().addr());
+        assert!(offset <= self.len() && part.len() <= self.len() - offset, "a part lies inside its text");
+        let start = self.start + offset as u32;
+        Text { buffer: Arc::clone(&self.buffer), start, end: start + part.len() as u32 }
+    }
+
+    pub fn trimmed(&self) -> Text {
+        self.part(self.trim())
+    }
+
+    /// The parts between separators, empty ones too. A separator inside a placeholder does not count.
+    pub fn split_on(&self, is_separator: impl Fn(char) -> bool) -> Vec<Text> {
+        let mut parts = Vec::new();
+        let mut start = 0;
+        for separator in self.separators(is_separator) {
+            parts.push(self.slice(start..separator.start));
+            start = separator.end;
+        }
+        parts.push(self.slice(start..self.len()));
+        parts
+    }
+
+    /// What stands before and after the first `separator` outside a placeholder.
+    pub fn split_at_first(&self, separator: char) -> Option<(Text, Text)> {
+        let at = self.separators(|character| character == separator).next()?;
+        Some((self.slice(0..at.start), self.slice(at.end..self.len())))
+    }
+
+    /// The parts between runs of white space.
+    pub fn words(&self) -> Vec<Text> {
+        self.split_on(char::is_whitespace).into_iter().filter(|word| !word.is_empty()).collect()
+    }
+
+    fn separators(&self, is_separator: impl Fn(char) -> bool) -> impl Iterator<Item = Range<usize>> {
+        let mut placeholders = placeholder::find(self).peekable();
+        self.match_indices(is_separator).map(|(at, found)| at..at + found.len()).filter(move |found| {
+            while placeholders.next_if(|placeholder| placeholder.end <= found.start).is_some() {}
+            !placeholders.peek().is_some_and(|placeholder| placeholder.contains(&found.start))
+        })
+    }
+}
+
+impl Deref for Text {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        self.as_str()
+    }
+}
+
+impl PartialEq<&str> for Text {
+    fn eq(&self, other: &&str) -> bool {
+        self.as_str() == *other
+    }
+}
+
+impl fmt::Display for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self)
+    }
+}
+
+impl fmt::Debug for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_str().fmt(f)
+    }
+}

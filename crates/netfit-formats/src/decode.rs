@@ -1,10 +1,34 @@
 //! Bytes to text.
 
 /// UTF-8 or UTF-16 without its byte order mark. Line ends stay as they are.
+///
+/// Invalid bytes, as in a Latin-1 comment, become U+FFFD.
 pub fn decode(bytes: Vec<u8>) -> Result<String, NotText> {
-    String::from_utf8(bytes).map_err(|_| NotText)
+    let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);
+    if text.contains('\0') { Err(NotText) } else { Ok(text.into_owned()) }
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("it is not a text file")]
 pub struct NotText;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_each_marked_encoding_alike() {
+        let units = || "\u{feff}é: 1\r\n".encode_utf16();
+        let little = units().flat_map(u16::to_le_bytes).collect();
+        let big = units().flat_map(u16::to_be_bytes).collect();
+        for bytes in ["é: 1\r\n".into(), "\u{feff}é: 1\r\n".into(), little, big] {
+            assert_eq!(decode(bytes).unwrap(), "é: 1\r\n");
+        }
+    }
+
+    #[test]
+    fn replaces_invalid_bytes_but_refuses_binaries() {
+        assert_eq!(decode(b"# caf\xe9\na: 1".into()).unwrap(), "# caf\u{fffd}\na: 1");
+        assert_eq!(decode(b"\x7fELF\0\0".into()), Err(NotText));
+    }
+}

@@ -2,7 +2,10 @@
 
 pub mod json;
 pub mod placeholder;
+mod prompt;
+mod scalar;
 pub mod shell;
+mod template;
 mod text;
 mod tree;
 pub mod unit;
@@ -23,3 +26,22 @@ pub struct SyntaxError {
     pub at: Span,
     pub cause: String,
 }
+
+impl SyntaxError {
+    fn new(at: &Text, cause: impl Into<String>) -> SyntaxError {
+        SyntaxError { at: at.span(), cause: cause.into() }
+    }
+
+    /// An error at the character of `text` at or before `offset`.
+    fn at_offset(text: &Text, offset: usize, cause: impl Into<String>) -> SyntaxError {
+        let start = text.floor_char_boundary(offset);
+        SyntaxError::new(&text.slice(start..text.ceil_char_boundary(start + 1)), cause)
+    }
+
+    fn too_deep(at: &Text) -> SyntaxError {
+        SyntaxError::new(at, format!("nesting is deeper than the limit of {MAX_DEPTH} levels"))
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,1 +1,53 @@
-fn main() {}
+//! The `netfit` command line: finds the inputs, has them read and judged, and prints the report.
+
+mod args;
+mod commands;
+mod config;
+mod error;
+mod ignores;
+mod inputs;
+mod paths;
+mod report;
+mod suggest;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::{ColorChoice, Parser, Subcommand};
+
+use crate::commands::{Status, check, explain};
+
+/// Finds out before you deploy whether a Kubernetes cluster fits its network.
+#[derive(Parser)]
+#[command(version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// When to use colour; `auto` follows the terminal and NO_COLOR
+    #[arg(long, global = true, value_name = "WHEN", default_value_t, display_order = 100)]
+    color: ColorChoice,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Check(check::Args),
+    Explain(explain::Args),
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::try_parse().unwrap_or_else(|error| terminal::exit_with_usage(&error));
+    terminal::set_color(cli.color);
+    let result = match cli.command {
+        Command::Check(args) => check::run(&args),
+        Command::Explain(args) => explain::run(&args),
+    };
+    match result {
+        Ok(Status::Passed) => ExitCode::SUCCESS,
+        Ok(Status::Failed) => ExitCode::from(1),
+        Err(error) => {
+            terminal::print_error(&error);
+            ExitCode::from(2)
+        }
+    }
+}

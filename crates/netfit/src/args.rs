@@ -1,0 +1,98 @@
+//! Flags that several commands share.
+
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+use netfit_core::net::AddrRange;
+use netfit_core::{Facts, NamedRange, Origin, Severity, Sourced, Version};
+
+use crate::commands::Status;
+use crate::report::Report;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Facts that the files do not hold")]
+pub struct FactArgs {
+    /// The cluster must hold this many nodes
+    #[arg(long, value_name = "N", value_parser = node_count)]
+    nodes: Option<u64>,
+
+    /// A network that the cluster must live beside or reach, such as lan=192.168.1.0/24 (repeatable)
+    #[arg(long, value_name = "NAME=CIDR", value_parser = |text: &str| flag_range(text, "--network"))]
+    network: Vec<NamedRange>,
+
+    /// The range of a cloud subnet that the files name only by ID; NAME is the ID's last segment (repeatable)
+    #[arg(long, value_name = "NAME=CIDR", value_parser = |text: &str| flag_range(text, "--subnet"))]
+    subnet: Vec<NamedRange>,
+
+    /// The Kubernetes version, where the files give none [default: the newest known]
+    #[arg(long, value_name = "X.Y[.Z]")]
+    kubernetes_version: Option<Version>,
+
+    /// Read facts, clusters and ignores from this file [default: the nearest netfit.toml]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+}
+
+impl FactArgs {
+    pub fn facts(&self) -> Facts {
+        Facts {
+            nodes: self.nodes.map(|nodes| Sourced::new(nodes, Origin::Flag("--nodes"))),
+            networks: self.network.clone(),
+            subnets: self.subnet.clone(),
+            kubernetes_version: self.kubernetes_version,
+        }
+    }
+}
+
+pub fn node_count(text: &str) -> Result<u64, &'static str> {
+    text.parse().ok().filter(|&nodes| nodes > 0).ok_or("expected a whole number of nodes, 1 or more")
+}
+
+fn flag_range(text: &str, flag: &'static str) -> Result<NamedRange, String> {
+    named_range(text, Origin::Flag(flag))
+}
+
+/// Parses `NAME=CIDR` or `NAME=FIRST-LAST`.
+pub fn named_range(text: &str, origin: Origin) -> Result<NamedRange, String> {
+    let (name, range) = text
+        .split_once('=')
+        .filter(|(name, _)| !name.trim().is_empty())
+        .ok_or("expected NAME=CIDR, such as lan=192.168.1.0/24")?;
+    Ok(NamedRange { name: name.trim().to_owned(), range: Sourced::new(address_range(range)?, origin) })
+}
+
+pub fn address_range(text: &str) -> Result<AddrRange, String> {
+    text.trim().parse().map_err(|why| format!("`{text}` is not a range: {why}"))
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum FailOn {
+    /// Errors
+    #[default]
+    Error,
+    /// Errors and warnings
+    Warning,
+    /// Errors, warnings and anything that could not be checked
+    Unchecked,
+}
+
+impl FailOn {
+    pub fn status(self, report: &Report) -> Status {
+        let has = |severity| report.count(severity) > 0;
+        let failed = match self {
+            FailOn::Error => has(Severity::Error),
+            FailOn::Warning => has(Severity::Error) || has(Severity::Warning),
+            FailOn::Unchecked => {
+                has(Severity::Error) || has(Severity::Warning) || !report.not_checked().is_empty()
+            }
+        };
+        if failed { Status::Failed } else { Status::Passed }
+    }
+}

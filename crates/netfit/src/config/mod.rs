@@ -1,0 +1,95 @@
+//! `netfit.toml`: facts, which files form which cluster, and findings to ignore.
+
+mod locate;
+mod parse;
+mod patterns;
+mod table;
+
+use std::path::{Path, PathBuf};
+
+use netfit_core::rules::Rule;
+use netfit_core::{Facts, NamedRange, Span};
+use netfit_formats::{SourceMap, Sources, decode::decode};
+
+use self::patterns::Patterns;
+use crate::error::{Error, Result};
+use crate::inputs::Disk;
+use crate::paths;
+
+pub const FILE_NAME: &str = "netfit.toml";
+const SIZE_LIMIT: u64 = 16 << 20;
+
+#[derive(Default)]
+pub struct Config {
+    path: Option<PathBuf>,
+    facts: Facts,
+    clusters: Vec<ClusterTable>,
+    pub ignores: Vec<Ignore>,
+}
+
+/// A `[[cluster]]` table.
+struct ClusterTable {
+    name: String,
+    paths: Patterns,
+    facts: Facts,
+}
+
+/// An `[[ignore]]` table.
+pub struct Ignore {
+    pub rule: &'static Rule,
+    pub reason: String,
+    /// Only findings with a label in one of these.
+    pub paths: Option<Patterns>,
+    /// Only findings of the cluster with this name.
+    pub cluster: Option<String>,
+    pub span: Span,
+}
+
+impl Config {
+    /// Reads the file that was asked for, or else the one that governs `checked`. Without either it is empty.
+    pub fn find(asked_for: Option<&Path>, checked: &[PathBuf], map: &mut SourceMap) -> Result<Config> {
+        let path = match asked_for {
+            Some(path) => Some(path.to_owned()),
+            None => locate::governing(checked)?,
+        };
+        path.map_or_else(|| Ok(Config::default()), |path| Config::read(&path, map))
+    }
+
+    fn read(path: &Path, map: &mut SourceMap) -> Result<Config> {
+        let bytes = Disk.read(path, SIZE_LIMIT).map_err(|error| Error::at(path.display(), error))?;
+        let content = decode(bytes).map_err(|error| Error::at(path.display(), error))?;
+        let file = map.add(path.to_owned(), content).span().file;
+        parse::config(file, map)
+    }
+
+    pub fn is_read_from(&self, path: &Path) -> bool {
+        self.path.as_deref().is_some_and(|own| paths::identity(own) == paths::identity(path))
+    }
+
+    /// The names of the `[[cluster]]` tables whose paths take in `path`.
+    pub fn clusters_claiming(&self, path: &Path) -> impl Iterator<Item = &str> {
+        self.clusters.iter().filter(move |table| table.paths.matches(path)).map(|table| table.name.as_str())
+    }
+
+    /// Flags beat the cluster's own table, which beats the top of the file.
+    pub fn facts_for(&self, cluster: &str, flags: &Facts) -> Facts {
+        let own = self.clusters.iter().find(|table| table.name == cluster).map(|table| &table.facts);
+        own.into_iter().chain([flags]).fold(self.facts.clone(), overlay)
+    }
+}
+
+fn overlay(below: Facts, above: &Facts) -> Facts {
+    Facts {
+        nodes: above.nodes.clone().or(below.nodes),
+        networks: overlay_ranges(below.networks, &above.networks),
+        subnets: overlay_ranges(below.subnets, &above.subnets),
+        kubernetes_version: above.kubernetes_version.or(below.kubernetes_version),
+    }
+}
+
+/// A name that is given again replaces its earlier ranges. Other names stay.
+fn overlay_ranges(mut below: Vec<NamedRange>, above: &[NamedRange]) -> Vec<NamedRange> {
+    below.retain(|old| !above.iter().any(|new| new.name.eq_ignore_ascii_case(&old.name)));
+    below.extend_from_slice(above);
+    below
+}

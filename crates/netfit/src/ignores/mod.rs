@@ -1,0 +1,57 @@
+//! Sets aside the findings that the user has accepted, in `netfit.toml` or in a comment.
+
+mod comment;
+
+use std::collections::BTreeSet;
+
+use netfit_core::{FileId, NotChecked, rules};
+
+use self::comment::Comment;
+use crate::config::Ignore;
+use crate::report::{Excuse, Report, Reported};
+use crate::suggest;
+
+pub fn apply(tables: &[Ignore], report: &mut Report) {
+    let comments: Vec<Comment> =
+        files_of(report).into_iter().flat_map(|file| comment::find(report.map().file(file))).collect();
+    for slip in comments.iter().flat_map(slips) {
+        report.skip(None, slip);
+    }
+    report.set_aside(|report, reported| {
+        by_table(tables, report, reported).or_else(|| by_comment(&comments, report, reported))
+    });
+}
+
+fn files_of(report: &Report) -> BTreeSet<FileId> {
+    let read = report.clusters().iter().flat_map(|cluster| cluster.files.iter().copied());
+    let labels = report.findings().iter().flat_map(|reported| &reported.finding.labels);
+    read.chain(labels.map(|label| label.span.file)).collect()
+}
+
+/// A comment that ignores nothing must not look as if it worked.
+fn slips(comment: &Comment) -> Vec<NotChecked> {
+    let slip = |why: String, how: String| NotChecked::new("ignore comment", why).supply(how).at(comment.span);
+    if comment.rules.is_empty() {
+        return vec![slip("it names no rule".into(), "the rule in brackets: `netfit: ignore[RULE]`".into())];
+    }
+    let unknown = comment.rules.iter().filter(|name| rules::named(name).is_none());
+    unknown.map(|name| slip(format!("there is no rule `{name}`"), suggest::for_unknown_rule(name))).collect()
+}
+
+fn by_table(tables: &[Ignore], report: &Report, Reported { cluster, finding }: &Reported) -> Option<Excuse> {
+    let files = || finding.labels.iter().map(|label| &report.map().file(label.span.file).path);
+    let table = tables.iter().find(|table| {
+        finding.is(table.rule)
+            && table.cluster.as_deref().is_none_or(|name| report.cluster_name(*cluster) == Some(name))
+            && table.paths.as_ref().is_none_or(|paths| files().any(|file| paths.matches(file)))
+    })?;
+    Some(Excuse { reason: Some(table.reason.clone()), at: table.span })
+}
+
+fn by_comment(comments: &[Comment], report: &Report, Reported { finding, .. }: &Reported) -> Option<Excuse> {
+    let comment = comments.iter().find(|comment| {
+        comment.rules.iter().any(|name| name == finding.rule.name)
+            && finding.labels.iter().any(|label| comment.covers(label.span, report.map()))
+    })?;
+    Some(Excuse { reason: comment.reason.clone(), at: comment.span })
+}

@@ -1,0 +1,59 @@
+//! The file system and standard input, as the readers see them.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use netfit_formats::Sources;
+
+use super::is_stdin;
+use crate::error::cause_of;
+
+pub struct Disk;
+
+impl Sources for Disk {
+    fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+        let bytes =
+            if is_stdin(path) { read_stream(io::stdin().lock(), 0, limit) } else { read_file(path, limit) };
+        bytes.map_err(|error| io::Error::new(error.kind(), cause_of(&error)))
+    }
+
+    fn list(&self, folder: &Path) -> Vec<PathBuf> {
+        // The folder of a bare file name is the empty path, which the system does not take for ".".
+        let entries = fs::read_dir(Path::new(".").join(folder)).into_iter().flatten().flatten();
+        let mut files: Vec<PathBuf> =
+            entries.map(|entry| folder.join(entry.file_name())).filter(|path| path.is_file()).collect();
+        files.sort();
+        files
+    }
+}
+
+fn read_file(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let file = File::open(path)?;
+    match file.metadata()?.len() {
+        size if size > limit => Err(too_large(limit)),
+        size => read_stream(file, size, limit),
+    }
+}
+
+/// A pipe does not tell its size beforehand, so the limit holds while reading too.
+fn read_stream(stream: impl Read, expected_size: u64, limit: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(expected_size as usize);
+    stream.take(limit.saturating_add(1)).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > limit { Err(too_large(limit)) } else { Ok(bytes) }
+}
+
+fn too_large(limit: u64) -> io::Error {
+    io::Error::new(io::ErrorKind::FileTooLarge, format!("it is larger than the limit of {} MiB", limit >> 20))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_endless_stream_stops_at_the_limit() {
+        assert_eq!(read_stream(io::repeat(b'x'), 0, 64).unwrap_err().kind(), io::ErrorKind::FileTooLarge);
+        assert_eq!(read_stream(io::repeat(b'x').take(64), 0, 64).unwrap().len(), 64);
+    }
+}

@@ -1,0 +1,97 @@
+//! From the paths that the user names to clusters, each with the facts that apply to it.
+
+mod disk;
+mod walk;
+
+use std::path::Path;
+
+use netfit_core::words::number;
+use netfit_core::{Cluster, Facts, NotChecked};
+use netfit_formats::{Input, SourceMap, Sources};
+
+pub use disk::Disk;
+pub use walk::walk;
+
+use crate::config::{self, Config};
+use crate::error::{Error, Result};
+
+const FORMATS_READ: &str = "netfit reads k3s and RKE2 config.yaml files, units and install commands, kubeadm \
+    configuration and commands, flannel settings, kubectl dumps of Nodes, and aks-engine API models";
+
+pub fn is_stdin(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// The files to read, and what could not be looked into on the way to them.
+#[derive(Default)]
+pub struct Selection {
+    pub inputs: Vec<Input>,
+    pub not_checked: Vec<NotChecked>,
+}
+
+/// A cluster that is ready to be judged.
+pub struct Subject {
+    pub cluster: Cluster,
+    pub facts: Facts,
+}
+
+pub struct Loaded {
+    /// Never empty.
+    pub subjects: Vec<Subject>,
+    /// What was skipped outside any cluster.
+    pub not_checked: Vec<NotChecked>,
+}
+
+/// Reads the selection into `map` and groups it into clusters. Facts from `flags` beat those of `config`.
+pub fn load(
+    selection: Selection,
+    sources: &dyn Sources,
+    config: &Config,
+    flags: &Facts,
+    map: &mut SourceMap,
+) -> Result<Loaded> {
+    let Selection { inputs, mut not_checked } = selection;
+    let (configs, inputs): (Vec<_>, Vec<_>) =
+        inputs.into_iter().partition(|input| input.path.ends_with(config::FILE_NAME));
+    let unused_configs = configs.iter().filter(|input| !config.is_read_from(&input.path));
+    not_checked.extend(unused_configs.map(|input| unused_config(&input.path)));
+
+    let inputs: Vec<Input> = inputs.into_iter().flat_map(|input| assign(input, config)).collect();
+    let reading = netfit_formats::read(&inputs, sources, map)?;
+    not_checked.extend(reading.not_checked);
+    if reading.clusters.is_empty() {
+        return Err(no_cluster(&not_checked, map));
+    }
+    let with_facts = |cluster: Cluster| Subject { facts: config.facts_for(&cluster.name, flags), cluster };
+    Ok(Loaded { subjects: reading.clusters.into_iter().map(with_facts).collect(), not_checked })
+}
+
+/// The input once for each `[[cluster]]` that claims it, since clusters can share a file.
+fn assign(input: Input, config: &Config) -> Vec<Input> {
+    let claimed: Vec<Input> = config
+        .clusters_claiming(&input.path)
+        .map(|name| Input { cluster: Some(name.to_owned()), ..input.clone() })
+        .collect();
+    if claimed.is_empty() { vec![input] } else { claimed }
+}
+
+fn unused_config(path: &Path) -> NotChecked {
+    NotChecked::new(
+        format!("the facts in {}", path.display()),
+        "a run reads one netfit.toml, and looks for it upwards from the checked path",
+    )
+    .supply("a run on that folder alone, or a [[cluster]] table in the netfit.toml above it")
+}
+
+fn no_cluster(not_checked: &[NotChecked], map: &SourceMap) -> Error {
+    const SHOWN: usize = 10;
+    let mut error = Error::new("no cluster among the inputs");
+    for NotChecked { what, why, at, .. } in not_checked.iter().take(SHOWN) {
+        let place = at.map(|span| format!(" ({})", map.place(span))).unwrap_or_default();
+        error = error.note(format!("not checked: {what}{place}: {why}"));
+    }
+    if not_checked.len() > SHOWN {
+        error = error.note(format!("and {} more", number((not_checked.len() - SHOWN) as u64)));
+    }
+    error.help(FORMATS_READ)
+}

@@ -1,0 +1,263 @@
+//! The report as JSON. Scripts depend on these names: a field may be added, and none may change.
+
+use netfit_core::claim::{Claim, Role};
+use netfit_core::net::Count;
+use netfit_core::{FileId, Model, Origin, Span};
+use netfit_formats::SourceMap;
+use serde::Serialize;
+
+use super::{Excuse, Judged, Report, Reported, Skipped};
+use crate::terminal::is_unprintable;
+
+const SCHEMA: u32 = 1;
+
+/// `body`'s fields after the schema's version, as text that is safe to show on a terminal.
+pub fn document(body: &impl Serialize) -> String {
+    #[derive(Serialize)]
+    struct Versioned<T> {
+        schema: u32,
+        #[serde(flatten)]
+        body: T,
+    }
+    let json = serde_json::to_string_pretty(&Versioned { schema: SCHEMA, body })
+        .expect("structs of strings and numbers always serialise");
+    // JSON requires escapes only below U+0020. What else a terminal acts on can stand only inside a string.
+    let mut safe = String::with_capacity(json.len() + 1);
+    for character in json.chars() {
+        if character != '\n' && is_unprintable(character) {
+            safe += &format!("\\u{:04x}", u32::from(character));
+        } else {
+            safe.push(character);
+        }
+    }
+    safe + "\n"
+}
+
+pub fn render(report: &Report) -> String {
+    let ignored = report.ignored.iter().map(|(reported, excuse)| Ignored::new(reported, excuse, report));
+    document(&Document {
+        clusters: report.clusters.iter().map(|cluster| Cluster::new(cluster, &report.map)).collect(),
+        findings: report.findings.iter().map(|reported| Finding::new(reported, report)).collect(),
+        ignored: ignored.collect(),
+        not_checked: report.not_checked.iter().map(|skipped| NotChecked::new(skipped, report)).collect(),
+    })
+}
+
+#[derive(Serialize)]
+struct Document<'a> {
+    clusters: Vec<Cluster<'a>>,
+    findings: Vec<Finding<'a>>,
+    ignored: Vec<Ignored<'a>>,
+    not_checked: Vec<NotChecked<'a>>,
+}
+
+#[derive(Serialize)]
+struct Cluster<'a> {
+    name: &'a str,
+    platform: &'a str,
+    files: Vec<String>,
+    capacity: Capacity,
+    ranges: Vec<Range<'a>>,
+    budgets: Vec<Budget<'a>>,
+}
+
+#[derive(Serialize)]
+struct Capacity {
+    max_nodes: Option<Count>,
+    max_pods_per_node: Option<Count>,
+    max_services: Option<Count>,
+}
+
+impl<'a> Cluster<'a> {
+    fn new(cluster: &'a Judged, map: &SourceMap) -> Self {
+        let netfit_core::Capacity { max_nodes, max_pods_per_node, max_services } = cluster.model.capacity();
+        Cluster {
+            name: &cluster.name,
+            platform: cluster.platform,
+            files: cluster.files.iter().map(|&file| path(file, map)).collect(),
+            capacity: Capacity { max_nodes, max_pods_per_node, max_services },
+            ranges: cluster.model.claims.iter().map(|claim| Range::new(claim, map)).collect(),
+            budgets: Budget::all(&cluster.model),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Range<'a> {
+    role: &'static str,
+    name: Option<&'a str>,
+    range: String,
+    origin: RangeOrigin,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+enum RangeOrigin {
+    Literal(Place),
+    Flag { flag: &'static str },
+    Default { of: &'static str },
+    Derived { from: Vec<Place> },
+}
+
+impl<'a> Range<'a> {
+    fn new(claim: &'a Claim, map: &SourceMap) -> Self {
+        let role = match claim.role {
+            Role::Bridge => "bridge",
+            Role::PodBlocks | Role::PodPool => "pods",
+            Role::Services => "services",
+            Role::NodeAddress => "node-address",
+            Role::Subnet => "subnet",
+            Role::VirtualNetwork => "virtual-network",
+            Role::Network => "network",
+        };
+        let origin = match &claim.range.origin {
+            Origin::Literal(span) => RangeOrigin::Literal(Place::new(*span, map)),
+            Origin::Flag(flag) => RangeOrigin::Flag { flag },
+            Origin::Default(of) => RangeOrigin::Default { of },
+            Origin::Derived(spans) => {
+                RangeOrigin::Derived { from: spans.iter().map(|&span| Place::new(span, map)).collect() }
+            }
+        };
+        Range { role, name: claim.name.as_deref(), range: claim.range.value.to_string(), origin }
+    }
+}
+
+#[derive(Serialize)]
+struct Budget<'a> {
+    title: &'a str,
+    rule: &'static str,
+    needed: Option<Count>,
+    limit: Option<Count>,
+    used: Option<Count>,
+    runs_out_first: bool,
+    hint: Option<&'a str>,
+}
+
+impl<'a> Budget<'a> {
+    fn all(model: &'a Model) -> Vec<Self> {
+        let first = model.runs_out_first();
+        let budgets = model.budgets.iter().enumerate().map(|(index, budget)| Budget {
+            title: &budget.title,
+            rule: budget.resource.rule.name,
+            needed: budget.needed(),
+            limit: budget.supply,
+            used: budget.used,
+            runs_out_first: first == Some(index),
+            hint: budget.hint.as_deref(),
+        });
+        budgets.collect()
+    }
+}
+
+#[derive(Serialize)]
+struct Finding<'a> {
+    rule: &'static str,
+    kind: String,
+    severity: String,
+    cluster: Option<&'a str>,
+    message: &'a str,
+    labels: Vec<Label<'a>>,
+    notes: &'a [String],
+    symptom: Option<&'a str>,
+    help: &'a [String],
+}
+
+impl<'a> Finding<'a> {
+    fn new(Reported { cluster, finding }: &'a Reported, report: &'a Report) -> Self {
+        Finding {
+            rule: finding.rule.name,
+            kind: finding.rule.kind.to_string(),
+            severity: finding.severity.to_string(),
+            cluster: report.cluster_name(*cluster),
+            message: &finding.message,
+            labels: finding.labels.iter().map(|label| Label::new(label, &report.map)).collect(),
+            notes: &finding.notes,
+            symptom: finding.symptom.as_deref(),
+            help: &finding.help,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Label<'a> {
+    file: String,
+    line: usize,
+    column: usize,
+    end_line: usize,
+    text: &'a str,
+}
+
+impl<'a> Label<'a> {
+    fn new(label: &'a netfit_core::Label, map: &SourceMap) -> Self {
+        let (file, range) = (map.file(label.span.file), label.span.range());
+        let start = file.position(range.start);
+        // A span that takes in its line's end does not reach the next line.
+        let more_lines = file.text.get(range).map_or(0, |text| text.trim_end().matches('\n').count());
+        Label {
+            file: path(label.span.file, map),
+            line: start.line,
+            column: start.column,
+            end_line: start.line + more_lines,
+            text: &label.text,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Ignored<'a> {
+    #[serde(flatten)]
+    finding: Finding<'a>,
+    reason: Option<&'a str>,
+    ignored_at: Place,
+}
+
+impl<'a> Ignored<'a> {
+    fn new(reported: &'a Reported, excuse: &'a Excuse, report: &'a Report) -> Self {
+        Ignored {
+            finding: Finding::new(reported, report),
+            reason: excuse.reason.as_deref(),
+            ignored_at: Place::new(excuse.at, &report.map),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct NotChecked<'a> {
+    what: &'a str,
+    why: &'a str,
+    supply: Option<&'a str>,
+    cluster: Option<&'a str>,
+    file: Option<String>,
+    line: Option<usize>,
+}
+
+impl<'a> NotChecked<'a> {
+    fn new(Skipped { cluster, entry }: &'a Skipped, report: &'a Report) -> Self {
+        let (file, line) =
+            entry.at.map(|span| Place::new(span, &report.map)).map(|at| (at.file, at.line)).unzip();
+        NotChecked {
+            what: &entry.what,
+            why: &entry.why,
+            supply: entry.supply.as_deref(),
+            cluster: report.cluster_name(*cluster),
+            file,
+            line,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Place {
+    file: String,
+    line: usize,
+}
+
+impl Place {
+    fn new(span: Span, map: &SourceMap) -> Place {
+        Place { file: path(span.file, map), line: map.file(span.file).position(span.range().start).line }
+    }
+}
+
+fn path(file: FileId, map: &SourceMap) -> String {
+    map.file(file).path.display().to_string()
+}

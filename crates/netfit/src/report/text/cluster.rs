@@ -1,0 +1,99 @@
+//! One cluster: its files, its ranges and the capacity table.
+
+use std::path::Path;
+
+use netfit_core::budget::Budget;
+use netfit_core::claim::{Claim, Role};
+use netfit_core::net::Count;
+use netfit_core::words::{counted, number};
+use netfit_core::{Model, Severity};
+use netfit_formats::SourceMap;
+
+use super::file_name;
+use crate::report::Judged;
+use crate::terminal::{BOLD, RED, YELLOW, paint, printable};
+
+const FILES_SHOWN: usize = 8;
+
+pub fn render(cluster: &Judged, map: &SourceMap) -> String {
+    let name = file_name(Path::new(&cluster.name));
+    let mut lines = vec![paint(BOLD, format!("{} cluster ({name})", cluster.platform))];
+
+    let files: Vec<String> = cluster.files.iter().map(|&file| file_name(&map.file(file).path)).collect();
+    if !files.is_empty() && files != [name] {
+        lines.push(format!("  files: {}", first_few(&files)));
+    }
+    if !cluster.model.claims.is_empty() {
+        lines.push(format!("  {}", printable(&ranges(&cluster.model.claims))));
+    }
+    if !cluster.model.budgets.is_empty() {
+        lines.extend(capacity_table(&cluster.model));
+    }
+    lines.join("\n")
+}
+
+fn first_few(files: &[String]) -> String {
+    match files.split_at_checked(FILES_SHOWN) {
+        Some((shown, rest)) if !rest.is_empty() => {
+            format!("{} and {} more", shown.join(", "), number(rest.len() as u64))
+        }
+        _ => files.join(", "),
+    }
+}
+
+/// Node addresses are only counted, as a dump can hold thousands.
+fn ranges(claims: &[Claim]) -> String {
+    let (addresses, mut ranges): (Vec<&Claim>, Vec<&Claim>) =
+        claims.iter().partition(|claim| claim.role == Role::NodeAddress);
+    ranges.sort_by_key(|claim| (claim.role == Role::Bridge, claim.role));
+    let mut parts: Vec<String> =
+        ranges.iter().map(|claim| format!("{} {}", claim.title(), claim.range)).collect();
+    match addresses[..] {
+        [] => {}
+        [only] => parts.push(format!("{} {}", only.role, only.range)),
+        _ => parts.push(counted(addresses.len() as u64, "node address")),
+    }
+    parts.join(", ")
+}
+
+fn capacity_table(model: &Model) -> Vec<String> {
+    let figure = |count: Option<Count>| count.map_or("?".to_owned(), number);
+    let column = |heading: &str, cell: &dyn Fn(&Budget) -> String| -> Vec<String> {
+        std::iter::once(heading.to_owned()).chain(model.budgets.iter().map(cell)).collect()
+    };
+    let titles = column("", &|budget| printable(&budget.title));
+    let mut figures = vec![
+        column("needed", &|budget| figure(budget.needed())),
+        column("limit", &|budget| figure(budget.supply)),
+    ];
+    if model.budgets.iter().any(|budget| budget.used.is_some()) {
+        figures.insert(0, column("used", &|budget| figure(budget.used)));
+    }
+
+    let title_width = width(&titles);
+    let mut rows: Vec<String> = titles.iter().map(|title| format!("  {title:title_width$}")).collect();
+    for column in &figures {
+        let width = width(column);
+        rows.iter_mut().zip(column).for_each(|(row, cell)| *row += &format!("   {cell:>width$}"));
+    }
+    let first = model.runs_out_first();
+    for (index, (row, budget)) in rows[1..].iter_mut().zip(&model.budgets).enumerate() {
+        *row += &remark(budget, first == Some(index));
+    }
+    rows
+}
+
+fn width(cells: &[String]) -> usize {
+    cells.iter().map(|cell| cell.chars().count()).max().unwrap_or(0)
+}
+
+fn remark(budget: &Budget, runs_out_first: bool) -> String {
+    let style = match budget.shortfall().map(|shortfall| shortfall.severity) {
+        Some(Severity::Error) => RED,
+        Some(Severity::Warning) => YELLOW,
+        _ => BOLD,
+    };
+    let arrow = runs_out_first.then(|| paint(style, "<- runs out first"));
+    let remarks: Vec<String> = arrow.into_iter().chain(budget.hint.as_deref().map(printable)).collect();
+    if remarks.is_empty() { String::new() } else { format!("   {}", remarks.join("; ")) }
+}

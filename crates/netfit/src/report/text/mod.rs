@@ -1,0 +1,65 @@
+//! The report for people: findings, each cluster's capacity, what was not checked, and the verdict.
+
+mod cluster;
+mod excerpt;
+mod finding;
+
+use std::path::Path;
+
+use netfit_core::Severity;
+use netfit_core::words::{counted, number};
+
+use super::quote::Quotes;
+use super::{Report, Skipped};
+use crate::inputs::is_stdin;
+use crate::terminal::{BOLD, GREEN, RED, YELLOW, paint, printable};
+
+pub fn render(report: &Report) -> String {
+    let mut quotes = Quotes::new(&report.map);
+    let mut blocks = Vec::new();
+    blocks.extend(report.findings.iter().map(|reported| finding::render(&reported.finding, &mut quotes)));
+    blocks.extend(report.clusters.iter().map(|cluster| cluster::render(cluster, &report.map)));
+    if !report.not_checked.is_empty() {
+        let entries = report.not_checked.iter().map(|skipped| not_checked(skipped, report));
+        blocks.push(format!("{}\n{}", paint(BOLD, "not checked"), entries.collect::<Vec<_>>().join("\n")));
+    }
+    blocks.push(verdict(report));
+    blocks.join("\n\n") + "\n"
+}
+
+fn file_name(path: &Path) -> String {
+    if is_stdin(path) { "<stdin>".to_owned() } else { printable(&path.to_string_lossy()) }
+}
+
+fn not_checked(Skipped { cluster, entry }: &Skipped, report: &Report) -> String {
+    let place = match entry.at {
+        Some(span) => Some(report.map.place(span)),
+        None => report.cluster_name(*cluster).filter(|_| report.clusters.len() > 1).map(str::to_owned),
+    };
+    let place = place.map(|place| format!(" ({place})")).unwrap_or_default();
+    let mut text = printable(&format!("  {}{place}: {}", entry.what, entry.why));
+    if let Some(supply) = &entry.supply {
+        text += &format!("\n    {}: {}", paint(BOLD, "supply"), printable(supply));
+    }
+    text
+}
+
+/// "ok" is said only of a run that found nothing and skipped nothing.
+fn verdict(report: &Report) -> String {
+    let tally = |severity: Severity, style| {
+        let count = report.count(severity) as u64;
+        (count > 0).then(|| paint(style, counted(count, &severity.to_string())))
+    };
+    let mut parts: Vec<String> =
+        [tally(Severity::Error, RED), tally(Severity::Warning, YELLOW)].into_iter().flatten().collect();
+    match report.not_checked.len() as u64 {
+        0 if parts.is_empty() => parts.push(paint(GREEN, "ok")),
+        0 => {}
+        skipped => parts.push(format!("{} ({} not checked)", paint(YELLOW, "incomplete"), number(skipped))),
+    }
+    parts.extend(tally(Severity::Note, BOLD));
+    if !report.ignored.is_empty() {
+        parts.push(format!("{} ignored", number(report.ignored.len() as u64)));
+    }
+    parts.join(", ")
+}

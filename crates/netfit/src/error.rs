@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io;
 
 use netfit_formats::ReadError;
+use netfit_formats::redact::mask_secrets;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -19,9 +20,10 @@ impl Error {
         Error { message: message.into(), details: Vec::new() }
     }
 
-    /// `place` is `FILE` or `FILE:LINE`.
+    /// `place` is `FILE` or `FILE:LINE`. Only the cause can quote an input, and masking the whole would take
+    /// `token.yaml: no such file` for a key and its secret.
     pub fn at(place: impl Display, cause: impl Display) -> Error {
-        Error::new(format!("{place}: {cause}"))
+        Error::new(format!("{place}: {}", mask_secrets(&cause.to_string())))
     }
 
     pub fn note(mut self, note: impl Display) -> Error {
@@ -37,7 +39,7 @@ impl Error {
 
 impl From<ReadError> for Error {
     fn from(error: ReadError) -> Error {
-        Error::new(error.to_string())
+        Error::at(error.place, error.cause)
     }
 }
 

@@ -4,7 +4,6 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use clap::ColorChoice;
-use netfit_formats::redact::mask_secrets;
 
 use crate::error::{Error, Result, cause_of};
 
@@ -50,9 +49,8 @@ pub fn print(text: &str) -> Result<()> {
 }
 
 pub fn print_error(error: &Error) {
-    let safe = |text: &str| printable(&mask_secrets(text));
-    let mut text = format!("{}: {}\n", paint(RED, "error"), safe(&error.message));
-    text.extend(error.details.iter().map(|detail| format!("  {}\n", safe(detail))));
+    let mut text = format!("{}: {}\n", paint(RED, "error"), printable(&error.message));
+    text.extend(error.details.iter().map(|detail| format!("  {}\n", printable(detail))));
     print_to_stderr(&text);
 }
 

@@ -7,8 +7,7 @@ use crate::error::{Error, Result};
 use crate::inputs::is_stdin;
 use crate::paths::{absolute, identity, repository_root};
 
-/// The file nearest to the checked paths, or else the one nearest to the current folder if none is given,
-/// or else the one in the current folder.
+/// The file nearest to the checked paths, or else the one in the current folder.
 pub fn governing(checked: &[PathBuf]) -> Result<Option<PathBuf>> {
     let current = absolute(Path::new("."));
     let mut folders: Vec<PathBuf> = checked.iter().map(|path| folder_of(path, &current)).collect();

@@ -1,0 +1,137 @@
+//! A temporary folder with files in it, and netfit run there.
+
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Command, Output, Stdio};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub struct Project {
+    folder: TempDir,
+}
+
+impl Project {
+    /// Each file is a relative path and its content.
+    pub fn new(files: &[(&str, &str)]) -> Project {
+        let project = Project { folder: TempDir::new().expect("a temporary folder") };
+        for (name, content) in files {
+            project.write(name, content);
+        }
+        project
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().expect("a file has a folder")).expect("the folder is made");
+        fs::write(path, content).expect("the file is written");
+    }
+
+    /// `netfit ARGS` in the project's folder, with no environment. `args` is split at white space.
+    pub fn command(&self, args: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_netfit"));
+        command.args(args.split_whitespace()).current_dir(self.folder.path()).env_clear();
+        command
+    }
+
+    pub fn run(&self, args: &str) -> Run {
+        Run::of(&mut self.command(args))
+    }
+
+    pub fn run_with_input(&self, args: &str, input: &str) -> Run {
+        let mut command = self.command(args);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().expect("netfit starts");
+        child.stdin.take().expect("it is piped").write_all(input.as_bytes()).expect("netfit reads its input");
+        child.wait_with_output().expect("netfit ends").into()
+    }
+
+    /// The report of `netfit check --format json ARGS`.
+    #[track_caller]
+    pub fn check(&self, args: &str) -> Report {
+        self.run(&format!("check --format json {args}")).report()
+    }
+}
+
+#[derive(Debug)]
+pub struct Run {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl From<Output> for Run {
+    fn from(output: Output) -> Run {
+        let text = |bytes| String::from_utf8(bytes).expect("the output is UTF-8");
+        let status = output.status.code().expect("netfit was not killed");
+        Run { status, stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+}
+
+impl Run {
+    pub fn of(command: &mut Command) -> Run {
+        command.output().expect("netfit starts").into()
+    }
+
+    #[track_caller]
+    pub fn report(&self) -> Report {
+        let Ok(json) = serde_json::from_str(&self.stdout) else { panic!("no JSON in {self:#?}") };
+        Report { json }
+    }
+
+    /// The message of a run that must have ended with status 2 and no report.
+    #[track_caller]
+    pub fn refusal(self) -> String {
+        assert_eq!((self.status, self.stdout.as_str()), (2, ""), "{}", self.stderr);
+        self.stderr
+    }
+}
+
+#[derive(Debug)]
+pub struct Report {
+    pub json: Value,
+}
+
+impl Report {
+    /// `clusters`, `findings`, `ignored` or `not_checked`.
+    pub fn list(&self, name: &str) -> &[Value] {
+        self.json[name].as_array().expect("the report has that list")
+    }
+
+    /// One text field of each item of a list.
+    pub fn each(&self, list: &str, field: &str) -> Vec<&str> {
+        self.list(list).iter().map(|item| item[field].as_str().expect("the field is a text")).collect()
+    }
+
+    /// The rule of each finding of this severity.
+    pub fn rules(&self, severity: &str) -> Vec<&str> {
+        let findings = self.list("findings").iter().filter(|finding| finding["severity"] == severity);
+        findings.filter_map(|finding| finding["rule"].as_str()).collect()
+    }
+
+    /// `FILE:LINE` of each label of each finding of this rule.
+    pub fn places(&self, rule: &str) -> Vec<String> {
+        let findings = self.list("findings").iter().filter(|finding| finding["rule"] == rule);
+        let labels = findings.filter_map(|finding| finding["labels"].as_array()).flatten();
+        labels
+            .map(|label| format!("{}:{}", label["file"].as_str().unwrap_or_default(), label["line"]))
+            .collect()
+    }
+
+    /// The first cluster's `max_nodes`, `max_pods_per_node` or `max_services`.
+    pub fn capacity(&self, figure: &str) -> Option<u64> {
+        self.json["clusters"][0]["capacity"].get(figure).expect("the report has that figure").as_u64()
+    }
+}
+
+/// A cluster with nothing wrong, for tests of the command line. Its pod range stands on line 8 and holds 256 nodes.
+pub const CLUSTER: &str = include_str!("samples/cluster.json");
+/// Gives [`CLUSTER`] one error.
+pub const ON_ITS_PODS: &str = "--network lan=10.100.7.0/24";
+/// Gives [`CLUSTER`] one warning.
+pub const ON_ITS_SERVICES: &str = "--network vpn=10.101.7.0/24";

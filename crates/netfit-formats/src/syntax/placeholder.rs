@@ -12,6 +12,11 @@ pub fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
     Placeholders { bytes: text.as_bytes(), at: 0, reach: usize::MAX }
 }
 
+/// The length of a short placeholder that starts exactly at `start`.
+pub(super) fn starting_at(text: &str, start: usize) -> Option<usize> {
+    Placeholders { bytes: text.as_bytes(), at: start, reach: SHORT_REACH }.length_at(start)
+}
+
 struct Placeholders<'a> {
     bytes: &'a [u8],
     at: usize,

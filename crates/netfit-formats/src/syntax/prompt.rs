@@ -1,9 +1,10 @@
 //! Shell prompts in text that was pasted from a terminal.
 
 use super::Text;
+use super::placeholder::name_length;
 
 /// What was typed on `line`, if it starts with a prompt: `$ `, `user@host:~$ ` or `[root@host ~]# `.
-pub(super) fn typed(line: &str) -> Option<&str> {
+fn typed(line: &str) -> Option<&str> {
     let line = line.trim_start_matches([' ', '\t']);
     let (prefix, rest) = line.split_once(['$', '#', '❯'])?;
     let is_prompt = match prefix.strip_prefix('[').and_then(|inside| inside.strip_suffix(']')) {
@@ -41,6 +42,73 @@ pub(super) fn output(text: &Text) -> Text {
             text.part(&output[..=above.len()])
         }
         _ => text.part(output),
+    }
+}
+
+/// What was typed, if `text` is a terminal session, and otherwise all of it.
+pub(super) fn commands(text: &Text) -> Text {
+    // A prompt in a script, a here-document or a string is only part of a message.
+    let mut above = Typing::default();
+    let first = text.lines().find(|line| {
+        let is_prompt = !above.goes_on() && typed(line).is_some_and(|typed| !typed.is_empty());
+        above.add(line);
+        is_prompt
+    });
+    if first.is_none() || text.starts_with("#!") {
+        return text.clone();
+    }
+    let (mut kept, mut typing, mut after_command) = (Vec::new(), Typing::default(), false);
+    for line in text.split_inclusive('\n') {
+        let continuation = line.strip_prefix("> ").or(line.strip_prefix('>').filter(|rest| *rest == "\n"));
+        let part = match continuation {
+            Some(rest) if after_command => Some(rest),
+            _ if typing.goes_on() => Some(line),
+            _ => typed(line),
+        };
+        after_command = part.is_some();
+        if let Some(part) = part {
+            typing.add(part);
+            kept.push(text.part(part));
+        }
+    }
+    Text::concat(&kept, text.span())
+}
+
+/// Whether a command goes on in the next line, which a manual shows with no prompt.
+#[derive(Default)]
+struct Typing<'a> {
+    here_document: Option<&'a str>,
+    quote: Option<char>,
+    continued: bool,
+}
+
+impl<'a> Typing<'a> {
+    fn goes_on(&self) -> bool {
+        self.here_document.is_some() || self.quote.is_some() || self.continued
+    }
+
+    fn add(&mut self, line: &'a str) {
+        if self.here_document.is_some() {
+            self.here_document.take_if(|end| *end == line.trim());
+            return;
+        }
+        let (mut characters, mut previous) = (line.chars(), ' ');
+        while let Some(character) = characters.next() {
+            match (self.quote, character) {
+                (None, '#') if previous == ' ' => break,
+                (None | Some('"'), '\\') => _ = characters.next(),
+                (None, '"' | '\'') => self.quote = Some(character),
+                (None, '<') if previous == '<' => {
+                    let end = characters.as_str().trim_start_matches(['-', ' ', '"', '\'', '\\']);
+                    let is_string = line.contains("<<<");
+                    self.here_document =
+                        name_length(end.as_bytes()).filter(|_| !is_string).map(|n| &end[..n]);
+                }
+                _ => _ = self.quote.take_if(|quote| *quote == character),
+            }
+            previous = character;
+        }
+        self.continued = ["\\", "|", "&&"].iter().any(|end| line.trim_end().ends_with(end));
     }
 }
 

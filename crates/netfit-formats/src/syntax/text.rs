@@ -29,23 +29,37 @@ struct Buffer {
 struct Piece {
     /// Where the piece starts in the buffer.
     offset: u32,
-    /// Where it was written. If the lengths agree it was copied, and can be subdivided.
     written: Span,
+    /// Whether it has the very characters at `written`, so that its parts have places of their own.
+    copied: bool,
     /// The `$NAME` that brought it here.
-    reference: Option<Span>,
+    reference: Option<Arc<Reference>>,
     doubt: Option<Arc<str>>,
 }
+
+/// A `$NAME`, and the one in that variable's definition that the piece came through before.
+struct Reference {
+    at: Span,
+    inner: Option<Arc<Reference>>,
+    depth: usize,
+}
+
+/// How many variables a piece is traced through.
+const MAX_REFERENCES: usize = 8;
 
 impl Text {
     /// The whole text of a file, which is under 4 GiB.
     pub fn of_file(file: FileId, content: String) -> Text {
         let written = Span { file, start: 0, end: content.len() as u32 };
-        Text::new(content, vec![Piece { offset: 0, written, reference: None, doubt: None }])
+        Text::new(content, vec![Piece { offset: 0, written, copied: true, reference: None, doubt: None }])
     }
 
     /// Characters that stand for something else that is written at `span`, such as an escape.
     pub fn standing_for(content: &str, span: Span) -> Text {
-        Text::new(content.to_owned(), vec![Piece { offset: 0, written: span, reference: None, doubt: None }])
+        Text::new(
+            content.to_owned(),
+            vec![Piece { offset: 0, written: span, copied: false, reference: None, doubt: None }],
+        )
     }
 
     fn new(content: String, pieces: Vec<Piece>) -> Text {
@@ -71,7 +85,14 @@ impl Text {
 
     /// This text as the value of the variable that is referred to at `reference`.
     pub fn expanded_at(&self, reference: Span) -> Text {
-        self.map_pieces(|piece| Piece { reference: Some(reference), ..piece })
+        self.map_pieces(|piece| {
+            let inner = match piece.reference {
+                Some(last) if last.depth == MAX_REFERENCES => last.inner.clone(),
+                inner => inner,
+            };
+            let depth = inner.as_ref().map_or(1, |inner| inner.depth + 1);
+            Piece { reference: Some(Arc::new(Reference { at: reference, inner, depth })), ..piece }
+        })
     }
 
     /// This text, marked as one that may not apply. `why` ends a sentence: "it is set inside a condition".
@@ -94,7 +115,7 @@ impl Text {
             let piece_end = all.get(index + 1).map_or(self.buffer.content.len() as u32, |next| next.offset);
             let (start, end) = (piece.offset.max(self.start), piece_end.min(self.end));
             let mut written = piece.written;
-            if written.end - written.start == piece_end - piece.offset {
+            if piece.copied {
                 written.end = written.start + (end - piece.offset);
                 written.start += start - piece.offset;
             }
@@ -110,13 +131,23 @@ impl Text {
     pub fn span(&self) -> Span {
         let mut pieces = self.pieces();
         let first = pieces.next().expect("a text has a piece");
-        match pieces.next_back() {
-            None => first.written,
-            Some(last) if last.reference == first.reference => first.written.cover(last.written),
-            Some(last) => {
-                first.reference.unwrap_or(first.written).cover(last.reference.unwrap_or(last.written))
-            }
+        let Some(last) = pieces.next_back() else { return first.written };
+        let (mut start, mut end) = (first.reference.as_deref(), last.reference.as_deref());
+        while let Some((one, other)) = start.zip(end).filter(|(one, other)| one.at == other.at) {
+            (start, end) = (one.inner.as_deref(), other.inner.as_deref());
         }
+        start.map_or(first.written, |start| start.at).cover(end.map_or(last.written, |end| end.at))
+    }
+
+    /// Other characters in this text's place, and as doubtful as it is.
+    pub(super) fn replaced_by(&self, content: &str) -> Text {
+        let first = self.pieces().next().expect("a text has a piece");
+        Text::new(content.to_owned(), vec![Piece { written: self.span(), copied: false, ..first }])
+    }
+
+    /// Roughly the bytes that a copy takes.
+    pub(super) fn weight(&self) -> usize {
+        self.len() + self.pieces().count() * (size_of::<Piece>() + size_of::<Reference>())
     }
 
     /// Why the real program may see other characters here, if it may.
@@ -160,6 +191,12 @@ impl Text {
     pub fn split_at_first(&self, separator: char) -> Option<(Text, Text)> {
         let at = self.separators(|character| character == separator).next()?;
         Some((self.slice(0..at.start), self.slice(at.end..self.len())))
+    }
+
+    /// The name and value, if this is `NAME=value`.
+    pub(super) fn as_assignment(&self) -> Option<(Text, Text)> {
+        let (name, rest) = self.split_at(placeholder::name_length(self.as_bytes())?);
+        Some((self.part(name), self.part(rest.strip_prefix('=')?)))
     }
 
     /// The parts between runs of white space.

@@ -1,5 +1,22 @@
-use super::{SyntaxError, Text};
+//! Reads a shell script as the commands that it would start. Nothing is run.
+//!
+//! tree-sitter finds statements and words. `Shell` then follows the script as far as its text allows: what only a
+//! run could tell stays a placeholder, and what depends on a branch is doubted.
+
+mod builtins;
+mod control;
+mod expand;
+mod output;
+mod script;
+mod simple;
+mod state;
+mod variables;
+mod wrappers;
+
 use netfit_core::Span;
+
+use super::{SyntaxError, Text, prompt, template};
+use state::Shell;
 
 /// One simple command, as the shell would start it.
 #[derive(Clone, Debug)]
@@ -31,7 +48,7 @@ pub struct FileWrite {
 impl Command {
     /// The program's name without its folder.
     pub fn program(&self) -> &str {
-        self.words.first().map_or("", |word| word.rsplit('/').next().unwrap_or(word))
+        self.words.first().map_or("", |word| program_name(word))
     }
 
     /// The place of the program's name.
@@ -45,6 +62,25 @@ impl Command {
 }
 
 /// The commands of a script, in order. Nothing is run.
-pub fn parse(_text: &Text) -> Result<Vec<Command>, SyntaxError> {
-    Ok(Vec::new())
+pub fn parse(text: &Text) -> Result<Vec<Command>, SyntaxError> {
+    let text = template::without_control_lines(&prompt::commands(&with_unix_line_ends(text)));
+    let mut shell = Shell::default();
+    shell.run_text(&text)?;
+    shell.read_uncalled_functions()?;
+    Ok(shell.commands)
+}
+
+fn with_unix_line_ends(text: &Text) -> Text {
+    let runs: Vec<Text> = text.split('\r').map(|run| text.part(run)).collect();
+    Text::concat(&runs, text.span())
+}
+
+fn program_name(word: &str) -> &str {
+    word.rsplit('/').next().unwrap_or(word)
+}
+
+/// The words with a space between each two.
+fn joined(words: &[Text], place: Span) -> Text {
+    let spaced = words.iter().flat_map(|word| [word.slice(0..0).replaced_by(" "), word.clone()]);
+    Text::concat(&spaced.skip(1).collect::<Vec<_>>(), place)
 }

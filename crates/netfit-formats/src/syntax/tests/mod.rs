@@ -1,4 +1,6 @@
+mod shell;
 mod trees;
+mod unit;
 
 use netfit_core::FileId;
 

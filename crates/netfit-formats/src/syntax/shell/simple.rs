@@ -1,0 +1,154 @@
+//! One simple command, with its assignments and redirections.
+
+use std::rc::Rc;
+
+use tree_sitter::Node;
+
+use super::script::{Script, children, field};
+use super::state::{Outcome, Scope, Shell, Stream};
+use super::wrappers::{self, Inner};
+use super::{Command, FileWrite, joined, output};
+use crate::syntax::Text;
+
+const DAMAGED: &str = "its line has a syntax error";
+
+#[derive(Default)]
+pub(super) struct Redirections {
+    /// Standard input, if it is redirected.
+    pub input: Option<Stream>,
+    /// The file that standard output goes to, and whether it is appended to.
+    pub output: Option<(Text, bool)>,
+    /// Arguments that are written after a redirection.
+    arguments: Vec<Text>,
+}
+
+impl Shell {
+    pub fn simple_command(&mut self, script: &Script, node: Node, outer: &[Node]) -> Outcome<Stream> {
+        let (mut redirects, nodes): (Vec<Node>, Vec<Node>) = children(node)
+            .into_iter()
+            .filter(|child| child.kind() != "comment" && !child.byte_range().is_empty())
+            .partition(|child| child.kind().ends_with("_redirect"));
+        redirects.extend(outer);
+        let written = script.words(&nodes);
+        let mut assigned = Vec::new();
+        for (name, value) in written.iter().map_while(Text::as_assignment) {
+            assigned.push((name, self.expand_whole(&value)?));
+        }
+        let mut words = self.expand_words(&written[assigned.len()..])?;
+        let redirections = self.redirections(script, &redirects)?;
+        words.extend_from_slice(&redirections.arguments);
+        words.extend(cut_off(script, node).words().iter().map(|word| word.doubted(DAMAGED)));
+        if words.is_empty() {
+            assigned
+                .into_iter()
+                .for_each(|(name, value)| self.scope.variables.set(&name, vec![value], false));
+            return Ok(Stream::default());
+        }
+        self.redirected(redirections, |shell| shell.start(words, assigned))
+    }
+
+    /// Runs something with its input and output redirected. The last command that it starts does the writing.
+    pub fn redirected(
+        &mut self,
+        redirections: Redirections,
+        run: impl FnOnce(&mut Shell) -> Outcome<Stream>,
+    ) -> Outcome<Stream> {
+        let before = self.commands.len();
+        let printed = self.reading(redirections.input.unwrap_or_else(|| self.scope.stdin.clone()), run)?;
+        let Some((path, append)) = redirections.output else { return Ok(printed) };
+        if let Some((command, content)) = self.commands[before..].last_mut().zip(printed.content)
+            && !path.starts_with("/dev/")
+            && command.host.as_deref() == self.scope.host.as_deref()
+        {
+            command.writes.get_or_insert(FileWrite { path, content, append });
+        }
+        Ok(Stream { content: None, ..printed })
+    }
+
+    pub fn redirections(&mut self, script: &Script, redirects: &[Node]) -> Outcome<Redirections> {
+        let mut all = Redirections::default();
+        let inside_here_documents = redirects.iter().flat_map(|&redirect| field(redirect, "redirect"));
+        for redirect in redirects.iter().copied().chain(inside_here_documents) {
+            let tokens = children(redirect);
+            let Some(position) = tokens.iter().position(|token| !token.is_named()) else { continue };
+            let descriptor = redirect.child_by_field_name("descriptor").map(|node| script.written(node));
+            let operator = tokens[position].kind();
+            if matches!(operator, "<<" | "<<-") {
+                let content = match script.here_document(redirect) {
+                    Some((body, true)) => Some(self.expand_here_document(&body)?),
+                    body => body.map(|(body, _)| body),
+                };
+                all.input = Some(Stream { content, ..Stream::default() });
+                all.arguments.extend(self.expand_words(&script.words(&field(redirect, "argument")))?);
+                continue;
+            }
+            let words = script.words(&tokens[position + 1..]);
+            let Some((target, arguments)) = words.split_first() else { continue };
+            let target = self.expand_whole(target)?;
+            all.arguments.extend(self.expand_words(arguments)?);
+            match operator {
+                _ if descriptor.is_some_and(|descriptor| descriptor != "1") => {}
+                "<<<" => all.input = Some(Stream { content: Some(target), ..Stream::default() }),
+                "<" => all.input = Some(Stream::default()),
+                ">&" => all.output = Some((target.replaced_by("/dev/stderr"), false)),
+                _ => all.output = Some((target, operator.ends_with(">>"))),
+            }
+        }
+        Ok(all)
+    }
+
+    fn start(&mut self, words: Vec<Text>, assigned: Vec<(Text, Text)>) -> Outcome<Stream> {
+        if self.can_call(&words[0]) {
+            return self.call(&words[0], Some(&words[1..]), &assigned);
+        }
+        if words[0] == "eval" {
+            return self.run_text(&joined(&words[1..], words[0].span()));
+        }
+        let mut command = Command {
+            words,
+            environment: [self.scope.variables.exported(), assigned].concat(),
+            piped_from: self.scope.stdin.words.to_vec(),
+            input: self.scope.stdin.content.clone(),
+            writes: None,
+            host: self.scope.host.clone(),
+            conditional: self.scope.conditional,
+        };
+        if let Some(inner) = wrappers::unwrap(&mut command) {
+            return self.subshell(|shell| shell.new_shell(command, inner));
+        }
+        self.apply_builtin(&command);
+        command.writes = output::teed(&command);
+        let printed = Stream { words: command.words.as_slice().into(), content: output::printed(&command) };
+        self.record(command)?;
+        Ok(printed)
+    }
+
+    /// Runs a script in a shell that knows nothing but the environment of `command`.
+    fn new_shell(&mut self, command: Command, inner: Inner) -> Outcome<Stream> {
+        self.scope = Scope {
+            arguments: Some(Rc::from(inner.arguments)),
+            stdin: if inner.is_input { Stream::default() } else { self.scope.stdin.clone() },
+            host: command.host,
+            conditional: command.conditional,
+            ..Scope::default()
+        };
+        for (name, value) in command.environment {
+            self.scope.variables.set(&name, vec![value], false);
+            self.scope.variables.export(&name);
+        }
+        self.run_text(&inner.script)
+    }
+}
+
+/// The end of a command's line, if a syntax error made the parser stop before it.
+fn cut_off(script: &Script, command: Node) -> Text {
+    let rest = script.between(command.end_byte(), script.text.len());
+    let next = rest.trim_start_matches([' ', '\t', '\\']);
+    let continues = rest[..rest.len() - next.len()].ends_with('\\') && next.starts_with('\n');
+    let next = if continues { next[1..].trim_start_matches([' ', '\t']) } else { next };
+    let ends = next.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(|c| "\n;&|)<>#".contains(c));
+    if ends || !script.tree.root_node().has_error() {
+        return rest.slice(0..0);
+    }
+    script.rest_of_line(command.end_byte())
+}

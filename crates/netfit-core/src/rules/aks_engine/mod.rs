@@ -1,3 +1,14 @@
-//! Rules.
+//! Rules for acs-engine and aks-engine. `subnet_too_small` and `too_many_routes` hold for any cluster on Azure.
 
-rules! {}
+rules! {
+    arm_request_rate,
+    max_pods_exceeds_interface,
+    rejected_model,
+    scale_set_masters,
+    static_address_race,
+    static_address_unusable,
+    status_period_too_long,
+    subnet_outside_vnet,
+    subnet_too_small,
+    too_many_routes,
+}

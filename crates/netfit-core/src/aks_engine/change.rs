@@ -1,0 +1,167 @@
+//! The edits that a remedy can make, and how to say them.
+
+use std::net::{IpAddr, Ipv4Addr};
+use std::time::Duration;
+
+use super::field::proposed;
+use super::generator::Release;
+use super::{AksEngine, Field, Plugin};
+use crate::net::{Cidr, Family};
+use crate::value::known;
+use crate::words::comma_separated;
+use crate::{Facts, Value};
+
+#[derive(Clone, Debug)]
+pub enum Change {
+    ClusterSubnet(Cidr),
+    NodeMask(Family, u8),
+    ServiceCidr(Cidr),
+    DnsAddress(IpAddr),
+    DockerBridge(Cidr),
+    /// A new range for a subnet of the user's.
+    Subnet(String, Cidr),
+    FirstStatic(Ipv4Addr),
+    VnetCidr(Cidr),
+    /// `ipAddressCount` of the named agent pool.
+    AddressCount(String, u32),
+    /// The cluster's `--max-pods`, in place of any `maxPods`.
+    MaxPods(u32),
+    AzureCni,
+    StatusPeriod(Duration),
+    GracePeriod(Duration),
+    Backoff,
+    InstanceMetadata,
+}
+
+impl Change {
+    pub(super) fn apply(&self, settings: &mut AksEngine, facts: &mut Facts) -> String {
+        match *self {
+            Change::ClusterSubnet(range) => {
+                set("clusterSubnet", replace(&mut settings.cluster_subnet, range))
+            }
+            Change::ServiceCidr(range) => set("serviceCidr", replace(&mut settings.service_cidr, range)),
+            Change::NodeMask(family, mask) => node_mask(settings, family, mask),
+            Change::DnsAddress(address) => {
+                settings.dns_address = Field::proposed(address);
+                set("dnsServiceIP", address)
+            }
+            Change::DockerBridge(range) => {
+                settings.docker_bridge = Field::proposed(range);
+                // The value is the bridge's own address.
+                set(
+                    "dockerBridgeSubnet",
+                    format!("{}/{}", range.nth(1).unwrap_or(range.first()), range.prefix()),
+                )
+            }
+            Change::Subnet(ref name, range) => {
+                for subnet in facts.subnets.iter_mut().filter(|subnet| subnet.name.eq_ignore_ascii_case(name))
+                {
+                    subnet.range.value = range.into();
+                }
+                format!("make subnet {name} a /{}, such as {range}", range.prefix())
+            }
+            Change::FirstStatic(address) => {
+                settings
+                    .masters
+                    .iter_mut()
+                    .for_each(|masters| masters.first_static = Field::proposed(address));
+                set("firstConsecutiveStaticIP", address)
+            }
+            Change::VnetCidr(range) => {
+                settings.masters.iter_mut().for_each(|masters| masters.vnet_cidr = Field::proposed(range));
+                set("vnetCidr", range)
+            }
+            Change::AddressCount(ref name, count) => {
+                for pool in settings.agents.iter_mut().filter(|pool| pool.name == *name) {
+                    pool.address_count = Field::proposed(count);
+                }
+                format!("set `\"ipAddressCount\": {count}` on pool {name}")
+            }
+            Change::MaxPods(pods) => {
+                settings.kubelet.max_pods = Field::proposed(pods);
+                let step = set("--max-pods", pods) + " in kubeletConfig";
+                let had_old_field = std::mem::take(&mut settings.old_max_pods).is_set();
+                if had_old_field { step + " in place of `maxPods`" } else { step }
+            }
+            Change::AzureCni => {
+                settings.plugin = Field::proposed(Plugin::Azure);
+                set("networkPlugin", "azure")
+            }
+            Change::StatusPeriod(period) => {
+                settings.kubelet.status_period = Field::proposed(period);
+                let names = ["nodeStatusUpdateFrequency", "--node-status-update-frequency", "kubeletConfig"];
+                set_period(settings, facts, names, period)
+            }
+            Change::GracePeriod(period) => {
+                settings.grace_period = Field::proposed(period);
+                let names = [
+                    "ctrlMgrNodeMonitorGracePeriod",
+                    "--node-monitor-grace-period",
+                    "controllerManagerConfig",
+                ];
+                set_period(settings, facts, names, period)
+            }
+            Change::Backoff => {
+                settings.backoff = Field::proposed(true);
+                "set `\"cloudProviderBackoff\": true`".into()
+            }
+            Change::InstanceMetadata => {
+                settings.instance_metadata = Field::proposed(true);
+                "set `\"useInstanceMetadata\": true`".into()
+            }
+        }
+    }
+}
+
+fn set(key: &str, value: impl std::fmt::Display) -> String {
+    format!("set `\"{key}\": \"{value}\"`")
+}
+
+/// Puts `range` in the place of the range of its family, and returns the list as it is to be written.
+fn replace(ranges: &mut Vec<Value<Cidr>>, range: Cidr) -> String {
+    match ranges.iter_mut().find(|old| old.get().is_some_and(|old| old.family() == range.family())) {
+        Some(old) => *old = proposed(range),
+        None if range.family() == Family::V4 => ranges.insert(0, proposed(range)),
+        None => ranges.push(proposed(range)),
+    }
+    comma_separated(known(ranges).map(|range| range.value))
+}
+
+fn node_mask(settings: &mut AksEngine, family: Family, mask: u8) -> String {
+    let (field, ending) = match family {
+        Family::V4 => (&mut settings.node_mask_v4, "-ipv4"),
+        Family::V6 => (&mut settings.node_mask_v6, "-ipv6"),
+    };
+    *field = Field::proposed(mask);
+    let ending = if settings.dual_stack.is(true) { ending } else { "" };
+    set(&format!("--node-cidr-mask-size{ending}"), mask) + " in controllerManagerConfig"
+}
+
+/// The periods moved from fields of their own into the components' flags, and each generator takes only one form.
+fn set_period(
+    settings: &AksEngine,
+    facts: &Facts,
+    [field, flag, section]: [&str; 3],
+    period: Duration,
+) -> String {
+    let period = duration(period);
+    if settings.old_period_fields {
+        return set(field, period);
+    }
+    let step = format!("{} in {section}", set(flag, period));
+    if Release::of(settings, facts).before(9) {
+        format!("{step} (`{field}` in early acs-engine)")
+    } else {
+        step
+    }
+}
+
+/// `40s` or `5m`, as Go reads it.
+pub(crate) fn duration(period: Duration) -> String {
+    match period.as_secs() {
+        seconds if seconds > 0 && seconds % 60 == 0 && period.subsec_nanos() == 0 => {
+            format!("{}m", seconds / 60)
+        }
+        _ => format!("{}s", period.as_secs_f64()),
+    }
+}

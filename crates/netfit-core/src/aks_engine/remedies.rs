@@ -1,0 +1,312 @@
+//! Changes that might remove a finding. None of them lowers the nodes or the pods that the model asks for.
+
+use std::time::Duration;
+
+use super::layout::Layout;
+use super::{AksEngine, Change, azure, static_block};
+use crate::budget::{Budget, Demand};
+use crate::claim::{Claim, Role};
+use crate::net::{
+    AddrRange, Cidr, Count, Family, first_free, free_private_ranges, host_local_addresses, is_private,
+};
+use crate::rules::aks_engine::{
+    arm_request_rate, max_pods_exceeds_interface, scale_set_masters, static_address_race,
+    static_address_unusable, status_period_too_long, subnet_outside_vnet, subnet_too_small, too_many_routes,
+};
+use crate::rules::shared::{
+    dns_address_unusable, ignored_setting, max_pods_exceeds_node_range, nodes_exceed_pod_range,
+    range_overlap, reserved_range, service_range_size,
+};
+use crate::value::known;
+use crate::{Facts, Finding, Model};
+
+type Candidates = Vec<Vec<Change>>;
+
+/// How many times a range may double in search of room.
+const MAX_DOUBLINGS: u8 = 8;
+
+pub fn candidates(settings: &AksEngine, finding: &Finding, model: &Model, facts: &Facts) -> Candidates {
+    let Some(layout) = Layout::likeliest(settings, facts) else { return Vec::new() };
+    let search = Search { settings, layout, finding, model };
+    match finding {
+        _ if finding.is(&subnet_too_small::RULE) => search.larger_subnet(&finding.subject),
+        _ if finding.is(&static_address_race::RULE) || finding.is(&static_address_unusable::RULE) => {
+            search.safe_static_address()
+        }
+        _ if finding.is(&subnet_outside_vnet::RULE) => search.vnet_around_subnets(),
+        _ if finding.is(&scale_set_masters::RULE) => search.vnet_from_masters(),
+        _ if finding.is(&max_pods_exceeds_interface::RULE) => search.more_addresses(),
+        _ if finding.is(&nodes_exceed_pod_range::RULE) => search.larger_pod_range(),
+        _ if finding.is(&max_pods_exceeds_node_range::RULE) => search.larger_node_blocks(),
+        _ if finding.is(&too_many_routes::RULE) => search.azure_cni(),
+        _ if finding.is(&range_overlap::RULE) || finding.is(&reserved_range::RULE) => search.moved_range(),
+        _ if finding.is(&service_range_size::RULE) => search.resized_service_range(),
+        _ if finding.is(&dns_address_unusable::RULE) => search.dns_in_range(),
+        _ if finding.is(&arm_request_rate::RULE) => search.fewer_requests(),
+        _ if finding.is(&status_period_too_long::RULE) => search.longer_grace(),
+        _ if finding.is(&ignored_setting::RULE) && finding.subject == "maxPods" => {
+            settings.old_max_pods.get().map(|pods| vec![Change::MaxPods(pods)]).into_iter().collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+struct Search<'a> {
+    settings: &'a AksEngine,
+    layout: Layout<'a>,
+    finding: &'a Finding,
+    model: &'a Model,
+}
+
+impl Search<'_> {
+    /// The ranges that a replacement for `old` must avoid. A virtual network is in the way only if `outside_vnet`.
+    fn taken(&self, old: AddrRange, role: Role, outside_vnet: bool) -> Vec<AddrRange> {
+        self.model.ranges_except(|claim| {
+            (claim.role == role && claim.range.value == old)
+                || (claim.role == Role::VirtualNetwork && !outside_vnet)
+        })
+    }
+
+    /// Pod, service or bridge ranges of this size to replace `old`: around it, or else elsewhere.
+    fn replacements(&self, old: Cidr, role: Role, prefix: u8) -> Vec<Cidr> {
+        let taken = self.taken(old.into(), role, true);
+        let is_fit = |range: &Cidr| is_private((*range).into()) && !taken.iter().any(|t| t.overlaps(*range));
+        let around = old.resized(prefix).filter(is_fit);
+        around.into_iter().chain(free_private_ranges(old.family(), prefix, &taken)).collect()
+    }
+
+    /// The most that any phase asks of the budget that the finding is about.
+    fn needed(&self) -> Option<Count> {
+        let is_ours = |budget: &&Budget| {
+            self.finding.is(budget.resource.rule) && budget.subject == self.finding.subject
+        };
+        self.model.budgets.iter().find(is_ours)?.demands.iter().map(Demand::high).max()
+    }
+
+    fn larger_subnet(&self, name: &str) -> Candidates {
+        let subnet = self.layout.subnets.iter().find(|subnet| subnet.name == name);
+        let Some((subnet, range)) = subnet.and_then(|subnet| Some((subnet, subnet.range.as_ref()?))) else {
+            return Vec::new();
+        };
+        let old = range.value.cover();
+        let longest =
+            self.needed().and_then(azure::prefix_for).unwrap_or(32).min(old.prefix().saturating_sub(1));
+        let prefixes = (longest.saturating_sub(MAX_DOUBLINGS)..=longest).rev();
+        let taken = self.taken(range.value, Role::Subnet, false);
+        let vnet = match subnet.id {
+            Some(_) => self.settings.masters.as_ref().and_then(|masters| masters.vnet_cidr.get()),
+            None => Some(subnet_outside_vnet::default_vnet()),
+        };
+        let ranges = prefixes.flat_map(|prefix| {
+            let around =
+                old.resized(prefix).filter(|range| !taken.iter().any(|taken| taken.overlaps(*range)));
+            let elsewhere = vnet.and_then(|vnet| first_free(vnet.into(), prefix, &taken));
+            let inside = around.filter(|&range| vnet.is_none_or(|vnet| vnet.contains(range)));
+            [inside, elsewhere, around].into_iter().flatten()
+        });
+        ranges
+            .flat_map(|range| match subnet.id {
+                None => vec![vec![Change::ClusterSubnet(range)]],
+                Some(_) => {
+                    let mut changes = vec![Change::Subnet(name.to_owned(), range)];
+                    let outgrown = vnet.filter(|vnet| !vnet.contains(range));
+                    changes.extend(
+                        outgrown.and_then(|vnet| cover([vnet.into(), range.into()])).map(Change::VnetCidr),
+                    );
+                    [Some(changes.clone()), self.and_static_address(changes)].into_iter().flatten().collect()
+                }
+            })
+            .collect()
+    }
+
+    /// `changes`, and the best first static address once they are made.
+    fn and_static_address(&self, mut changes: Vec<Change>) -> Option<Vec<Change>> {
+        let (mut settings, mut facts) = (self.settings.clone(), self.layout.facts.clone());
+        for change in &changes {
+            change.apply(&mut settings, &mut facts);
+        }
+        let layout = Layout::likeliest(&settings, &facts)?;
+        let plane =
+            layout.control_plane().filter(|plane| plane.subnet.id.is_some() && !plane.masters.scale_set)?;
+        let subnet = plane.subnet.range.as_ref()?.value;
+        changes.push(Change::FirstStatic(static_block::best_start(
+            subnet,
+            plane.group.nodes,
+            plane.drawn()?.high,
+        )?));
+        Some(changes)
+    }
+
+    fn safe_static_address(&self) -> Candidates {
+        let Some(plane) = self.layout.control_plane() else { return Vec::new() };
+        let mut candidates: Candidates = self.and_static_address(Vec::new()).into_iter().collect();
+        // Without the subnet's range, a lower last octet is all that can be shown to help.
+        if let (None, Some(first)) = (&plane.subnet.range, &plane.first)
+            && self.finding.is(&static_address_unusable::RULE)
+        {
+            candidates.push(vec![Change::FirstStatic(static_block::with_last_octet(first.value, 239))]);
+        }
+        candidates.extend(self.larger_subnet(&plane.subnet.name));
+        candidates
+    }
+
+    fn vnet_around_subnets(&self) -> Candidates {
+        let ranges = || self.layout.subnets.iter().map(|subnet| Some(subnet.range.as_ref()?.value));
+        if self.settings.has_own_network() {
+            let around = ranges().collect::<Option<Vec<_>>>().and_then(cover);
+            return singly(around.map(Change::VnetCidr));
+        }
+        let moved = ranges()
+            .flatten()
+            .filter_map(|old| Cidr::constant("10.240.0.0/12").resized(old.cover().prefix()));
+        singly(moved.map(Change::ClusterSubnet))
+    }
+
+    /// Ranges that start where the masters' subnet does.
+    fn vnet_from_masters(&self) -> Candidates {
+        let subnet =
+            self.layout.control_plane().and_then(|plane| Some(plane.subnet.range.as_ref()?.value.cover()));
+        let ranges = subnet
+            .into_iter()
+            .flat_map(|subnet| (8..=subnet.prefix()).rev().filter_map(move |p| subnet.resized(p)));
+        singly(ranges.map(Change::VnetCidr))
+    }
+
+    fn more_addresses(&self) -> Candidates {
+        let group = self.layout.agents().find(|group| group.pool.name == self.finding.subject);
+        let count = group.and_then(|group| group.max_pods.get()?.checked_add(1));
+        let count = count.filter(|&count| count <= azure::MAX_INTERFACE_ADDRESSES);
+        singly(count.map(|count| Change::AddressCount(self.finding.subject.clone(), count)))
+    }
+
+    /// The pod range of the family that the finding is about, and its node mask.
+    fn pod_range(&self) -> Option<(Cidr, u8)> {
+        let ranges = self.settings.cluster_ranges(self.layout.plugin.value);
+        let range = known(&ranges)
+            .find(|range| self.finding.subject.starts_with(&range.value.family().to_string()))?;
+        Some((range.value, *self.settings.node_mask(range.value.family()).get()?))
+    }
+
+    /// Ranges with a block of prefix length `mask` for every node that the cluster may get, and one to spare.
+    fn pod_ranges_for(&self, old: Cidr, mask: u8) -> Vec<Cidr> {
+        let nodes = self.layout.most_nodes() + 1;
+        let longest = mask.saturating_sub(nodes.next_power_of_two().ilog2() as u8).min(old.prefix());
+        [longest, longest.saturating_sub(1)]
+            .into_iter()
+            .flat_map(|p| self.replacements(old, Role::PodBlocks, p))
+            .collect()
+    }
+
+    fn larger_pod_range(&self) -> Candidates {
+        let ranges = self.pod_range().map(|(old, mask)| self.pod_ranges_for(old, mask));
+        singly(ranges.into_iter().flatten().map(Change::ClusterSubnet))
+    }
+
+    fn larger_node_blocks(&self) -> Candidates {
+        let (Some((old, mask)), Some(pods)) = (self.pod_range(), self.needed()) else { return Vec::new() };
+        let family = old.family();
+        let Some(mask) = (0..mask).rev().find(|&mask| host_local_addresses(family, mask) >= pods) else {
+            return Vec::new();
+        };
+        let wider = Change::NodeMask(family, mask);
+        let with_range =
+            self.pod_ranges_for(old, mask).into_iter().map(|r| vec![wider.clone(), Change::ClusterSubnet(r)]);
+        std::iter::once(vec![wider.clone()]).chain(with_range).collect()
+    }
+
+    /// Azure CNI needs no routes. It is proposed only where every subnet's size is known.
+    fn azure_cni(&self) -> Candidates {
+        if self.layout.subnets.iter().any(|subnet| subnet.range.is_none()) {
+            return Vec::new();
+        }
+        let mut changes = vec![Change::AzureCni];
+        let by_default =
+            self.layout.agents().filter_map(|group| group.max_pods.known()).find(|p| p.origin.is_default());
+        changes.extend(by_default.map(|pods| Change::MaxPods(pods.value)));
+        let with_range =
+            [changes.clone(), vec![Change::ClusterSubnet(Cidr::constant("10.240.0.0/12"))]].concat();
+        vec![changes, with_range]
+    }
+
+    fn moved_range(&self) -> Candidates {
+        let is_involved = |claim: &&Claim| {
+            range_overlap::involves(self.finding, claim) || claim.key() == self.finding.subject
+        };
+        let mut claims: Vec<&Claim> = self.model.claims.iter().filter(is_involved).collect();
+        claims.sort_by_key(|claim| claim.role);
+        let moves = claims.into_iter().flat_map(|claim| {
+            let old = claim.range.value.cover();
+            let ranges =
+                free_private_ranges(old.family(), old.prefix(), &self.taken(old.into(), claim.role, true));
+            ranges.into_iter().filter_map(|range| match claim.role {
+                Role::Bridge => Some(vec![Change::DockerBridge(range)]),
+                Role::PodBlocks => Some(vec![Change::ClusterSubnet(range)]),
+                Role::Services => Some(self.service_range(range)),
+                _ => None,
+            })
+        });
+        moves.collect()
+    }
+
+    /// A new service range, with the DNS address if that is the range which holds it.
+    fn service_range(&self, range: Cidr) -> Vec<Change> {
+        let holds_dns = range.family() == Family::V4 || self.settings.ipv6_only.is(true);
+        let dns = range.nth(10).filter(|_| holds_dns).map(Change::DnsAddress);
+        std::iter::once(Change::ServiceCidr(range)).chain(dns).collect()
+    }
+
+    fn resized_service_range(&self) -> Candidates {
+        let ranges = self.settings.service_ranges();
+        let old = known(&ranges)
+            .map(|range| range.value)
+            .filter(|old| old.family().to_string() == self.finding.subject);
+        let resized = old.flat_map(|old| {
+            let host_bits = old.host_bits().clamp(8, service_range_size::MAX_HOST_BITS);
+            self.replacements(old, Role::Services, old.family().bits() - host_bits)
+        });
+        resized.map(|range| self.service_range(range)).collect()
+    }
+
+    fn dns_in_range(&self) -> Candidates {
+        let range = self.settings.service_cidr.first().and_then(|range| range.get());
+        singly([10, 2].into_iter().filter_map(|offset| range?.nth(offset)).map(Change::DnsAddress))
+    }
+
+    fn fewer_requests(&self) -> Candidates {
+        let backoff = (!self.settings.backoff.is(true) && arm_request_rate::has_backoff(self.layout.release))
+            .then_some(Change::Backoff);
+        let mut candidates = singly(backoff.clone());
+        if self.layout.release.since(8) && self.settings.instance_metadata.is(false) {
+            candidates.push(vec![Change::InstanceMetadata]);
+            candidates.push(std::iter::once(Change::InstanceMetadata).chain(backoff.clone()).collect());
+        }
+        for period in [20, 30, 60, 120, 300, 600].map(Duration::from_secs) {
+            let is_short = self.settings.grace_period.get().is_none_or(|grace| grace < period * 5);
+            let grace = is_short.then_some(Change::GracePeriod(period * 5));
+            candidates.push(
+                [Some(Change::StatusPeriod(period)), grace, backoff.clone()].into_iter().flatten().collect(),
+            );
+        }
+        candidates
+    }
+
+    fn longer_grace(&self) -> Candidates {
+        let longest =
+            self.settings.pools().filter_map(|pool| self.settings.status_period(pool).get().copied()).max();
+        singly(longest.map(|period| Change::GracePeriod(period.saturating_mul(5))))
+    }
+}
+
+/// Each change as a candidate of its own.
+fn singly(changes: impl IntoIterator<Item = Change>) -> Candidates {
+    changes.into_iter().map(|change| vec![change]).collect()
+}
+
+/// The smallest CIDR around all of `ranges`, unless that takes in public addresses.
+fn cover(ranges: impl IntoIterator<Item = AddrRange>) -> Option<Cidr> {
+    let joined = ranges.into_iter().map(Some).reduce(|a, b| {
+        let (a, b) = (a?, b?);
+        AddrRange::new(a.first().min(b.first()), a.last().max(b.last())).ok()
+    });
+    Some(joined??.cover()).filter(|&cover| is_private(cover.into()))
+}

@@ -1,0 +1,66 @@
+use crate::aks_engine::azure::{RESERVED, prefix_for, usable_addresses};
+use crate::budget::{Budget, Demand, Dimension, Phase, Resource, Shortfall};
+use crate::net::AddrRange;
+use crate::rules::Rule;
+use crate::words::{counted, number};
+use crate::{Kind, Label, NotChecked, Origin, Sourced};
+
+pub static RULE: Rule = Rule {
+    name: "subnet-too-small",
+    kind: Kind::Exhaustion,
+    summary: "A cloud subnet has fewer addresses than its machines and their pods take.",
+    explanation: "\
+With Azure CNI a machine takes one address of its subnet for itself and one for each pod slot, all when it is made:
+31 by default, however few pods run. Azure keeps five addresses of every subnet. So a /26 holds a single machine,
+and a /24 holds eight. An autoscaler's maximum and `--nodes` count. Addresses that others already hold in the subnet
+do not, as no file shows them.
+
+A configuration that names a subnet by ID does not tell its size. Give it with `--subnet NAME=CIDR`.
+
+```text
+1 master x 31 + 1 agent x 31 = 62 addresses; 10.70.12.192/26 has 59, and a /25 has 123
+```",
+};
+
+pub static SUBNET_ADDRESSES: Resource =
+    Resource { rule: &RULE, bounds: Some(Dimension::Nodes), describe, symptom: Some("SubnetIsFull") };
+
+fn describe(short: &Shortfall) -> String {
+    let needs = match short.demand.phase {
+        Phase::Creation => "the cluster needs",
+        Phase::AutoscalerMaximum => "at the autoscaler's maximum the cluster needs",
+        Phase::Growth => "with one more node the cluster needs",
+    };
+    let (name, usable) = (&short.budget.subject, counted(short.supply, "usable address"));
+    format!("subnet {name} has {usable}, and {needs} {}", number(short.needed))
+}
+
+/// The addresses of an Azure subnet. `id` is where the configuration names it. The caller adds the demands.
+pub fn budget(name: &str, range: Option<&Sourced<AddrRange>>, id: Option<&Origin>) -> Budget {
+    let mut budget = Budget::new(&SUBNET_ADDRESSES, name, format!("addresses (subnet {name})"));
+    let Some(range) = range else {
+        budget.hint = id.map(|_| format!("give --subnet {name}=CIDR to check"));
+        return budget;
+    };
+    let usable = usable_addresses(range.value);
+    budget.title = format!("addresses (subnet {name}, {})", range.value);
+    budget.supply = Some(usable);
+    for origin in id.into_iter().chain([&range.origin]) {
+        budget.labels.extend(Label::on(origin, format!("has {}", counted(usable, "usable address"))));
+    }
+    budget.notes.push(format!("{range} has {}, of which Azure keeps {RESERVED}", counted(range.value.size(), "address")));
+    budget
+}
+
+/// The admission for a subnet that is named at `id`, with the size that its demands call for.
+pub fn not_checked(budget: &Budget, id: &Origin) -> NotChecked {
+    let name = &budget.subject;
+    let mut why = "it is named by ID only".to_owned();
+    if let Some(needed) = budget.demands.iter().map(Demand::high).max()
+        && let Some(prefix) = prefix_for(needed)
+    {
+        why += &format!("; for {} it must be a /{prefix} or larger", counted(needed, "address"));
+    }
+    let skipped = NotChecked::new(format!("size of subnet {name}"), why).supply(format!("--subnet {name}=CIDR"));
+    NotChecked { at: id.spans().first().copied(), ..skipped }
+}

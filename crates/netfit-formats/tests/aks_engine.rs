@@ -287,6 +287,31 @@ fn an_error_under_one_generator_only_is_a_warning() {
 }
 
 #[test]
+fn without_a_version_only_an_old_style_model_is_in_doubt() {
+    let severity = |orchestrator: &str| {
+        let text = format!(
+            "{{'apiVersion': 'vlabs', 'properties': {{'masterProfile': {{'count': 1}}, 'orchestratorProfile':
+              {{{orchestrator} 'kubernetesConfig': {{'clusterSubnet': '192.168.0.0/16'}}}}}}}}"
+        );
+        let assessment = check_text(&text.replace('\'', "\""), &Facts::default()).expect("a model");
+        assessment.outcome.findings[0].severity.to_string()
+    };
+    assert_eq!(severity(""), "error");
+    assert_eq!(severity("'orchestratorType': 'Kubernetes',"), "warning");
+}
+
+#[test]
+fn a_larger_subnet_comes_with_a_safe_address() {
+    let masters = "'count': 1, IN(nodes), 'firstConsecutiveStaticIP': '10.70.16.6'";
+    let findings =
+        Model { masters, subnets: &[("nodes", "10.70.16.0/26")], ..OWN_SUBNET }.check().outcome.findings;
+    assert_eq!(findings.len(), 2);
+    for Finding { help, .. } in findings {
+        assert!(help[0].contains("10.70.16.0/24") && help[0].contains("10.70.16.239"), "{help:?}");
+    }
+}
+
+#[test]
 fn the_validators_refusals_are_reported() {
     let refused = |model: Model, part| model.gives("error[rejected-model]", &[part]);
     refused(Model { agents: &["'count': 3"], ..OWN_SUBNET }, "only some pools");

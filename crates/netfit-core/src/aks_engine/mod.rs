@@ -34,6 +34,8 @@ pub(crate) const OWNER: &str = "aks-engine";
 pub struct AksEngine {
     /// `apiVersion` is a date, not `vlabs`. Those schemas have no `kubernetesConfig`.
     pub dated_schema: bool,
+    /// `orchestratorType` is written. Only late generators do without it.
+    pub names_orchestrator: bool,
     pub azure_stack: bool,
     pub version: Field<Version>,
     /// `None` where Azure hosts the control plane.

@@ -32,23 +32,19 @@ pub fn with_last_octet(address: Ipv4Addr, octet: u8) -> Ipv4Addr {
     Ipv4Addr::new(a, b, c, octet)
 }
 
+/// Whether a block from `start` passes the end of its /24. The template adds to the last octet without carry.
+pub fn straddles(start: u32, masters: Count) -> bool {
+    start % 256 + u32::from(reach(masters)) > 255
+}
+
 /// The lowest and highest first address that `drawn` dynamic ones cannot reach, and whose block fits `subnet`.
 pub fn safe_starts(subnet: AddrRange, masters: Count, drawn: Count) -> Option<(Ipv4Addr, Ipv4Addr)> {
     let (IpAddr::V4(first), IpAddr::V4(last)) = (subnet.first(), subnet.last()) else { return None };
     let reach = u32::from(reach(masters));
-    // The template adds to the last octet without carry, so a block cannot straddle two /24s.
-    let straddles = |start: u32| start % 256 + reach > 255;
 
     let lowest = first.to_bits().checked_add(u32::try_from(RESERVED_AT_START + drawn).ok()?)?;
-    let lowest = if straddles(lowest) { lowest.checked_next_multiple_of(256)? } else { lowest };
+    let lowest = if straddles(lowest, masters) { lowest.checked_next_multiple_of(256)? } else { lowest };
     let highest = last.to_bits().checked_sub(1 + reach)?;
-    let highest = if straddles(highest) { (highest | 255) - reach } else { highest };
+    let highest = if straddles(highest, masters) { (highest | 255) - reach } else { highest };
     (lowest <= highest).then(|| (lowest.into(), highest.into()))
-}
-
-/// Where to start the block: as high as leaves the cluster most room, and at the customary .239 if that is safe.
-pub fn best_start(subnet: AddrRange, masters: Count, drawn: Count) -> Option<Ipv4Addr> {
-    let (lowest, highest) = safe_starts(subnet, masters, drawn)?;
-    let customary = with_last_octet(highest, 239);
-    Some(if (lowest..=highest).contains(&customary) { customary } else { highest })
 }

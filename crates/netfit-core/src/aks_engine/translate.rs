@@ -45,7 +45,7 @@ pub fn translate(settings: &AksEngine, facts: &Facts, outcome: &mut Outcome) -> 
 fn doubt(assumed: &Generator, other: &Generator) -> NotChecked {
     let (plugin, other) = (assumed.plugin.value, other.plugin.value);
     if plugin == other {
-        let why = "`maxPods` is taken to work, but acs-engine ignores it from v0.16";
+        let why = "acs-engine reads `maxPods` until v0.16, and ignores it from then on";
         return NotChecked::new("pods per node", why).supply("set `--max-pods` in kubeletConfig instead");
     }
     let why =

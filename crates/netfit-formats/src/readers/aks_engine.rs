@@ -97,6 +97,7 @@ impl Reader {
         let mut settings = AksEngine {
             azure_stack: cloud.0.is_some()
                 && cloud_name.is_none_or(|name| name.eq_ignore_ascii_case("AzureStackCloud")),
+            names_orchestrator: orchestrator.get("orchestratorType").is_some(),
             version: self.first_of(&versions, str::parse),
             masters: masters.0.filter(|node| node.text().is_none()).map(|_| self.masters(masters)),
             agents: self.agents(properties, config.addon("cluster-autoscaler")),

@@ -1,14 +1,15 @@
 //! Changes that might remove a finding. None of them lowers the nodes or the pods that the model asks for.
 
+mod network;
+
 use std::time::Duration;
 
 use super::layout::Layout;
-use super::{AksEngine, Change, azure, static_block};
+use super::{AksEngine, Change, azure};
 use crate::budget::{Budget, Demand};
 use crate::claim::{Claim, Role};
-use crate::net::{
-    AddrRange, Cidr, Count, Family, first_free, free_private_ranges, host_local_addresses, is_private,
-};
+use crate::net::{AddrRange, Cidr, Count, Family, free_private_ranges, host_local_addresses, is_private};
+use crate::rules::Rule;
 use crate::rules::aks_engine::{
     arm_request_rate, max_pods_exceeds_interface, scale_set_masters, static_address_race,
     static_address_unusable, status_period_too_long, subnet_outside_vnet, subnet_too_small, too_many_routes,
@@ -21,9 +22,6 @@ use crate::value::known;
 use crate::{Facts, Finding, Model};
 
 type Candidates = Vec<Vec<Change>>;
-
-/// How many times a range may double in search of room.
-const MAX_DOUBLINGS: u8 = 8;
 
 pub fn candidates(settings: &AksEngine, finding: &Finding, model: &Model, facts: &Facts) -> Candidates {
     let Some(layout) = Layout::likeliest(settings, facts) else { return Vec::new() };
@@ -75,101 +73,10 @@ impl Search<'_> {
         around.into_iter().chain(free_private_ranges(old.family(), prefix, &taken)).collect()
     }
 
-    /// The most that any phase asks of the budget that the finding is about.
-    fn needed(&self) -> Option<Count> {
-        let is_ours = |budget: &&Budget| {
-            self.finding.is(budget.resource.rule) && budget.subject == self.finding.subject
-        };
+    /// The most that any phase asks of this rule's budget for `subject`.
+    fn needed(&self, rule: &Rule, subject: &str) -> Option<Count> {
+        let is_ours = |budget: &&Budget| budget.resource.rule.name == rule.name && budget.subject == subject;
         self.model.budgets.iter().find(is_ours)?.demands.iter().map(Demand::high).max()
-    }
-
-    fn larger_subnet(&self, name: &str) -> Candidates {
-        let subnet = self.layout.subnets.iter().find(|subnet| subnet.name == name);
-        let Some((subnet, range)) = subnet.and_then(|subnet| Some((subnet, subnet.range.as_ref()?))) else {
-            return Vec::new();
-        };
-        let old = range.value.cover();
-        let longest =
-            self.needed().and_then(azure::prefix_for).unwrap_or(32).min(old.prefix().saturating_sub(1));
-        let prefixes = (longest.saturating_sub(MAX_DOUBLINGS)..=longest).rev();
-        let taken = self.taken(range.value, Role::Subnet, false);
-        let vnet = match subnet.id {
-            Some(_) => self.settings.masters.as_ref().and_then(|masters| masters.vnet_cidr.get()),
-            None => Some(subnet_outside_vnet::default_vnet()),
-        };
-        let ranges = prefixes.flat_map(|prefix| {
-            let around =
-                old.resized(prefix).filter(|range| !taken.iter().any(|taken| taken.overlaps(*range)));
-            let elsewhere = vnet.and_then(|vnet| first_free(vnet.into(), prefix, &taken));
-            let inside = around.filter(|&range| vnet.is_none_or(|vnet| vnet.contains(range)));
-            [inside, elsewhere, around].into_iter().flatten()
-        });
-        ranges
-            .flat_map(|range| match subnet.id {
-                None => vec![vec![Change::ClusterSubnet(range)]],
-                Some(_) => {
-                    let mut changes = vec![Change::Subnet(name.to_owned(), range)];
-                    let outgrown = vnet.filter(|vnet| !vnet.contains(range));
-                    changes.extend(
-                        outgrown.and_then(|vnet| cover([vnet.into(), range.into()])).map(Change::VnetCidr),
-                    );
-                    [Some(changes.clone()), self.and_static_address(changes)].into_iter().flatten().collect()
-                }
-            })
-            .collect()
-    }
-
-    /// `changes`, and the best first static address once they are made.
-    fn and_static_address(&self, mut changes: Vec<Change>) -> Option<Vec<Change>> {
-        let (mut settings, mut facts) = (self.settings.clone(), self.layout.facts.clone());
-        for change in &changes {
-            change.apply(&mut settings, &mut facts);
-        }
-        let layout = Layout::likeliest(&settings, &facts)?;
-        let plane =
-            layout.control_plane().filter(|plane| plane.subnet.id.is_some() && !plane.masters.scale_set)?;
-        let subnet = plane.subnet.range.as_ref()?.value;
-        changes.push(Change::FirstStatic(static_block::best_start(
-            subnet,
-            plane.group.nodes,
-            plane.drawn()?.high,
-        )?));
-        Some(changes)
-    }
-
-    fn safe_static_address(&self) -> Candidates {
-        let Some(plane) = self.layout.control_plane() else { return Vec::new() };
-        let mut candidates: Candidates = self.and_static_address(Vec::new()).into_iter().collect();
-        // Without the subnet's range, a lower last octet is all that can be shown to help.
-        if let (None, Some(first)) = (&plane.subnet.range, &plane.first)
-            && self.finding.is(&static_address_unusable::RULE)
-        {
-            candidates.push(vec![Change::FirstStatic(static_block::with_last_octet(first.value, 239))]);
-        }
-        candidates.extend(self.larger_subnet(&plane.subnet.name));
-        candidates
-    }
-
-    fn vnet_around_subnets(&self) -> Candidates {
-        let ranges = || self.layout.subnets.iter().map(|subnet| Some(subnet.range.as_ref()?.value));
-        if self.settings.has_own_network() {
-            let around = ranges().collect::<Option<Vec<_>>>().and_then(cover);
-            return singly(around.map(Change::VnetCidr));
-        }
-        let moved = ranges()
-            .flatten()
-            .filter_map(|old| Cidr::constant("10.240.0.0/12").resized(old.cover().prefix()));
-        singly(moved.map(Change::ClusterSubnet))
-    }
-
-    /// Ranges that start where the masters' subnet does.
-    fn vnet_from_masters(&self) -> Candidates {
-        let subnet =
-            self.layout.control_plane().and_then(|plane| Some(plane.subnet.range.as_ref()?.value.cover()));
-        let ranges = subnet
-            .into_iter()
-            .flat_map(|subnet| (8..=subnet.prefix()).rev().filter_map(move |p| subnet.resized(p)));
-        singly(ranges.map(Change::VnetCidr))
     }
 
     fn more_addresses(&self) -> Candidates {
@@ -203,7 +110,11 @@ impl Search<'_> {
     }
 
     fn larger_node_blocks(&self) -> Candidates {
-        let (Some((old, mask)), Some(pods)) = (self.pod_range(), self.needed()) else { return Vec::new() };
+        let (Some((old, mask)), Some(pods)) =
+            (self.pod_range(), self.needed(self.finding.rule, &self.finding.subject))
+        else {
+            return Vec::new();
+        };
         let family = old.family();
         let Some(mask) = (0..mask).rev().find(|&mask| host_local_addresses(family, mask) >= pods) else {
             return Vec::new();
@@ -300,13 +211,4 @@ impl Search<'_> {
 /// Each change as a candidate of its own.
 fn singly(changes: impl IntoIterator<Item = Change>) -> Candidates {
     changes.into_iter().map(|change| vec![change]).collect()
-}
-
-/// The smallest CIDR around all of `ranges`, unless that takes in public addresses.
-fn cover(ranges: impl IntoIterator<Item = AddrRange>) -> Option<Cidr> {
-    let joined = ranges.into_iter().map(Some).reduce(|a, b| {
-        let (a, b) = (a?, b?);
-        AddrRange::new(a.first().min(b.first()), a.last().max(b.last())).ok()
-    });
-    Some(joined??.cover()).filter(|&cover| is_private(cover.into()))
 }

@@ -92,3 +92,21 @@ fn each_fault_is_refused_with_its_line() {
     .map(|config| format!("{config:?}\n{}", Project::new(&[("netfit.toml", config)]).run("check").refusal()));
     insta::assert_snapshot!(refusals.join("\n"));
 }
+
+#[test]
+fn a_default_that_clashes_with_the_file_still_points_at_its_cluster() {
+    let on_defaults = CLUSTER.replace("\"clusterSubnet\": \"10.100.0.0/16\",", "");
+    let project =
+        Project::new(&[("netfit.toml", "network.lan = \"10.244.7.0/24\""), ("a.json", &on_defaults)]);
+    let places = project.check("").places("range-overlap");
+    assert!(places[0].starts_with("a.json:") && places[1] == "netfit.toml:1", "{places:?}");
+}
+
+#[test]
+fn clusters_can_share_a_file_and_findings_say_which_is_meant() {
+    let table = |name: &str| format!("[[cluster]]\nname = \"{name}\"\npaths = \"a.json\"\n");
+    let config = format!("{}{}nodes = 300", table("small"), table("large"));
+    let project = Project::new(&[("netfit.toml", &config), ("a.json", CLUSTER)]);
+    assert_eq!(project.check("").each("findings", "cluster"), ["large"]);
+    assert!(project.run("check").stdout.contains("note: in cluster large"));
+}

@@ -14,7 +14,8 @@ const WIDTH: usize = 2_000;
 /// Messages quote values, and a value can be as long as its file.
 const LONGEST_TEXT: usize = 600;
 
-pub fn render(finding: &Finding, quotes: &mut Quotes) -> String {
+/// `cluster` is named where the labels do not tell it.
+pub fn render(finding: &Finding, cluster: Option<&str>, quotes: &mut Quotes) -> String {
     let level = match finding.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
@@ -24,7 +25,8 @@ pub fn render(finding: &Finding, quotes: &mut Quotes) -> String {
     let more = (!hidden.is_empty())
         .then(|| format!("and {}; --format json lists them all", counted(hidden.len() as u64, "more place")));
     let symptom = finding.symptom.as_ref().map(|symptom| format!("you would see \"{symptom}\""));
-    let notes = more.iter().chain(&finding.notes).chain(&symptom);
+    let cluster = cluster.map(|name| format!("in cluster {name}"));
+    let notes = more.iter().chain(&cluster).chain(&finding.notes).chain(&symptom);
 
     let group = Group::with_title(level.primary_title(sentence(&finding.message)).id(finding.rule.name))
         .elements(excerpt::snippets(shown, quotes))

@@ -10,14 +10,18 @@ use netfit_core::Severity;
 use netfit_core::words::{counted, number};
 
 use super::quote::Quotes;
-use super::{Report, Skipped};
+use super::{Judged, Report, Reported, Skipped};
 use crate::inputs::is_stdin;
 use crate::terminal::{BOLD, GREEN, RED, YELLOW, paint, printable};
 
 pub fn render(report: &Report) -> String {
     let mut quotes = Quotes::new(&report.map);
     let mut blocks = Vec::new();
-    blocks.extend(report.findings.iter().map(|reported| finding::render(&reported.finding, &mut quotes)));
+    blocks.extend(
+        report.findings.iter().map(|reported| {
+            finding::render(&reported.finding, unclear_cluster(reported, report), &mut quotes)
+        }),
+    );
     blocks.extend(report.clusters.iter().map(|cluster| cluster::render(cluster, &report.map)));
     if !report.not_checked.is_empty() {
         let entries = report.not_checked.iter().map(|skipped| not_checked(skipped, report));
@@ -25,6 +29,13 @@ pub fn render(report: &Report) -> String {
     }
     blocks.push(verdict(report));
     blocks.join("\n\n") + "\n"
+}
+
+/// The finding's cluster, if its primary place is in a file that several clusters share.
+fn unclear_cluster<'a>(reported: &Reported, report: &'a Report) -> Option<&'a str> {
+    let file = &report.map.file(reported.finding.labels.first()?.span.file).path;
+    let has_file = |cluster: &&Judged| cluster.files.iter().any(|&own| report.map.file(own).path == *file);
+    report.cluster_name(reported.cluster).filter(|_| report.clusters.iter().filter(has_file).count() != 1)
 }
 
 fn file_name(path: &Path) -> String {

@@ -96,9 +96,10 @@ fn balanced(bytes: &[u8], open: u8, close: u8) -> Option<usize> {
 
 /// `<your range>`, but not the redirections in `<in >out`.
 fn angled(bytes: &[u8]) -> Option<usize> {
-    let fits = |byte: &&u8| byte.is_ascii_alphanumeric() || b" _-./:,".contains(byte);
+    let is_letter = |byte: &u8| byte.is_ascii_alphanumeric() || !byte.is_ascii();
+    let fits = |byte: &&u8| is_letter(byte) || b" _-./:,()".contains(byte);
     let name = &bytes[1..=bytes[1..].iter().take(SHORT_REACH).take_while(fits).count()];
-    let is_name = name.first()?.is_ascii_alphanumeric() && !name.ends_with(b" ") && !name.ends_with(b" 2");
+    let is_name = is_letter(name.first()?) && !name.ends_with(b" ") && !name.ends_with(b" 2");
     (is_name && bytes.get(name.len() + 1) == Some(&b'>')).then_some(name.len() + 2)
 }
 
@@ -111,7 +112,7 @@ mod tests {
     #[test]
     fn finds_each_form_whole() {
         let forms = "${X}|${X:-${Y}}|$X_1|$1|$(a $(b))|`a b`|{{ x }}|{{ {'a': {}} }}|${{ x }}|{% if x %}|<%= x %>|\
-                     %{ if x }|<your range>|%X%|__POD_CIDR__|@X@|#{x}";
+                     %{ if x }|<your range>|<réseau (LAN)>|%X%|__POD_CIDR__|@X@|#{x}";
         for form in forms.split('|') {
             assert_eq!(found(&format!("é={form}/16")), [form]);
         }

@@ -74,6 +74,13 @@ pub(super) fn commands(text: &Text) -> Text {
     Text::concat(&kept, text.span())
 }
 
+/// Whether a shell that is given `script` would still be waiting for a closing quote.
+pub(super) fn awaits_quote(script: &str) -> bool {
+    let mut typing = Typing::default();
+    script.lines().for_each(|line| typing.add(line));
+    typing.quote.is_some()
+}
+
 /// Whether a command goes on in the next line, which a manual shows with no prompt.
 #[derive(Default)]
 struct Typing<'a> {
@@ -95,7 +102,7 @@ impl<'a> Typing<'a> {
         let (mut characters, mut previous) = (line.chars(), ' ');
         while let Some(character) = characters.next() {
             match (self.quote, character) {
-                (None, '#') if previous == ' ' => break,
+                (None, '#') if previous.is_whitespace() => break,
                 (None | Some('"'), '\\') => _ = characters.next(),
                 (None, '"' | '\'') => self.quote = Some(character),
                 (None, '<') if previous == '<' => {

@@ -42,7 +42,7 @@ impl Shell {
     }
 
     /// The grammar hangs `redirects` on a whole list or pipeline, but they belong to its last command.
-    fn statement(&mut self, script: &Rc<Script>, node: Node, redirects: &[Node]) -> Outcome<Stream> {
+    pub fn statement(&mut self, script: &Rc<Script>, node: Node, redirects: &[Node]) -> Outcome<Stream> {
         self.nested(&script.written(node), |shell| match node.kind() {
             "command" => shell.simple_command(script, node, redirects),
             "redirected_statement" => shell.redirected_statement(script, node, redirects),
@@ -74,7 +74,7 @@ impl Shell {
             "case_statement" => self.case_statement(script, node)?,
             "for_statement" => self.for_statement(script, node)?,
             "while_statement" | "c_style_for_statement" => self.open_loop(script, node)?,
-            "ERROR" => self.recover(script, node)?,
+            _ if node.has_error() => self.recover(script, node)?,
             _ => {}
         }
         Ok(Stream::default())
@@ -224,31 +224,6 @@ impl Shell {
         }
         self.block(script, &field(node, "condition"))?;
         self.maybe(&script.written(node), |shell| shell.block(script, &field(node, "body")))
-    }
-
-    /// Reads what the parser could not fit together: whole statements, and lines that make sense alone.
-    fn recover(&mut self, script: &Rc<Script>, error: Node) -> Outcome {
-        self.maybe(&script.written(error), |shell| {
-            let mut done = 0;
-            for part in parts(error) {
-                if part.start_byte() < done {
-                    continue;
-                }
-                let before = script.between(0, part.start_byte());
-                let before = before.trim_end_matches([' ', '\t']);
-                let starts_line = before.is_empty() || (before.ends_with('\n') && !before.ends_with("\\\n"));
-                if !matches!(part.kind(), "word" | "command_name") {
-                    shell.statement(script, part, &[])?;
-                } else if starts_line {
-                    let line = script.rest_of_line(part.start_byte());
-                    done = part.start_byte() + line.len();
-                    if line.len() < script.text.len() && !line.contains("<<") {
-                        shell.run_text(&line)?;
-                    }
-                }
-            }
-            Ok(())
-        })
     }
 }
 

@@ -6,7 +6,9 @@
 mod builtins;
 mod control;
 mod expand;
+mod grammar;
 mod output;
+mod recovery;
 mod script;
 mod simple;
 mod state;

@@ -1,8 +1,9 @@
 //! A script's syntax tree.
 
-use tree_sitter::{Node, Parser, Tree};
+use tree_sitter::{Node, Tree};
 
-use crate::syntax::{SyntaxError, Text, placeholder};
+use super::grammar;
+use crate::syntax::{SyntaxError, Text, prompt};
 
 pub(super) struct Script {
     pub text: Text,
@@ -14,14 +15,11 @@ impl Script {
     pub fn parse(text: &Text) -> Result<Script, SyntaxError> {
         let trimmed = text.trim_end();
         let text = text.part(trimmed.strip_suffix(" \\").unwrap_or(trimmed));
-        let mut parser = Parser::new();
-        let tree = parser
-            .set_language(&tree_sitter_bash::LANGUAGE.into())
-            .ok()
-            .and_then(|()| parser.parse(masked(&text), None))
+        let tree = grammar::parse(&text)
             .ok_or_else(|| SyntaxError::at_offset(&text, 0, "the shell parser could not start"))?;
         let script = Script { text, tree };
-        match script.unclosed_quote() {
+        // The grammar also loses track of quotes in some valid scripts, so it takes two opinions.
+        match script.unclosed_quote().filter(|_| prompt::awaits_quote(&script.text)) {
             Some(at) => Err(SyntaxError::at_offset(&script.text, at, "this quote is never closed")),
             None => Ok(script),
         }
@@ -93,24 +91,6 @@ impl Script {
         }
         Some((body, !self.written(*start).contains(['\'', '"', '\\'])))
     }
-}
-
-/// `text` with `<your range>` and `{{ x }}` made plain words, and with a line end.
-fn masked(text: &str) -> Vec<u8> {
-    let mut masked = format!("{text}\n").into_bytes();
-    for (start, _) in text.match_indices(['<', '{']) {
-        let length = placeholder::starting_at(text, start).filter(|&length| length > 2);
-        if let Some(length) = length.filter(|length| !text[start..start + length].contains('\n')) {
-            masked[start..start + length].fill(b'x');
-        }
-    }
-    // The grammar joins a line that starts like `\curl` to the one above.
-    for (start, _) in text.match_indices("\n\\") {
-        if masked[start + 2].is_ascii_alphabetic() {
-            masked[start + 1] = b'x';
-        }
-    }
-    masked
 }
 
 pub(super) fn children(node: Node) -> Vec<Node> {

@@ -7,10 +7,8 @@ use tree_sitter::Node;
 use super::script::{Script, children, field};
 use super::state::{Outcome, Scope, Shell, Stream};
 use super::wrappers::{self, Inner};
-use super::{Command, FileWrite, joined, output};
+use super::{Command, FileWrite, joined, output, recovery};
 use crate::syntax::Text;
-
-const DAMAGED: &str = "its line has a syntax error";
 
 #[derive(Default)]
 pub(super) struct Redirections {
@@ -37,7 +35,10 @@ impl Shell {
         let mut words = self.expand_words(&written[assigned.len()..])?;
         let redirections = self.redirections(script, &redirects)?;
         words.extend_from_slice(&redirections.arguments);
-        words.extend(cut_off(script, node).words().iter().map(|word| word.doubted(DAMAGED)));
+        let last = redirects
+            .iter()
+            .rfind(|last| last.kind() == "file_redirect" && last.end_byte() > node.end_byte());
+        words.extend(recovery::cut_off(script, *last.unwrap_or(&node)));
         if words.is_empty() {
             assigned
                 .into_iter()
@@ -138,17 +139,4 @@ impl Shell {
         }
         self.run_text(&inner.script)
     }
-}
-
-/// The end of a command's line, if a syntax error made the parser stop before it.
-fn cut_off(script: &Script, command: Node) -> Text {
-    let rest = script.between(command.end_byte(), script.text.len());
-    let next = rest.trim_start_matches([' ', '\t', '\\']);
-    let continues = rest[..rest.len() - next.len()].ends_with('\\') && next.starts_with('\n');
-    let next = if continues { next[1..].trim_start_matches([' ', '\t']) } else { next };
-    let ends = next.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(|c| "\n;&|)<>#".contains(c));
-    if ends || !script.tree.root_node().has_error() {
-        return rest.slice(0..0);
-    }
-    script.rest_of_line(command.end_byte())
 }

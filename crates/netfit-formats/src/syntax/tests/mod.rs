@@ -1,4 +1,6 @@
+mod mutations;
 mod shell;
+mod text;
 mod trees;
 mod unit;
 

@@ -39,6 +39,12 @@ fn words() {
         ("a b \\\n# c\nd", "a|b; d"),
         ("a\n\\b c", "a; b|c"),
         ("a --ip <your ip> --b=<c>:1 {{ d }}/8 e", "a|--ip|<your ip>?|--b=<c>:1?|{{ d }}/8?|e"),
+        (
+            "a | b | c # d\n\ne f\nif g; then\nh\nfi\ni | j | k >l\nm n >o",
+            "a; b <(a); c <(b); e|f; g; if h; i; j <(i); k <(j); m|n",
+        ),
+        ("a | b | c\nd e\nf g > h", "a; b <(a); c <(b); d|e; f|g"),
+        ("a `# b` \\\n `# c` d # it's", "a|d"),
         ("a 2>/dev/null b >log c", "a|b|c"),
         (
             "a $(b 'c )' \"$(d)\") `e` $((1 + 2))",
@@ -132,12 +138,14 @@ fn syntax_errors() {
         ("a\nb --c='d\ne", "2: this quote is never closed"),
         ("a\nb 'c\nd", "2: this quote is never closed"),
     ]);
-    for broken in ["fi", "a )", "if t; then", "a | | b", "f() {", "a (b) c", "[[ a", "a ${", "done )"] {
+    assert!(read("case $v in\nless' '[1-9][0-9]*) a='-';;\n*) a='';;\nesac\nx --a").ends_with("x|--a"));
+    for broken in ["fi", "a )", "if t; then", "a | | b", "f() {", "case x in", "a (b) c", "[[ a", "done )"] {
         for source in [format!("{broken}\nx --a \\\n b\n"), format!("x --a \\\n b\n{broken}\n")] {
             assert!(read(&source).contains("x|--a|b"), "{source:?} gave {}", read(&source));
         }
     }
-    for source in ["x --a (b) --c", "x --a=(b --c", "x --a b) --c"] {
+    for source in ["x --a (b) --c", "x --a=(b --c", "x >f (b) --c", "x --a b) --c", "x --a \\\n ${ \\\n --c"]
+    {
         assert!(read(source).contains("--c"), "{source:?} gave {}", read(source));
     }
 }

@@ -103,7 +103,11 @@ impl Shell {
             return self.call(&words[0], Some(&words[1..]), &assigned);
         }
         if words[0] == "eval" {
-            return self.run_text(&joined(&words[1..], words[0].span()));
+            // What is filled in later may close a quote, so such text is not ours to refuse.
+            let script = joined(&words[1..], words[0].span());
+            if script.why_unknown().is_none() || Script::parse(&script).is_ok() {
+                return self.run_text(&script);
+            }
         }
         let mut command = Command {
             words,

@@ -104,6 +104,7 @@ fn wrappers() {
         ("A=1; ssh -i k -oB=c u@h \"curl u | sh -s - $A\"", "@u@h curl|u; @u@h sh|-s|-|1 <(curl)"),
         ("ssh h <<'EOF'\nA=1\nx $A\nEOF\nssh h sudo bash -s <<EOF\ny\nEOF", "@h x|1; @h y"),
         ("multipass exec vm -- sudo sh -c 'x'", "@vm x"),
+        ("eval \"a '$B\"", "eval|a '$B?"),
         ("command -v x", "command|-v|x"),
     ]);
 }

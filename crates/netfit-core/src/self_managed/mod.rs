@@ -1,24 +1,75 @@
-use crate::{Facts, Finding, Model, Outcome, platform::Platform};
-#[derive(Clone, Debug, Default)]
-pub struct SelfManaged {
-    pub distribution: Distribution,
-}
+//! Clusters whose control plane the user runs: k3s, RKE2 and kubeadm. They differ by a table of defaults.
+//!
+//! [`SelfManaged`] holds what the inputs say, with `None` for what they leave out. [`Layout`] is that with the
+//! defaults filled in, and is what rules read.
+
+mod capacity;
+mod change;
+mod distribution;
+mod layout;
+mod plugin;
+mod remedies;
+mod settings;
+mod shared_rules;
+
+pub use change::{Change, RangeKind};
+pub use distribution::Distribution;
+pub use layout::Layout;
+pub use plugin::{Addressing, Ipam, Plugin, PluginKind};
+pub use settings::{Allocator, Flannel, Form, Host, Kubelet, MaskFlag, Node, Ranges, SelfManaged, Server};
+
+use crate::claim::{Claim, Role};
+use crate::platform::Platform;
+use crate::rules::self_managed as rules;
+use crate::value::known;
+use crate::{Facts, Finding, Model, NotChecked, Outcome};
+
 impl Platform for SelfManaged {
-    type Change = ();
-    fn translate(&self, _: &Facts, _: &mut Outcome) -> Model {
-        Model::default()
+    type Change = Change;
+
+    fn translate(&self, facts: &Facts, outcome: &mut Outcome) -> Model {
+        let layout = Layout::of(self, facts);
+        if self.servers.is_empty() {
+            outcome.skip(
+                NotChecked::new(
+                    "pod and service ranges",
+                    "the inputs do not show the control plane's settings",
+                )
+                .supply(format!("add {}", self.distribution.where_ranges_live())),
+            );
+        }
+        rules::check(&layout, outcome);
+        shared_rules::check(&layout, outcome);
+        Model { claims: claims(&layout), ..capacity::model(&layout, facts, outcome) }
     }
-    fn candidates(&self, _: &Finding, _: &Model, _: &Facts) -> Vec<Vec<()>> {
-        Vec::new()
+
+    fn candidates(&self, finding: &Finding, model: &Model, facts: &Facts) -> Vec<Vec<Change>> {
+        remedies::candidates(&Layout::of(self, facts), model, finding)
     }
-    fn apply(&mut self, _: &(), _: &mut Facts) -> String {
-        String::new()
+
+    fn apply(&mut self, change: &Change, _: &mut Facts) -> String {
+        let instruction = change.instruction(self);
+        change.apply(self);
+        instruction
     }
 }
-#[derive(Clone, Debug, Default)]
-pub struct Distribution;
-impl Distribution {
-    pub fn id(&self) -> &'static str {
-        "k3s"
-    }
+
+fn claims(layout: &Layout) -> Vec<Claim> {
+    let role = if layout.addressing.may_use_node_blocks() { Role::PodBlocks } else { Role::PodPool };
+    let pods = layout
+        .pods_or_flannel_networks()
+        .into_iter()
+        .map(|range| Claim { doubt: layout.addressing.doubt_about(range.value), ..Claim::new(role, range) });
+    let services = known(&layout.service_ranges).map(|range| Claim::new(Role::Services, range));
+
+    let settings = layout.settings;
+    let configured =
+        settings.hosts.iter().flat_map(|host| known(&host.addresses).chain(known(&host.other_addresses)));
+    let observed = settings.nodes.iter().flat_map(|node| &node.addresses);
+    let mut seen = std::collections::HashSet::new();
+    let nodes = configured
+        .chain(observed)
+        .filter(|address| !address.value.is_unspecified() && seen.insert(address.value))
+        .map(|address| Claim::new(Role::NodeAddress, address));
+    pods.chain(services).chain(nodes).collect()
 }

@@ -1,0 +1,218 @@
+//! The budgets of a self-managed cluster: pods on a node, nodes in the pod range, Services in theirs.
+
+use std::collections::BTreeMap;
+
+use super::{Addressing, Ipam, Layout, Node, PluginKind};
+use crate::budget::{Budget, Demand, Phase, PoolDemand};
+use crate::net::{AddrRange, Cidr, Count, Family, block_count, blocks_touched};
+use crate::rules::self_managed::node_mask_out_of_bounds::is_usable;
+use crate::rules::shared::max_pods_exceeds_node_range::NodeBlock;
+use crate::rules::shared::{nodes_exceed_pod_range, services_exceed_range};
+use crate::value::known;
+use crate::words::{counted, listed};
+use crate::{Facts, Label, Model, NotChecked, Outcome, Severity, Sourced, Value};
+
+const DEFAULT_MAX_PODS: u32 = 110;
+
+const ASSUMES_NODE_BLOCKS: &str = "this holds for plugins that use the node's podCIDR, such as flannel, and not for \
+     Calico's or Cilium's own pools; add the plugin's manifest to the inputs to settle it";
+
+/// Nodes that have the same pod limit and the same block sizes.
+struct Pool {
+    name: String,
+    max_pods: Value<u32>,
+    /// Whether `podsPerCore` may keep the limit lower.
+    limited_per_core: bool,
+    /// Empty where they cannot be known.
+    masks: Vec<(Family, Sourced<u8>)>,
+    running: bool,
+}
+
+/// The budgets and the pod limit, without claims.
+pub(super) fn model(layout: &Layout, facts: &Facts, outcome: &mut Outcome) -> Model {
+    admit_other_allocators(layout, outcome);
+    let mut model = Model::default();
+
+    let pools = pools(layout);
+    let mut limits = Vec::new();
+    for pool in &pools {
+        let budgets = pod_budgets(layout, pool, pools.len() > 1);
+        limits.push(pod_limit(layout, pool, &budgets));
+        model.budgets.extend(budgets);
+    }
+    model.max_pods_per_node =
+        limits.into_iter().collect::<Option<Vec<_>>>().and_then(|all| all.into_iter().max());
+
+    if layout.addressing.may_use_node_blocks() {
+        model
+            .budgets
+            .extend(node_blocks(layout).map(|(range, mask)| node_budget(layout, facts, range, &mask)));
+    }
+    model.budgets.extend(
+        layout.service_ranges.iter().map(|range| services_exceed_range::budget(range, layout.version)),
+    );
+    model
+}
+
+fn admit_other_allocators(layout: &Layout, outcome: &mut Outcome) {
+    let skipped = match &layout.addressing {
+        Addressing::Known { kind, ipam: Ipam::OwnPools, .. } => {
+            NotChecked::new("node capacity", format!("{kind} hands out pod addresses from pools of its own"))
+        }
+        Addressing::Known { kind, ipam: Ipam::NodeBlocks, .. } => NotChecked::new(
+            "pod addresses per node",
+            format!("{kind} keeps a varying number of each block for itself"),
+        ),
+        Addressing::Replaced => {
+            NotChecked::new("pod and node capacity", "the inputs do not show which network plugin is used")
+                .supply("add the plugin's manifest or Helm values")
+        }
+        _ if layout.allocates.get() == Some(&false) => {
+            NotChecked::new("pod and node capacity", "the controller manager hands out no node ranges")
+        }
+        _ => return,
+    };
+    outcome.skip(skipped);
+}
+
+/// Each pod range that the controller manager cuts up, with the size of its blocks.
+fn node_blocks<'a>(layout: &'a Layout) -> impl Iterator<Item = (&'a Sourced<Cidr>, Sourced<u8>)> {
+    Family::BOTH.into_iter().filter(|_| layout.allocates()).filter_map(|family| {
+        let (range, mask) = (layout.pod_range(family)?, layout.mask(family).into_known()?);
+        is_usable(range.value, mask.value).then_some((range, mask))
+    })
+}
+
+fn pools(layout: &Layout) -> Vec<Pool> {
+    let settings = layout.settings;
+    let running = running_pools(&settings.nodes);
+    // Nodes show their own limits. Files add to that only where they set up hosts or configure kubelet.
+    let files_add_nothing =
+        settings.hosts.is_empty() && settings.kubelets.iter().all(|kubelet| kubelet.max_pods.is_none());
+    if files_add_nothing && !running.is_empty() {
+        return running;
+    }
+    let masks: Vec<_> = node_blocks(layout).map(|(range, mask)| (range.value.family(), mask)).collect();
+    let mut pools: Vec<Pool> = Vec::new();
+    for (name, kubelet) in layout.kubelets() {
+        let max_pods = kubelet.max_pods.unwrap_or(Value::default_of("Kubernetes", DEFAULT_MAX_PODS));
+        if pools.iter().all(|pool| pool.max_pods.get() != max_pods.get()) {
+            let limited_per_core = kubelet.limited_per_core;
+            pools.push(Pool {
+                name: name.into(),
+                max_pods,
+                limited_per_core,
+                masks: masks.clone(),
+                running: false,
+            });
+        }
+    }
+    pools.extend(running);
+    pools
+}
+
+fn running_pools(nodes: &[Node]) -> Vec<Pool> {
+    let mut alike: BTreeMap<_, Vec<&Node>> = BTreeMap::new();
+    // A node that still waits for its block says nothing about capacity, unless no node has one.
+    let blocks_in_use = nodes.iter().any(|node| !node.pod_ranges.is_empty());
+    for node in nodes.iter().filter(|node| !(blocks_in_use && node.pod_ranges.is_empty())) {
+        let sizes: Vec<_> =
+            node.pod_ranges.iter().map(|range| (range.value.family(), range.value.prefix())).collect();
+        alike.entry((node.max_pods.as_ref().map(|limit| limit.value), sizes)).or_default().push(node);
+    }
+    let pool = |nodes: Vec<&Node>| Pool {
+        name: match nodes.len() {
+            1 => nodes[0].name.value.clone(),
+            count => format!("{} and {}", nodes[0].name.value, counted(count as Count - 1, "other")),
+        },
+        max_pods: nodes[0].max_pods.clone().map_or(Value::Unknown, Value::Known),
+        limited_per_core: false,
+        masks: nodes[0]
+            .pod_ranges
+            .iter()
+            .map(|range| (range.value.family(), range.with(range.value.prefix())))
+            .collect(),
+        running: true,
+    };
+    alike.into_values().map(pool).collect()
+}
+
+fn pod_budgets(layout: &Layout, pool: &Pool, named: bool) -> Vec<Budget> {
+    let host_local =
+        matches!(layout.addressing, Addressing::Known { ipam: Ipam::HostLocal, .. } | Addressing::Unseen);
+    let Some(max_pods) = pool.max_pods.known().filter(|_| host_local) else { return Vec::new() };
+    let certain = layout.addressing.uses_node_blocks() && !pool.limited_per_core;
+    let budget = |(family, mask): &(Family, Sourced<u8>)| {
+        let block = NodeBlock {
+            family: *family,
+            mask,
+            max_pods,
+            host_network_pods: layout.distribution.host_network_pods(),
+        };
+        let mut budget = block.budget(if named { &pool.name } else { "" }, severity(certain));
+        budget.notes.extend((!layout.addressing.uses_node_blocks()).then(|| ASSUMES_NODE_BLOCKS.into()));
+        budget.notes.extend(pool.limited_per_core.then(|| "podsPerCore may keep the limit lower".into()));
+        budget.notes.push(if pool.running {
+            "a Node keeps its block until it is deleted and joins again".into()
+        } else {
+            "a new mask reaches only the nodes that join after it".into()
+        });
+        budget
+    };
+    pool.masks.iter().map(budget).collect()
+}
+
+/// The lower of kubelet's limit and the addresses that a node of this pool can hand out.
+fn pod_limit(layout: &Layout, pool: &Pool, budgets: &[Budget]) -> Option<Count> {
+    let max_pods = Count::from(*pool.max_pods.get().filter(|_| !pool.limited_per_core)?);
+    match layout.addressing {
+        Addressing::Known { kind: PluginKind::Calico, ipam: Ipam::OwnPools, .. } => Some(max_pods),
+        _ => Some(budgets.iter().filter_map(|budget| budget.supply).min()?.min(max_pods)),
+    }
+}
+
+fn node_budget(layout: &Layout, facts: &Facts, range: &Sourced<Cidr>, mask: &Sourced<u8>) -> Budget {
+    let settings = layout.settings;
+    let services: Vec<Cidr> = known(&layout.service_ranges).map(|range| range.value).collect();
+    let mut budget = nodes_exceed_pod_range::budget(range, mask, &services);
+
+    if !settings.nodes.is_empty() {
+        // Blocks from before a change of mask may be of any size, so count what is left.
+        let served = settings.nodes.iter().filter(|node| !node.pod_ranges.is_empty()).count() as Count;
+        let held = settings.nodes.iter().flat_map(|node| &node.pod_ranges).map(|block| block.value);
+        let taken = blocks_touched(range.value, mask.value, held.chain(services).map(AddrRange::from));
+        budget.supply = Some(served.saturating_add(block_count(range.value, mask.value) - taken));
+        budget.used = Some(served);
+    }
+
+    let shown = settings.hosts.len().max(settings.nodes.len()).max(1) as Count;
+    let demand = |phase, severity, nodes: Count| Demand {
+        phase,
+        severity,
+        fixed: 0,
+        pools: vec![PoolDemand::new(nodes, 1u8)],
+    };
+    let shortfall = severity(layout.addressing.uses_node_blocks());
+    match &facts.nodes {
+        Some(nodes) => {
+            budget.demands.push(demand(Phase::Creation, shortfall, shown.max(nodes.value.into())));
+            budget.labels.extend(Label::on(&nodes.origin, "nodes asked for here"));
+        }
+        None => {
+            budget.demands.push(demand(Phase::Creation, shortfall, shown));
+            budget.demands.push(demand(Phase::Growth, Severity::Warning, shown + 1));
+            budget.hint = settings.nodes.is_empty().then(|| "give --nodes to check".into());
+        }
+    }
+    if settings.hosts.len() > 1 {
+        budget
+            .notes
+            .push(format!("the inputs set up {}", listed(settings.hosts.iter().map(|host| &host.name))));
+    }
+    budget.notes.extend((!layout.addressing.uses_node_blocks()).then(|| ASSUMES_NODE_BLOCKS.into()));
+    budget
+}
+
+fn severity(certain: bool) -> Severity {
+    if certain { Severity::Error } else { Severity::Warning }
+}

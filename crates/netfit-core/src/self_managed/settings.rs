@@ -1,0 +1,194 @@
+//! What the inputs say about a self-managed cluster. `None` means "not written": the default applies.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+use super::{Distribution, Plugin};
+use crate::net::{Cidr, Family};
+use crate::{Sourced, Span, Value, Version};
+
+/// A list of ranges as a flag takes it: one, or one for each family.
+pub type Ranges = Vec<Value<Cidr>>;
+
+#[derive(Clone, Debug, Default)]
+pub struct SelfManaged {
+    pub distribution: Distribution,
+    pub version: Option<Version>,
+    /// The first defines the cluster. The others should agree with it.
+    pub servers: Vec<Server>,
+    /// The machines that the files describe, servers included. Each stands for at least one node.
+    pub hosts: Vec<Host>,
+    /// kubelet configuration that applies where a host's own flags do not.
+    pub kubelets: Vec<Kubelet>,
+    /// Network plugins that are installed apart from the distribution.
+    pub plugins: Vec<Sourced<Plugin>>,
+    pub flannel: Vec<Flannel>,
+    /// What kube-proxy takes for the pod range, wherever it is told.
+    pub proxy_ranges: Vec<Ranges>,
+    /// The Nodes of the running cluster.
+    pub nodes: Vec<Node>,
+}
+
+impl SelfManaged {
+    /// Adds what another file says about the same cluster.
+    pub fn merge(&mut self, other: SelfManaged) {
+        self.version = self.version.or(other.version);
+        self.servers.extend(other.servers);
+        self.servers.sort_by_key(|server| (server.form == Form::Running, server.joins));
+        self.hosts.extend(other.hosts);
+        self.kubelets.extend(other.kubelets);
+        self.plugins.extend(other.plugins);
+        self.flannel.extend(other.flannel);
+        self.proxy_ranges.extend(other.proxy_ranges);
+
+        let present: std::collections::HashSet<_> =
+            self.nodes.iter().map(|node| node.name.value.clone()).collect();
+        self.nodes.extend(other.nodes.into_iter().filter(|node| !present.contains(&node.name.value)));
+    }
+}
+
+/// The cluster-wide settings of one control-plane machine.
+#[derive(Clone, Debug)]
+pub struct Server {
+    pub name: String,
+    pub at: Span,
+    pub form: Form,
+    /// Whether it joins a cluster that another server has made.
+    pub joins: bool,
+    pub pod_ranges: Option<Ranges>,
+    pub service_ranges: Option<Ranges>,
+    /// A service range that is handed straight to the API server, past the installer.
+    pub api_service_ranges: Option<Ranges>,
+    pub dns: Option<Vec<Value<IpAddr>>>,
+    /// Whether the installer makes the DNS Service.
+    pub packaged_dns: bool,
+    pub advertise_address: Option<Value<IpAddr>>,
+    /// `None` on a server that runs no controller manager.
+    pub allocator: Option<Allocator>,
+    /// The settings of [`Distribution::shared_settings`] that are written.
+    pub shared: BTreeMap<&'static str, Value<String>>,
+}
+
+impl Server {
+    /// A first server with every default.
+    pub fn new(name: impl Into<String>, at: Span, form: Form) -> Server {
+        Server {
+            name: name.into(),
+            at,
+            form,
+            joins: false,
+            pod_ranges: None,
+            service_ranges: None,
+            api_service_ranges: None,
+            dns: None,
+            packaged_dns: true,
+            advertise_address: None,
+            allocator: Some(Allocator::default()),
+            shared: BTreeMap::new(),
+        }
+    }
+}
+
+/// How settings are written, which decides how a remedy is worded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    ConfigFile,
+    CommandLine,
+    /// Read back from the running cluster.
+    Running,
+}
+
+/// Flags that are handed straight to the controller manager's node allocator.
+#[derive(Clone, Debug, Default)]
+pub struct Allocator {
+    pub enabled: Option<Value<bool>>,
+    pub ranges: Option<Ranges>,
+    pub masks: BTreeMap<MaskFlag, Value<u8>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum MaskFlag {
+    Plain,
+    Of(Family),
+}
+
+impl MaskFlag {
+    pub const ALL: [MaskFlag; 3] = [MaskFlag::Plain, MaskFlag::Of(Family::V4), MaskFlag::Of(Family::V6)];
+
+    /// The block size where no flag is given.
+    pub fn default_for(family: Family) -> u8 {
+        match family {
+            Family::V4 => 24,
+            Family::V6 => 64,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            MaskFlag::Plain => "node-cidr-mask-size",
+            MaskFlag::Of(Family::V4) => "node-cidr-mask-size-ipv4",
+            MaskFlag::Of(Family::V6) => "node-cidr-mask-size-ipv6",
+        }
+    }
+}
+
+/// One machine, or a kind of machine, that the files set up.
+#[derive(Clone, Debug)]
+pub struct Host {
+    pub name: String,
+    pub at: Span,
+    /// Its `node-ip`.
+    pub addresses: Vec<Value<IpAddr>>,
+    /// External and advertised addresses.
+    pub other_addresses: Vec<Value<IpAddr>>,
+    pub kubelet: Kubelet,
+}
+
+impl Host {
+    pub fn new(name: impl Into<String>, at: Span) -> Host {
+        Host {
+            name: name.into(),
+            at,
+            addresses: Vec::new(),
+            other_addresses: Vec::new(),
+            kubelet: Kubelet::default(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Kubelet {
+    pub max_pods: Option<Value<u32>>,
+    /// Whether `podsPerCore` may keep the limit below `max_pods`.
+    pub limited_per_core: bool,
+    pub cluster_dns: Vec<Value<IpAddr>>,
+}
+
+impl Kubelet {
+    /// These settings, with those of `base` where they are silent.
+    pub fn over(&self, base: &Kubelet) -> Kubelet {
+        let dns = if self.cluster_dns.is_empty() { &base.cluster_dns } else { &self.cluster_dns };
+        Kubelet {
+            max_pods: self.max_pods.clone().or_else(|| base.max_pods.clone()),
+            limited_per_core: self.limited_per_core || base.limited_per_core,
+            cluster_dns: dns.clone(),
+        }
+    }
+}
+
+/// One flannel configuration.
+#[derive(Clone, Debug)]
+pub struct Flannel {
+    /// `Network` and `IPv6Network`, for the families that are enabled.
+    pub networks: BTreeMap<Family, Value<Cidr>>,
+    pub at: Span,
+}
+
+/// A Node object.
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub name: Sourced<String>,
+    pub pod_ranges: Vec<Sourced<Cidr>>,
+    pub addresses: Vec<Sourced<IpAddr>>,
+    pub max_pods: Option<Sourced<u32>>,
+}

@@ -1,0 +1,74 @@
+//! How the rules that all platforms share apply to self-managed clusters.
+
+use std::net::IpAddr;
+
+use super::Layout;
+use super::layout::DNS_OFFSET;
+use crate::net::Family;
+use crate::rules::shared::{dns_address_unusable, ignored_setting, service_range_size};
+use crate::value::{all_known, known};
+use crate::{Outcome, Severity};
+
+pub(super) fn check(layout: &Layout, outcome: &mut Outcome) {
+    service_range_sizes(layout, outcome);
+    dns_service(layout, outcome);
+    kubelet_dns(layout, outcome);
+    idle_masks(layout, outcome);
+}
+
+fn service_range_sizes(layout: &Layout, outcome: &mut Outcome) {
+    let default_dns = layout.server.is_some_and(|server| server.dns.is_none());
+    let past_installer = layout.server.is_some_and(|server| server.api_service_ranges.is_some());
+    let installer =
+        layout.distribution.service_range_bounds(layout.version, default_dns).filter(|_| !past_installer);
+    let bounds: Vec<_> =
+        installer.into_iter().chain([service_range_size::Bounds::api_server(layout.version)]).collect();
+    for range in known(&layout.service_ranges) {
+        service_range_size::check(range, &bounds, outcome);
+    }
+}
+
+fn dns_service(layout: &Layout, outcome: &mut Outcome) {
+    let (Some(server), Some(ranges)) = (layout.server, all_known(&layout.service_ranges)) else { return };
+    if server.packaged_dns {
+        outcome
+            .findings
+            .extend(known(&layout.dns).filter_map(|address| dns_address_unusable::finding(address, &ranges)));
+    }
+}
+
+/// An address that only kubelet is told may be a node-local cache, unless it is the installer's old default.
+fn kubelet_dns(layout: &Layout, outcome: &mut Outcome) {
+    let (Some(server), Some(ranges)) = (layout.server, all_known(&layout.service_ranges)) else { return };
+    let default_range = layout.distribution.default_service_range(Family::V4);
+    let kubelets = layout.kubelets();
+    let own_dns = server.dns.iter().filter(|_| !server.packaged_dns).flatten();
+    let mut told = kubelets
+        .iter()
+        .flat_map(|(_, kubelet)| &kubelet.cluster_dns)
+        .chain(own_dns)
+        .filter_map(|dns| dns.known());
+    let finding = told.find_map(|address| {
+        let link_local = matches!(address.value, IpAddr::V4(address) if address.is_link_local());
+        let mut finding =
+            dns_address_unusable::finding(address, &ranges).filter(|_| !link_local)?.about("kubelet");
+        if default_range.and_then(|range| range.nth(DNS_OFFSET)) != Some(address.value) {
+            finding.severity = Severity::Warning;
+            finding = finding.note("this works only if something else answers at that address");
+        }
+        Some(finding)
+    });
+    outcome.findings.extend(finding);
+}
+
+fn idle_masks(layout: &Layout, outcome: &mut Outcome) {
+    if layout.allocates.get() != Some(&false) {
+        return;
+    }
+    for (flag, mask) in &layout.allocator.masks {
+        let why = "the controller manager hands out no node ranges";
+        outcome
+            .findings
+            .extend(mask.known().map(|mask| ignored_setting::finding(flag.name(), &mask.origin, why)));
+    }
+}

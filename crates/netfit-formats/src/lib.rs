@@ -7,10 +7,15 @@
 //! This crate is internal to the `netfit` binary and has no stable API.
 
 pub mod decode;
+mod flags;
+mod group;
+mod library;
+mod part;
 mod read;
 mod readers;
 pub mod redact;
 mod setting;
+mod sniff;
 mod source;
 pub mod syntax;
 

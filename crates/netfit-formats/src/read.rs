@@ -1,10 +1,14 @@
 //! From a list of inputs to clusters.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use netfit_core::{Cluster, NotChecked, Outcome, Settings};
+use netfit_core::{Cluster, NotChecked};
 
+use crate::library::{Library, Limit, LoadError};
+use crate::readers::Reader;
 use crate::source::{SourceMap, Sources};
+use crate::{group, sniff};
 
 /// A file to read. Standard input is a path that the `Sources` answer for.
 #[derive(Clone, Debug)]
@@ -16,6 +20,7 @@ pub struct Input {
     pub cluster: Option<String>,
 }
 
+#[derive(Default)]
 pub struct Reading {
     pub clusters: Vec<Cluster>,
     /// Files that look like ours and could not be read.
@@ -32,24 +37,53 @@ pub struct ReadError {
 
 /// Reads the inputs, and the files that they refer to, into `map`, and groups them into clusters.
 pub fn read(inputs: &[Input], sources: &dyn Sources, map: &mut SourceMap) -> Result<Reading, ReadError> {
-    let mut clusters = Vec::new();
+    let mut by_cluster: BTreeMap<Option<&str>, Vec<&Input>> = BTreeMap::new();
     for input in inputs {
-        let fail = |cause: String| ReadError { place: input.path.display().to_string(), cause };
-        let bytes = sources.read(&input.path, 1 << 28).map_err(|e| fail(e.to_string()))?;
-        let text =
-            map.add(input.path.clone(), crate::decode::decode(bytes).map_err(|e| fail(e.to_string()))?);
-        for document in crate::syntax::json::parse(&text).unwrap_or_default() {
-            if let Some(model) = crate::readers::aks_engine::read(&document) {
-                let _: &Outcome = &model.outcome;
-                clusters.push(Cluster {
-                    name: input.cluster.clone().unwrap_or(input.path.display().to_string()),
-                    files: vec![text.span().file],
-                    anchor: model.anchor,
-                    settings: Settings::AksEngine(Box::new(model.settings)),
-                    read: model.outcome,
-                });
-            }
-        }
+        by_cluster.entry(input.cluster.as_deref()).or_default().push(input);
     }
-    Ok(Reading { clusters, not_checked: Vec::new() })
+
+    let mut reading = Reading::default();
+    for (name, inputs) in by_cluster {
+        let mut reader = Reader::new(Library::new(sources, map));
+        for input in inputs {
+            if input.named { read_named(input, &mut reader)? } else { read_met(input, &mut reader) }
+        }
+        let (parts, not_checked) = reader.finish();
+        reading.not_checked.extend(not_checked);
+        reading.clusters.extend(match name {
+            Some(name) => group::as_one(parts, name),
+            None => group::by_proximity(parts, map),
+        });
+    }
+    Ok(reading)
+}
+
+fn read_named(input: &Input, reader: &mut Reader) -> Result<(), ReadError> {
+    let in_file = |cause: String| ReadError { place: input.path.display().to_string(), cause };
+    let text = reader.library.load_if(&input.path, Limit::Named, |_| true).map_err(|error| in_file(error.to_string()))?;
+    let text = text.filter(|text| !text.trim().is_empty()).ok_or_else(|| in_file("it is empty, so it describes no cluster".into()))?;
+    match reader.file(&text, true) {
+        Ok(true) => Ok(()),
+        Ok(false) => Err(ReadError {
+            place: reader.library.map.place(text.span()),
+            cause: "this is no format that netfit knows, so it describes no cluster".into(),
+        }),
+        Err(error) => Err(ReadError { place: reader.library.map.place(error.at), cause: error.cause }),
+    }
+}
+
+/// A file that is met in a folder is passed over in silence, unless it looks like ours.
+fn read_met(input: &Input, reader: &mut Reader) {
+    if sniff::is_foreign(&input.path) {
+        return;
+    }
+    match reader.library.load_if(&input.path, Limit::Unnamed, sniff::may_be_ours) {
+        Ok(Some(text)) => reader.optional_file(&text),
+        Err(error @ (LoadError::TooLarge(_) | LoadError::Io(_))) if sniff::is_named_like_ours(&input.path) => {
+            let skipped = NotChecked::new(input.path.display().to_string(), error.to_string());
+            let larger_limit = matches!(error, LoadError::TooLarge(_));
+            reader.skip(if larger_limit { skipped.supply("name the file itself, for a limit of 256 MiB") } else { skipped });
+        }
+        Ok(None) | Err(_) => {}
+    }
 }

@@ -1,1 +1,167 @@
+//! One reader per format, and the dispatch that offers each document to them.
+
 pub mod aks_engine;
+mod components;
+mod flannel;
+mod kubeadm;
+mod misspelling;
+mod nodes;
+mod objects;
+mod plugins;
+pub mod rancher;
+mod script;
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use netfit_core::{FileId, NotChecked, Outcome, Settings};
+
+use crate::library::Library;
+use crate::part::{Part, Rank};
+use crate::sniff::{self, Syntax};
+use crate::syntax::{Node, SyntaxError, Text, json, shell, yaml};
+
+/// How many documents deep a script inside a script, or a file named by a file, is followed.
+const MAX_EMBEDDING: usize = 8;
+
+/// Collects the parts that a set of files holds.
+pub struct Reader<'a> {
+    pub library: Library<'a>,
+    parts: Vec<Part>,
+    /// k3s and RKE2 hosts are put together from several files, so they wait for the last.
+    rancher: rancher::Pending,
+    not_checked: Vec<NotChecked>,
+    /// Each file that has been read, and whether it was recognised.
+    visited: HashMap<FileId, Result<bool, SyntaxError>>,
+    /// The paths of the files that scripts write, which have been read where they are written.
+    written: Vec<Text>,
+    depth: usize,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(library: Library<'a>) -> Self {
+        let (parts, not_checked, visited) = (Vec::new(), Vec::new(), HashMap::new());
+        Reader { library, parts, rancher: rancher::Pending::default(), not_checked, visited, written: Vec::new(), depth: 0 }
+    }
+
+    /// Reads a whole file, once. False if no reader recognises it. A `named` one gets the benefit of the doubt.
+    pub fn file(&mut self, text: &Text, named: bool) -> Result<bool, SyntaxError> {
+        let file = text.span().file;
+        if let Some(earlier) = self.visited.get(&file).filter(|earlier| !named || **earlier != Ok(false)) {
+            return earlier.clone();
+        }
+        self.visited.insert(file, Ok(true));
+        let path = self.library.path(file).to_owned();
+        let result = self.document(text, &path, named);
+        self.visited.insert(file, result.clone());
+        result
+    }
+
+    /// Reads a file that nobody has named. If it looks like ours and cannot be parsed, that is admitted.
+    pub fn optional_file(&mut self, text: &Text) {
+        let result = self.file(text, false);
+        self.admit_failure(text, result);
+    }
+
+    pub fn skip(&mut self, skipped: NotChecked) {
+        if !self.not_checked.contains(&skipped) {
+            self.not_checked.push(skipped);
+        }
+    }
+
+    pub fn finish(mut self) -> (Vec<Part>, Vec<NotChecked>) {
+        rancher::finish(&mut self);
+        (self.parts, self.not_checked)
+    }
+
+    /// Reads text that another file holds or writes. `path` is what that file calls it.
+    fn embedded(&mut self, text: &Text, path: &Path) {
+        if sniff::may_be_ours(text) {
+            let result = self.document(text, path, false);
+            self.admit_failure(text, result);
+        }
+    }
+
+    /// Reads the file that `reference` names. False if there is no copy of it near the file that names it.
+    fn referenced(&mut self, reference: &Text) -> bool {
+        let from = reference.span().file;
+        let name = |path: &Text| Path::new(path.as_str()).file_name().map(ToOwned::to_owned);
+        if self.written.iter().any(|path| path.span().file == from && name(path) == name(reference)) {
+            return true;
+        }
+        let target = self.library.follow(from, reference);
+        target.inspect(|text| self.optional_file(text)).is_some()
+    }
+
+    /// The same, for a file that holds settings. If there is no copy, `what` is admitted to be unchecked.
+    fn required(&mut self, reference: &Text, what: &str, outcome: &mut Outcome) -> bool {
+        let found = self.referenced(reference);
+        if !found {
+            outcome.skip(missing_file(what, reference));
+        }
+        found
+    }
+
+    fn admit_failure(&mut self, text: &Text, result: Result<bool, SyntaxError>) {
+        if let Some(error) = result.err().filter(|_| sniff::looks_like_ours(text)) {
+            let what = self.library.path(error.at.file).display().to_string();
+            self.skip(NotChecked::new(what, error.cause).at(error.at));
+        }
+    }
+
+    /// Tries each likely syntax. If none gives anything, the error is that of the likeliest.
+    fn document(&mut self, text: &Text, path: &Path, named: bool) -> Result<bool, SyntaxError> {
+        if self.depth >= MAX_EMBEDDING {
+            let cause = format!("documents are embedded more than {MAX_EMBEDDING} deep");
+            return Err(SyntaxError { at: text.span(), cause });
+        }
+        self.depth += 1;
+        let mut results = Vec::new();
+        for &syntax in sniff::syntaxes(path, text) {
+            results.push(self.read_as(syntax, text, path, named));
+            if results.last() == Some(&Ok(true)) {
+                break;
+            }
+        }
+        self.depth -= 1;
+        if results.contains(&Ok(true)) { Ok(true) } else { results.swap_remove(0) }
+    }
+
+    fn read_as(&mut self, syntax: Syntax, text: &Text, path: &Path, named: bool) -> Result<bool, SyntaxError> {
+        Ok(match syntax {
+            Syntax::Json => self.trees(&json::parse(text)?, text, path, named),
+            Syntax::Yaml => self.trees(&yaml::parse(text)?, text, path, named),
+            Syntax::Shell => script::read(&shell::parse(text)?, text, self),
+            Syntax::Unit => rancher::read_unit(text, self)?,
+            Syntax::SubnetEnv => self.add(flannel::subnet_env(text)),
+        })
+    }
+
+    fn trees(&mut self, documents: &[Node], text: &Text, path: &Path, named: bool) -> bool {
+        let mut recognised = objects::read(documents, self);
+        for document in documents.iter().filter(|document| document.get("kind").is_none()) {
+            let api_model = aks_engine::read(document).map(|model| {
+                Part::new(Rank::Definition, model.anchor, Settings::AksEngine(Box::new(model.settings)), model.outcome)
+            });
+            let part = api_model
+                .or_else(|| flannel::net_conf(document))
+                .or_else(|| flannel::helm_values(document))
+                .or_else(|| plugins::helm_values(document));
+            recognised |= self.add(part) || rancher::read_config(document, text, path, named, self);
+        }
+        recognised
+    }
+
+    /// True if there was something to add.
+    fn add(&mut self, parts: impl IntoIterator<Item = Part>) -> bool {
+        let before = self.parts.len();
+        self.parts.extend(parts);
+        self.parts.len() > before
+    }
+}
+
+fn missing_file(what: &str, reference: &Text) -> NotChecked {
+    NotChecked::new(what, format!("there is no copy of {reference}"))
+        .supply("put one, under the same name, beside the file that names it")
+        .at(reference.span())
+}

@@ -1,0 +1,84 @@
+//! Which parts form a cluster.
+
+use std::path::{Path, PathBuf};
+
+use netfit_core::words::listed;
+use netfit_core::{Cluster, NotChecked};
+
+use crate::library::{folder_of, normalized};
+use crate::part::{Part, Rank};
+use crate::source::SourceMap;
+
+/// Groups parts by what they are and where they lie.
+pub fn by_proximity(mut parts: Vec<Part>, map: &SourceMap) -> Vec<Cluster> {
+    parts.sort_by_key(|part| part.rank);
+    let mut groups: Vec<Group> = Vec::new();
+    for mut part in parts {
+        let path = normalized(&map.file(part.anchor.file).path);
+        match home(&part, &path, &groups)[..] {
+            [index] => groups[index].whole.absorb(part),
+            [] => groups.push(Group { whole: part, path, tied: false }),
+            ref tied => {
+                let rivals = listed(tied.iter().map(|&index| map.place(groups[index].whole.anchor)));
+                part.outcome.skip(
+                    NotChecked::new("which cluster this file belongs to", format!("it fits {rivals} equally, so it is judged alone"))
+                        .supply("a [[cluster]] table in netfit.toml")
+                        .at(part.anchor),
+                );
+                groups.push(Group { whole: part, path, tied: true });
+            }
+        }
+    }
+    groups.sort_by_key(|group| group.whole.anchor);
+    let name = |whole: &Part| match groups.iter().filter(|group| group.whole.anchor.file == whole.anchor.file).count() {
+        1 => map.file(whole.anchor.file).path.display().to_string(),
+        _ => map.place(whole.anchor),
+    };
+    let names: Vec<String> = groups.iter().map(|group| name(&group.whole)).collect();
+    groups.into_iter().zip(names).map(|(group, name)| cluster(group.whole, name)).collect()
+}
+
+/// Makes one cluster of parts that the user has put together. Those that cannot describe one cluster stay apart.
+pub fn as_one(mut parts: Vec<Part>, name: &str) -> Vec<Cluster> {
+    parts.sort_by_key(|part| part.rank);
+    let mut wholes: Vec<Part> = Vec::new();
+    for mut part in parts {
+        part.lists_all_nodes = false;
+        match wholes.iter_mut().find(|whole| whole.accepts(&part)) {
+            Some(whole) => whole.absorb(part),
+            None => wholes.push(part),
+        }
+    }
+    wholes.into_iter().map(|whole| cluster(whole, name.to_owned())).collect()
+}
+
+struct Group {
+    /// The first part, which keeps its rank, with all that it has absorbed.
+    whole: Part,
+    path: PathBuf,
+    /// A part that fits several clusters equally is no home for others.
+    tied: bool,
+}
+
+/// The groups that have the best claim on `part`. One is its home, and more are a tie.
+fn home(part: &Part, path: &Path, groups: &[Group]) -> Vec<usize> {
+    let eligible = |group: &Group| match (part.rank, group.whole.rank) {
+        _ if group.tied || !group.whole.accepts(part) => false,
+        (Rank::Definition, _) => part.identity.is_some() && part.identity == group.whole.identity,
+        (_, Rank::Definition) | (Rank::Companion, Rank::Dump) => true,
+        // Nothing else shows that dumps, or loose companions, in different folders are of one cluster.
+        _ => folder_of(path) == folder_of(&group.path),
+    };
+    // A shared file counts as one level more than a shared folder. At the same depth, a definition wins.
+    let claim = |group: &Group| {
+        let shared = path.components().zip(group.path.components()).take_while(|(ours, theirs)| ours == theirs);
+        (shared.count(), group.whole.rank == Rank::Definition)
+    };
+    let candidates = || groups.iter().enumerate().filter(|(_, group)| eligible(group));
+    let best = candidates().map(|(_, group)| claim(group)).max();
+    candidates().filter(|(_, group)| Some(claim(group)) == best).map(|(index, _)| index).collect()
+}
+
+fn cluster(whole: Part, name: String) -> Cluster {
+    Cluster { name, files: whole.files, anchor: whole.anchor, settings: whole.settings, read: whole.outcome }
+}

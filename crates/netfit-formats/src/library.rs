@@ -1,0 +1,127 @@
+//! Loads each file once, and finds the files that others refer to.
+
+use std::collections::HashMap;
+use std::io;
+use std::path::{Component, Path, PathBuf};
+
+use netfit_core::FileId;
+
+use crate::decode::decode;
+use crate::source::{SourceMap, Sources};
+use crate::syntax::Text;
+
+const MIB: u64 = 1 << 20;
+
+/// The largest file that is read.
+#[derive(Clone, Copy)]
+pub enum Limit {
+    Named,
+    /// For a file that is met in a folder or referred to.
+    Unnamed,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum LoadError {
+    #[error("it is larger than the limit of {0} MiB")]
+    TooLarge(u64),
+    #[error(transparent)]
+    Io(io::Error),
+    #[error(transparent)]
+    NotText(#[from] crate::decode::NotText),
+}
+
+pub struct Library<'a> {
+    sources: &'a dyn Sources,
+    pub map: &'a mut SourceMap,
+    loaded: HashMap<PathBuf, Text>,
+}
+
+impl<'a> Library<'a> {
+    pub fn new(sources: &'a dyn Sources, map: &'a mut SourceMap) -> Self {
+        Library { sources, map, loaded: HashMap::new() }
+    }
+
+    /// The file's text, unless `is_wanted` rejects it. A rejected file takes no memory.
+    pub fn load_if(&mut self, path: &Path, limit: Limit, is_wanted: impl Fn(&str) -> bool) -> Result<Option<Text>, LoadError> {
+        if let Some(text) = self.loaded.get(&normalized(path)) {
+            return Ok(Some(text.clone()));
+        }
+        let mebibytes = match limit {
+            Limit::Named => 256,
+            Limit::Unnamed => 16,
+        };
+        let bytes = self.sources.read(path, mebibytes * MIB).map_err(|error| match error.kind() {
+            io::ErrorKind::FileTooLarge => LoadError::TooLarge(mebibytes),
+            _ => LoadError::Io(error),
+        })?;
+        let content = decode(bytes)?;
+        if !is_wanted(&content) {
+            return Ok(None);
+        }
+        let text = self.map.add(path.to_owned(), content);
+        self.loaded.insert(normalized(path), text.clone());
+        Ok(Some(text))
+    }
+
+    /// A file that is there and can be read. Only regular files are, so that a pipe cannot make netfit wait.
+    pub fn load(&mut self, path: &Path) -> Option<Text> {
+        let wanted = normalized(path);
+        let listed = || self.files_in(folder_of(path)).iter().any(|file| normalized(file) == wanted);
+        if !self.loaded.contains_key(&wanted) && !listed() {
+            return None;
+        }
+        self.load_if(path, Limit::Unnamed, |_| true).ok().flatten()
+    }
+
+    /// Sorted by name.
+    pub fn files_in(&self, folder: &Path) -> Vec<PathBuf> {
+        let mut files = self.sources.list(folder);
+        files.sort();
+        files
+    }
+
+    pub fn path(&self, file: FileId) -> &Path {
+        &self.map.file(file).path
+    }
+
+    /// The copy, near the file `from`, of what that file calls `target`.
+    ///
+    /// A path in a configuration is one on the cluster's machine, not on this one. It is looked for in the same copy
+    /// of that machine's file system, then by its name beside `from`.
+    pub fn follow(&mut self, from: FileId, target: &str) -> Option<Text> {
+        let folder = folder_of(self.path(from)).to_owned();
+        let target = Path::new(target);
+        let exact = match target.strip_prefix("/") {
+            Ok(from_root) => machine_root(&folder).map(|root| root.join(from_root)),
+            Err(_) => Some(folder.join(target.strip_prefix(".").unwrap_or(target))),
+        };
+        let beside = target.file_name().map(|name| folder.join(name));
+        [exact, beside].into_iter().flatten().find_map(|path| self.load(&path))
+    }
+}
+
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(Path::new(""))
+}
+
+/// The folder that stands for `/`, if `folder` lies in a system folder of a machine or of a copy of one.
+pub fn machine_root(folder: &Path) -> Option<&Path> {
+    const SYSTEM_FOLDERS: [&str; 5] =
+        ["etc/rancher", "etc/systemd", "usr/local/lib/systemd", "usr/lib/systemd", "etc/kubernetes"];
+    folder.ancestors().find(|root| SYSTEM_FOLDERS.iter().any(|system| folder.starts_with(root.join(system))))
+}
+
+/// The same path without `.`, and without `..` where that can be told from the text.
+pub fn normalized(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir if normal.file_name().is_some() => {
+ normal.pop();
+ }
+            _ => normal.push(component),
+        }
+    }
+    normal
+}

@@ -1,0 +1,154 @@
+//! The flags and configuration files of Kubernetes' own components, whichever installer hands them on.
+
+use std::collections::BTreeMap;
+
+use netfit_core::rules::self_managed::unknown_flag;
+use netfit_core::rules::shared::ignored_setting;
+use netfit_core::self_managed::{Allocator, Host, Kubelet, MaskFlag, Ranges, SelfManaged, Server};
+use netfit_core::{Finding, NotChecked, Origin, Outcome, Value};
+
+use super::misspelling::{is_network_setting, nearest};
+use super::objects::anchor;
+use crate::flags::{Flag, Flags};
+use crate::part::Part;
+use crate::setting::Setting;
+use crate::syntax::{Node, Text};
+
+/// A component, with those of its flags that look like network settings.
+struct Component {
+    name: &'static str,
+    network_flags: &'static str,
+}
+
+const CONTROLLER_MANAGER: Component = Component {
+    name: "kube-controller-manager",
+    network_flags: "allocate-node-cidrs cluster-cidr node-cidr-mask-size node-cidr-mask-size-ipv4 \
+                    node-cidr-mask-size-ipv6 cidr-allocator-type service-cluster-ip-range",
+};
+const API_SERVER: Component = Component {
+    name: "kube-apiserver",
+    network_flags: "service-cluster-ip-range cloud-provider-gce-lb-src-cidrs cloud-provider-gce-l7lb-src-cidrs",
+};
+const KUBELET: Component =
+    Component { name: "kubelet", network_flags: "max-pods cluster-dns node-ip pod-cidr non-masquerade-cidr" };
+const PROXY: Component = Component { name: "kube-proxy", network_flags: "cluster-cidr ipvs-exclude-cidrs" };
+
+impl Component {
+    /// Reports the flags that the component would refuse.
+    fn vet(&self, flags: &Flags, outcome: &mut Outcome) {
+        let own = || self.network_flags.split_whitespace();
+        for Flag { name, .. } in flags.flags.iter().filter(|flag| flag.name.why_unknown().is_none()) {
+            // `max-pods 500` and `max-pods: 500` are handed on whole, as the name of a flag.
+            let first_word = name.split([' ', ':']).next().unwrap_or(name);
+            if !own().any(|own| is_named(name, own)) && is_network_setting(first_word) {
+                let finding = unknown_flag::finding(self.name, name, name.span(), &format!("unknown flag: --{name}"));
+                outcome.report(match nearest(first_word, own()) {
+                    Some(meant) => finding.help(format!("write `{meant}=VALUE`")),
+                    None => finding,
+                });
+            }
+        }
+        if let Some(word) = &flags.open_end {
+            admit_open_end(self.name, word, outcome);
+        }
+    }
+}
+
+/// Components take `_` for `-`. After k3s's `name+=` or `name-=`, the value still counts.
+fn is_named(written: &str, name: &str) -> bool {
+    written.trim_end_matches(['+', '-']).replace('_', "-") == name
+}
+
+fn setting<'a>(flags: &'a Flags, name: &str) -> Option<Setting<'a>> {
+    flags.flags.iter().rfind(|flag| is_named(&flag.name, name) && !flag.value.is_empty()).map(Flag::setting)
+}
+
+pub fn admit_open_end(program: &str, word: &Text, outcome: &mut Outcome) {
+    outcome.skip(
+        NotChecked::new(format!("{program} settings that are not written out"), format!("`{word}` may set any of them"))
+            .supply("check the file with its values filled in")
+            .at(word.span()),
+    );
+}
+
+pub fn allocator(flags: &Flags, outcome: &mut Outcome) -> Allocator {
+    CONTROLLER_MANAGER.vet(flags, outcome);
+    let written = MaskFlag::ALL.into_iter().filter_map(|flag| Some((flag, setting(flags, flag.name())?.number(outcome))));
+    // To the controller manager, 0 is "not set".
+    let masks: BTreeMap<_, _> = written.filter(|(_, mask)| mask.get() != Some(&0)).collect();
+    Allocator {
+        masks: if masks.is_empty() && flags.open_end.is_some() { unknown_masks() } else { masks },
+        enabled: setting(flags, "allocate-node-cidrs").map(|setting| setting.boolean(outcome)),
+        ranges: setting(flags, "cluster-cidr").map(|setting| setting.component_ranges(outcome)),
+    }
+}
+
+pub fn unknown_masks() -> BTreeMap<MaskFlag, Value<u8>> {
+    MaskFlag::ALL.into_iter().map(|flag| (flag, Value::Unknown)).collect()
+}
+
+pub fn api_server(flags: &Flags, server: &mut Server, outcome: &mut Outcome) {
+    API_SERVER.vet(flags, outcome);
+    server.api_service_ranges = setting(flags, "service-cluster-ip-range").map(|setting| setting.component_ranges(outcome));
+    if let Some(setting) = setting(flags, "advertise-address") {
+        server.advertise_address = Some(setting.address(outcome));
+    }
+}
+
+pub fn kubelet(flags: &Flags, host: &mut Host, outcome: &mut Outcome) {
+    KUBELET.vet(flags, outcome);
+    let mut addresses = |name| {
+        let list = setting(flags, name).map(|setting| setting.list(outcome, |item, outcome| item.address(outcome)));
+        list.unwrap_or_default()
+    };
+    host.other_addresses.extend(addresses("node-ip"));
+    let cluster_dns = addresses("cluster-dns");
+    let max_pods = setting(flags, "max-pods").map(|setting| setting.number(outcome));
+    host.kubelet = Kubelet {
+        max_pods: max_pods.or(flags.open_end.as_ref().map(|_| Value::Unknown)),
+        limited_per_core: flags.value("pods-per-core").is_some_and(|limit| *limit != "0"),
+        cluster_dns,
+    };
+}
+
+pub fn proxy_ranges(flags: &Flags, outcome: &mut Outcome) -> Option<Ranges> {
+    PROXY.vet(flags, outcome);
+    let goes_by_range = flags.value("detect-local-mode").is_none_or(|mode| *mode == "ClusterCIDR");
+    setting(flags, "cluster-cidr").filter(|_| goes_by_range).map(|setting| setting.component_ranges(outcome))
+}
+
+/// A `KubeletConfiguration`.
+pub fn kubelet_configuration(document: &Node) -> Part {
+    let mut outcome = Outcome::default();
+    report_stray_keys(document, &["maxPods", "clusterDNS", "podCIDR"], "kubelet", &mut outcome);
+    let max_pods = document.text_at(&["maxPods"]).map(|text| Setting::new("maxPods", text).number(&mut outcome));
+    let dns = document.items_at(&["clusterDNS"]).iter().filter_map(Node::text);
+    let kubelet = Kubelet {
+        // To kubelet, 0 is "not set".
+        max_pods: max_pods.filter(|limit| limit.get() != Some(&0)),
+        limited_per_core: document.text_at(&["podsPerCore"]).is_some_and(|limit| *limit != "0"),
+        cluster_dns: dns.map(|text| Setting::new("clusterDNS", text).address(&mut outcome)).collect(),
+    };
+    Part::companion(anchor(document), SelfManaged { kubelets: vec![kubelet], ..SelfManaged::default() }, outcome)
+}
+
+/// A `KubeProxyConfiguration`.
+pub fn proxy_configuration(document: &Node) -> Part {
+    let mut outcome = Outcome::default();
+    report_stray_keys(document, &["clusterCIDR"], "kube-proxy", &mut outcome);
+    let goes_by_range = document.text_at(&["detectLocalMode"]).is_none_or(|mode| matches!(mode.as_str(), "" | "ClusterCIDR"));
+    let text = document.text_at(&["clusterCIDR"]).filter(|text| !text.is_empty() && goes_by_range);
+    let proxy_ranges = text.map(|text| Setting::new("clusterCIDR", text).component_ranges(&mut outcome)).into_iter().collect();
+    Part::companion(anchor(document), SelfManaged { proxy_ranges, ..SelfManaged::default() }, outcome)
+}
+
+/// Reports keys of a map that look like network settings and are not among its `own`.
+pub fn report_stray_keys(map: &Node, own: &[&str], program: &str, outcome: &mut Outcome) {
+    for (key, _) in map.entries().iter().filter(|(key, _)| !own.contains(&key.as_str())) {
+        let meant = nearest(key, own.iter().copied());
+        if meant.is_some() || is_network_setting(key) {
+            let finding = ignored_setting::finding(key, &Origin::Literal(key.span()), format!("{program} has no such key here"));
+            outcome.report(Finding { help: meant.map(|meant| format!("write `{meant}`")).into_iter().collect(), ..finding });
+        }
+    }
+}

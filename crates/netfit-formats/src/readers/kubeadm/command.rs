@@ -1,0 +1,92 @@
+//! `kubeadm init` and `kubeadm join` lines.
+
+use netfit_core::rules::self_managed::unknown_flag;
+use netfit_core::rules::shared::invalid_value;
+use netfit_core::self_managed::{Form, Host, SelfManaged, Server};
+use netfit_core::{Origin, Outcome, Span, Value};
+
+use super::{KUBEADM, endpoint_address};
+use crate::flags::Flags;
+use crate::part::{Part, Rank};
+use crate::readers::Reader;
+use crate::readers::components::admit_open_end;
+use crate::readers::misspelling::is_network_setting;
+use crate::syntax::shell::Command;
+
+const SWITCHES: [&str; 8] = [
+    "control-plane",
+    "discovery-token-unsafe-skip-ca-verification",
+    "dry-run",
+    "h",
+    "help",
+    "skip-certificate-key-print",
+    "skip-token-print",
+    "upload-certs",
+];
+const RANGE_FLAGS: [&str; 2] = ["pod-network-cidr", "service-cidr"];
+
+pub fn command(command: &Command, reader: &mut Reader) {
+    let flags = Flags::parse(&command.words[1..], |name, _| !SWITCHES.contains(&name));
+    let words: Vec<&str> = flags.positional.iter().map(|word| word.as_str()).collect();
+    let is_init = match words[..] {
+        [_, "phase", ..] => return,
+        _ if flags.is_on("help") || flags.is_on("h") => return,
+        ["init", ..] => true,
+        ["join", ..] => false,
+        _ => return,
+    };
+    let at = command.span().cover(flags.positional[0].span());
+    let name = command.host.as_ref().map_or_else(|| reader.library.map.place(at), ToString::to_string);
+    let mut outcome = Outcome::default();
+    report_refused_flags(&flags, &mut outcome);
+
+    let (rank, settings) = match flags.value("config") {
+        // The file then holds everything, and is read as any other.
+        Some(file) => {
+            reader.required(file, "kubeadm's configuration", &mut outcome);
+            (Rank::Companion, SelfManaged::default())
+        }
+        None if is_init => (Rank::Definition, init(&flags, name, at, &mut outcome)),
+        None => (Rank::Companion, SelfManaged { hosts: vec![host(&flags, name, at, &mut outcome)], ..SelfManaged::default() }),
+    };
+    reader.add([Part::self_managed(rank, at, KUBEADM, settings, outcome)]);
+}
+
+fn report_refused_flags(flags: &Flags, outcome: &mut Outcome) {
+    for flag in flags.flags.iter().filter(|flag| flag.name.why_unknown().is_none()) {
+        let name = flag.name.as_str();
+        if !RANGE_FLAGS.contains(&name) && is_network_setting(name) {
+            let finding = unknown_flag::finding("kubeadm", name, flag.name.span(), &format!("unknown flag: --{name}"));
+            outcome.report(finding.help("the ranges are `--pod-network-cidr` and `--service-cidr`; the rest needs `--config`"));
+        } else if RANGE_FLAGS.contains(&name) && flags.last("config").is_some() {
+            let origin = Origin::Literal(flag.value.span());
+            let finding = invalid_value::finding(name, &flag.value, &origin, "this flag cannot be given with `--config`");
+            outcome.report(finding.symptom("can not mix '--config' with arguments").help("move it into the file, under `networking`"));
+        }
+    }
+}
+
+fn host(flags: &Flags, name: String, at: Span, outcome: &mut Outcome) -> Host {
+    let advertised = flags.last("apiserver-advertise-address").filter(|flag| !flag.value.is_empty());
+    let other_addresses = advertised.map(|flag| flag.setting().address(outcome)).into_iter().collect();
+    Host { other_addresses, ..Host::new(name, at) }
+}
+
+fn init(flags: &Flags, name: String, at: Span, outcome: &mut Outcome) -> SelfManaged {
+    let mut host = host(flags, name.clone(), at, outcome);
+    let [pod_ranges, service_ranges] = RANGE_FLAGS.map(|name| {
+        let written = flags.last(name).filter(|flag| !flag.value.is_empty()).map(|flag| flag.setting().component_ranges(outcome));
+        written.or(flags.open_end.as_ref().map(|_| vec![Value::Unknown]))
+    });
+    if let Some(word) = &flags.open_end {
+        admit_open_end("kubeadm", word, outcome);
+    }
+    let advertise_address = host.other_addresses.first().cloned();
+    host.other_addresses.extend(flags.value("control-plane-endpoint").and_then(endpoint_address));
+    SelfManaged {
+        version: flags.value("kubernetes-version").and_then(|version| version.parse().ok()),
+        servers: vec![Server { pod_ranges, service_ranges, advertise_address, ..Server::new(name, at, Form::CommandLine) }],
+        hosts: vec![host],
+        ..SelfManaged::default()
+    }
+}

@@ -1,0 +1,84 @@
+//! Kubernetes objects and component configuration: manifests, and what `kubectl get -o json|yaml` prints.
+
+use std::path::Path;
+
+use netfit_core::{NotChecked, Span};
+
+use super::{Reader, components, flannel, kubeadm, nodes, plugins};
+use crate::syntax::{Node, Text, json, yaml};
+
+/// One object, with the kind that it states or that its list implies.
+#[derive(Clone, Copy)]
+pub struct Object<'a> {
+    pub kind: &'a str,
+    /// The part of `apiVersion` before the slash. Empty for the core group.
+    pub group: &'a str,
+    pub body: &'a Node,
+    /// Whether it came in a list, as `kubectl get` prints one.
+    pub listed: bool,
+}
+
+impl<'a> Object<'a> {
+    fn new(body: &'a Node, implied_kind: Option<&'a str>) -> Option<Object<'a>> {
+        let kind = body.text_at(&["kind"]).map(Text::as_str).or(implied_kind)?;
+        let api_version = body.text_at(&["apiVersion"]).map_or("", Text::as_str);
+        let group = api_version.split_once('/').map_or("", |(group, _)| group);
+        Some(Object { kind, group, body, listed: implied_kind.is_some() })
+    }
+
+    pub fn name(&self) -> &'a str {
+        self.body.text_at(&["metadata", "name"]).map_or("", Text::as_str)
+    }
+}
+
+/// A short place that stands for a whole document: its kind, or its first key.
+pub fn anchor(document: &Node) -> Span {
+    let first_key = || document.entries().first().map(|(key, _)| key);
+    document.text_at(&["kind"]).or_else(first_key).map_or(document.span(), Text::span)
+}
+
+/// Reads the objects among one file's documents. False if none is ours.
+pub fn read(documents: &[Node], reader: &mut Reader) -> bool {
+    let objects: Vec<Object> = documents.iter().flat_map(unpacked).collect();
+    let mut recognised = reader.add(kubeadm::configuration(&objects, reader.library.map, false));
+    recognised |= reader.add(nodes::read(&objects));
+    for object in objects {
+        recognised |= match (object.group, object.kind) {
+            ("kubelet.config.k8s.io", "KubeletConfiguration") => reader.add([components::kubelet_configuration(object.body)]),
+            ("kubeproxy.config.k8s.io", "KubeProxyConfiguration") => reader.add([components::proxy_configuration(object.body)]),
+            ("", "ConfigMap") => config_map(object, reader) | reader.add(plugins::object(object)),
+            _ => reader.add(plugins::object(object)),
+        };
+    }
+    recognised
+}
+
+fn unpacked(document: &Node) -> Vec<Object<'_>> {
+    let Some(object) = Object::new(document, None) else { return Vec::new() };
+    match object.kind.strip_suffix("List") {
+        Some(kind) => document.items_at(&["items"]).iter().filter_map(|item| Object::new(item, Some(kind))).collect(),
+        None => vec![object],
+    }
+}
+
+/// The ConfigMaps in which kubeadm, kubelet, kube-proxy and flannel keep their configuration.
+fn config_map(object: Object, reader: &mut Reader) -> bool {
+    let mut recognised = false;
+    for (key, text) in object.body.get("data").map_or(&[][..], Node::entries) {
+        let Some(text) = text.text() else { continue };
+        let result = match key.as_str() {
+            "ClusterConfiguration" => yaml::parse(text).map(|documents| {
+                let objects: Vec<Object> = documents.iter().flat_map(unpacked).collect();
+                reader.add(kubeadm::configuration(&objects, reader.library.map, true))
+            }),
+            "net-conf.json" => json::parse(text).map(|documents| reader.add(documents.iter().filter_map(flannel::net_conf))),
+            "kubelet" | "config.conf" if object.name().starts_with("kube") => reader.document(text, Path::new("config.yaml"), false),
+            _ => continue,
+        };
+        recognised |= result != Ok(false);
+        if let Err(error) = result {
+            reader.skip(NotChecked::new(format!("{key} of ConfigMap {}", object.name()), error.cause).at(error.at));
+        }
+    }
+    recognised
+}

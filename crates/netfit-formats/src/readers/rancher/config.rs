@@ -1,0 +1,165 @@
+//! `config.yaml` with its drop-ins, as the flags that the programs make of them.
+
+use std::path::{Path, PathBuf};
+
+use netfit_core::{FileId, NotChecked, Outcome, Span};
+
+use super::catalog;
+use crate::flags::Flags;
+use crate::library::{Library, folder_of, normalized};
+use crate::readers::Reader;
+use crate::readers::misspelling::is_network_setting;
+use crate::readers::objects::anchor;
+use crate::readers::script::Written;
+use crate::sniff::extension;
+use crate::syntax::{Node, Text, yaml};
+
+const PACKAGED_COMPONENTS: [&str; 6] = ["coredns", "local-storage", "metrics-server", "runtimes", "servicelb", "traefik"];
+
+/// One machine's configuration files, merged.
+#[derive(Clone)]
+pub struct Config {
+    /// Of the main file, which may not exist. For one that a script writes, the path that it writes to.
+    pub path: PathBuf,
+    /// The machine that a script writes it on.
+    pub host: Option<String>,
+    pub is_written: bool,
+    pub at: Span,
+    pub files: Vec<FileId>,
+    pub flags: Flags,
+    pub outcome: Outcome,
+}
+
+/// Reads the configuration that `document` is the main file or a drop-in of. False if it is neither.
+pub fn read_config(document: &Node, text: &Text, path: &Path, named: bool, reader: &mut Reader) -> bool {
+    if !is_config(document, path, named) {
+        return false;
+    }
+    if reader.library.path(text.span().file) == path {
+        return load(&main_file_of(path), reader).is_some();
+    }
+    let config = Config::merged(path, std::slice::from_ref(text));
+    reader.rancher.configs.extend(config.map(|config| Config { is_written: true, ..config }));
+    true
+}
+
+/// The index, among those read, of the configuration whose main file is at `path`.
+pub fn load(path: &Path, reader: &mut Reader) -> Option<usize> {
+    let configs = &mut reader.rancher.configs;
+    let path_wanted = normalized(path);
+    configs.iter().position(|config| !config.is_written && normalized(&config.path) == path_wanted).or_else(|| {
+        configs.push(Config::merged(path, &files_of(path, &mut reader.library))?);
+        Some(configs.len() - 1)
+    })
+}
+
+/// Reads the configuration that a script writes, and gives back the files that are something else.
+pub fn read_written_configs<'a>(written: &'a [Written], reader: &mut Reader) -> Vec<&'a Written> {
+    let is_ours = |file: &&Written| {
+        let main = main_file_of(Path::new(file.path.as_str()));
+        ["k3s/config.yaml", "rke2/config.yaml"].iter().any(|usual| main.ends_with(usual))
+    };
+    let (ours, others): (Vec<_>, Vec<_>) = written.iter().partition(is_ours);
+
+    // A second write of one path is for another machine, or another role.
+    let mut sets: Vec<(PathBuf, Vec<&Written>)> = Vec::new();
+    for file in ours {
+        let main = main_file_of(Path::new(file.path.as_str()));
+        let fits = |files: &[&Written]| files.iter().all(|other| other.host == file.host && *other.path != *file.path);
+        match sets.iter_mut().rfind(|(path, files)| *path == main && fits(files)) {
+            Some((_, files)) => files.push(file),
+            None => sets.push((main, vec![file])),
+        }
+    }
+    for (path, mut files) in sets {
+        files.sort_by_key(|file| file.path.as_str());
+        let texts: Vec<Text> = files.iter().map(|file| file.content.clone()).collect();
+        let config = Config::merged(&path, &texts).map(|config| Config { is_written: true, host: files[0].host.clone(), ..config });
+        reader.rancher.configs.extend(config);
+    }
+    others
+}
+
+fn is_config(document: &Node, path: &Path, named: bool) -> bool {
+    let keys: Vec<&str> = document.entries().iter().map(|(key, _)| key.trim_end_matches('+')).collect();
+    let known = keys.iter().filter(|key| catalog::spec(key).is_some()).count();
+    let misspelt = keys.iter().filter(|key| catalog::spec(key).is_none() && is_network_setting(key)).count();
+    if known == 0 || (known + misspelt) * 2 < keys.len() || document.get("apiVersion").is_some() {
+        return misspelt == keys.len() && misspelt > 0 && main_file_of(path).ends_with("config.yaml");
+    }
+    // Many tools have a `cni` key with settings under it.
+    let has_plain_value = |key: &str| document.get(key).is_none_or(|value| value.entries().is_empty());
+    let disabled = document.get("disable").map_or(&[][..], |list| if list.text().is_some() { std::slice::from_ref(list) } else { list.items() });
+    let disables_a_component = disabled.iter().filter_map(Node::text).any(|name| {
+        name.starts_with("rke2-") || name.split(',').any(|name| PACKAGED_COMPONENTS.contains(&name))
+    });
+    let joins = document.text_at(&["server"]).is_some_and(|url| url.contains(":6443") || url.contains(":9345"));
+    let has_token = keys.iter().any(|key| key.starts_with("token"));
+    let lies_with_ours = folder_of(&main_file_of(path)).file_name().is_some_and(|folder| folder == "k3s" || folder == "rke2");
+
+    keys.iter().any(|key| catalog::is_distinctive(key) && has_plain_value(key))
+        || disables_a_component
+        || known == keys.len() && (joins || lies_with_ours || named && has_token)
+}
+
+/// The main file that `path` is a drop-in of, or else `path` itself.
+fn main_file_of(path: &Path) -> PathBuf {
+    let folder = folder_of(path);
+    let main = folder.with_extension("");
+    if extension(folder) == "d" && is_yaml(&main) && is_yaml(path) { main } else { path.to_owned() }
+}
+
+fn is_yaml(path: &Path) -> bool {
+    matches!(extension(path).as_str(), "yaml" | "yml")
+}
+
+fn files_of(main: &Path, library: &mut Library) -> Vec<Text> {
+    let drop_ins = library.files_in(&main.with_added_extension("d")).into_iter().filter(|path| is_yaml(path));
+    let paths: Vec<PathBuf> = std::iter::once(main.to_owned()).chain(drop_ins).collect();
+    paths.iter().filter_map(|path| library.load(path)).collect()
+}
+
+impl Config {
+    /// A plain key replaces all earlier values, and `key+` adds to them.
+    fn merged(path: &Path, texts: &[Text]) -> Option<Config> {
+        let files = texts.iter().map(|text| text.span().file).collect();
+        let (mut flags, mut outcome, mut at) = (Flags::default(), Outcome::default(), None);
+        for text in texts {
+            let document = match yaml::parse(text) {
+                Ok(documents) => documents.into_iter().next(),
+                Err(error) => {
+                    // The file may set anything, so no default can be relied on.
+                    outcome.skip(NotChecked::new("the settings in this file", error.cause).at(error.at));
+                    flags.open_end = Some(Text::standing_for("", error.at));
+                    None
+                }
+            };
+            let Some(document) = document else { continue };
+            at.get_or_insert(anchor(&document));
+            for (key, value) in document.entries() {
+                let name = key.part(key.trim_end_matches('+'));
+                if name.len() == key.len() {
+                    flags.flags.retain(|flag| *flag.name != *name);
+                }
+                for value in values(value) {
+                    flags.push(name.clone(), Some(value));
+                }
+            }
+        }
+        let at = at.unwrap_or(texts.first()?.slice(0..0).span());
+        Some(Config { path: path.to_owned(), host: None, is_written: false, at, files, flags, outcome })
+    }
+}
+
+fn values(value: &Node) -> Vec<Text> {
+    match value {
+        Node::Null(_) => Vec::new(),
+        Node::Scalar(text) => vec![text.clone()],
+        Node::List(items, _) => items.iter().flat_map(values).collect(),
+        // The programs print a map into the flag, where it does not mean what was meant.
+        Node::Map(entries, _) => entries.iter().map(|(key, value)| {
+            let value = value.text().map_or("...", Text::as_str);
+            Text::standing_for(&format!("{key}: {value}"), key.span())
+        }).collect(),
+    }
+}

@@ -1,0 +1,175 @@
+//! The ways in which k3s and RKE2 are started: directly, by a systemd unit, by the install script, by k3sup.
+
+use std::path::Path;
+
+use netfit_core::self_managed::Distribution;
+use netfit_core::{FileId, Span, Version};
+
+use super::catalog;
+use crate::flags::{Flags, quoted_words};
+use crate::library::folder_of;
+use crate::readers::Reader;
+use crate::sniff::extension;
+use crate::syntax::shell::Command;
+use crate::syntax::unit::{Service, environment_file};
+use crate::syntax::{SyntaxError, Text};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Server,
+    Agent,
+}
+
+/// One start of `k3s` or `rke2`.
+#[derive(Clone)]
+pub struct Invocation {
+    pub distribution: Distribution,
+    /// `None` where the configuration has to tell.
+    pub role: Option<Role>,
+    pub at: Span,
+    pub files: Vec<FileId>,
+    /// The machine that a script runs it on.
+    pub host: Option<String>,
+    pub flags: Flags,
+    pub environment: Vec<(Text, Text)>,
+}
+
+impl Invocation {
+    /// `arguments` may start with the subcommand.
+    fn new(distribution: Distribution, at: Span, arguments: &[Text], environment: &[(Text, Text)]) -> Invocation {
+        let flags = Flags::parse(arguments, |name, next| match catalog::spec(name) {
+            Some(_) => !catalog::is_switch(name),
+            None => !next.starts_with('-'),
+        });
+        let role = flags.positional.first().and_then(|word| role_named(word));
+        let (files, environment) = (vec![at.file], environment.to_vec());
+        Invocation { distribution, role, at, files, host: None, flags, environment }
+    }
+
+    /// `K3S_URL` or `RKE2_URL` for "URL".
+    pub fn variable(&self, suffix: &str) -> Option<&Text> {
+        self.variable_named(&format!("{}_{suffix}", self.distribution.id().to_ascii_uppercase()))
+    }
+
+    fn install_variable(&self, suffix: &str) -> Option<&Text> {
+        self.variable_named(&format!("INSTALL_{}_{suffix}", self.distribution.id().to_ascii_uppercase()))
+    }
+
+    fn variable_named(&self, name: &str) -> Option<&Text> {
+        self.environment.iter().rfind(|(key, _)| *key == name).map(|(_, value)| value).filter(|value| !value.is_empty())
+    }
+
+    pub fn version(&self) -> Option<Version> {
+        self.install_variable("VERSION").or(self.install_variable("CHANNEL"))?.parse().ok()
+    }
+
+    /// The configuration file that it is told to read in place of the usual one. The variable beats the flag.
+    pub fn config_path(&self) -> Option<&Text> {
+        self.variable("CONFIG_FILE").or(self.flags.value("config")).or(self.flags.value("c"))
+    }
+}
+
+fn role_named(word: &str) -> Option<Role> {
+    match word {
+        "server" => Some(Role::Server),
+        "agent" => Some(Role::Agent),
+        _ => None,
+    }
+}
+
+pub fn read_command(command: &Command, script: &Text, reader: &mut Reader) {
+    let invocation = direct(&command.words, &command.environment).or_else(|| install(command, script)).or_else(|| k3sup(command));
+    let host = command.host.as_ref().map(Text::to_string);
+    reader.rancher.invocations.extend(invocation.map(|invocation| Invocation { host: host.or(invocation.host.clone()), ..invocation }));
+}
+
+/// `k3s server ...`
+fn direct(words: &[Text], environment: &[(Text, Text)]) -> Option<Invocation> {
+    let (program, arguments) = words.split_first()?;
+    let name = Path::new(program.as_str()).file_name()?;
+    let distribution = [Distribution::K3s, Distribution::Rke2].into_iter().find(|distribution| name == distribution.id())?;
+    let invocation = Invocation::new(distribution, program.span(), arguments, environment);
+    let starts_nothing = ["help", "h", "cluster-reset"].iter().any(|switch| invocation.flags.is_on(switch));
+    (invocation.role.is_some() && !starts_nothing).then_some(invocation)
+}
+
+/// `curl -sfL https://get.k3s.io | sh -s - ...`, or a downloaded copy of that script.
+fn install(command: &Command, script: &Text) -> Option<Invocation> {
+    let through_shell = matches!(command.program(), "sh" | "bash" | "ash" | "dash" | "zsh");
+    let is_option = |word: &&Text| through_shell && word.starts_with('-') && (!word.starts_with("--") || **word == "--");
+    let arguments: Vec<Text> = command.words.iter().skip(through_shell.into()).skip_while(is_option).cloned().collect();
+
+    let serves = |word: &Text, id: &str| word.contains(&format!("get.{id}.io")) || word.contains("://") && word.contains(id) && word.ends_with("install.sh");
+    let (distribution, arguments) = [Distribution::K3s, Distribution::Rke2].into_iter().find_map(|distribution| {
+        let id = distribution.id();
+        if through_shell && command.piped_from.iter().any(|word| serves(word, id)) {
+            return Some((distribution, &arguments[..]));
+        }
+        let (file, arguments) = arguments.split_first()?;
+        let prefix = format!("INSTALL_{}_", id.to_ascii_uppercase());
+        let is_meant = script.contains(&format!("get.{id}.io")) || command.environment.iter().any(|(name, _)| name.starts_with(&prefix));
+        let name = file.rsplit('/').next()?.replace(['-', '_'], "").replace(id, "");
+        (through_shell && serves(file, id) || is_meant && matches!(name.as_str(), "install.sh" | "get.sh" | ".sh")).then_some((distribution, arguments))
+    })?;
+
+    let plain = Invocation::new(distribution, command.span(), &[], &command.environment);
+    if distribution == Distribution::Rke2 {
+        return Some(Invocation { role: plain.install_variable("TYPE").and_then(|role| role_named(role)), ..plain });
+    }
+    let arguments = [plain.install_variable("EXEC").map(quoted_words).unwrap_or_default(), arguments.to_vec()].concat();
+    let invocation = Invocation::new(distribution, plain.at, &arguments, &command.environment);
+    let implied = if invocation.variable("URL").is_some() { Role::Agent } else { Role::Server };
+    // Where the subcommand may hide in a variable, an agent is not certain.
+    let is_hidden = invocation.flags.open_end.is_some() && implied == Role::Agent;
+    Some(Invocation { role: invocation.role.or((!is_hidden).then_some(implied)), ..invocation })
+}
+
+/// `k3sup install` and `k3sup join`, which run the install script over SSH.
+fn k3sup(command: &Command) -> Option<Invocation> {
+    if command.program() != "k3sup" {
+        return None;
+    }
+    let own = Flags::parse(&command.words[1..], |name, next| name == "k3s-extra-args" || !next.starts_with('-'));
+    let joins = match own.positional.first()?.as_str() {
+        "install" => false,
+        "join" => true,
+        _ => return None,
+    };
+    let arguments = own.value("k3s-extra-args").map(quoted_words).unwrap_or_default();
+    let mut invocation = Invocation::new(Distribution::K3s, command.span(), &arguments, &[]);
+    if joins {
+        invocation.flags.push(Text::standing_for("server", command.span()), Some(Text::standing_for("k3sup", command.span())));
+    }
+    invocation.role = Some(if joins && !own.is_on("server") { Role::Agent } else { Role::Server });
+    invocation.host = own.value("host").or(own.value("ip")).map(Text::to_string);
+    Some(invocation)
+}
+
+/// Reads a systemd unit with its drop-ins and environment files. False if it starts something else.
+pub fn read_unit(text: &Text, reader: &mut Reader) -> Result<bool, SyntaxError> {
+    let path = reader.library.path(text.span().file).to_owned();
+    let folder = folder_of(&path);
+    let is_drop_in = extension(folder) == "d" && extension(&folder.with_extension("")) == "service";
+    if let Some(unit) = is_drop_in.then(|| reader.library.load(&folder.with_extension(""))).flatten() {
+        return reader.file(&unit, false);
+    }
+
+    let mut texts = vec![text.clone()];
+    for drop_in in reader.library.files_in(&path.with_added_extension("d")) {
+        texts.extend((extension(&drop_in) == "conf").then(|| reader.library.load(&drop_in)).flatten());
+    }
+    let mut service = Service::default();
+    texts.iter().try_for_each(|text| service.read(text))?;
+
+    let unit_name = path.file_stem().unwrap_or_default().to_string_lossy();
+    let mut from_files = Vec::new();
+    for name in &service.environment_files {
+        let file = reader.library.follow(text.span().file, &name.replace("%N", &unit_name));
+        from_files.extend(file.iter().flat_map(environment_file));
+        texts.extend(file);
+    }
+    let environment = [&service.environment[..], &from_files].concat();
+    let Some(invocation) = direct(&service.command_line(&from_files), &environment) else { return Ok(false) };
+    reader.rancher.invocations.push(Invocation { files: texts.iter().map(|text| text.span().file).collect(), ..invocation });
+    Ok(true)
+}

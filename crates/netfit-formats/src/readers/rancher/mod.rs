@@ -1,0 +1,45 @@
+//! k3s and RKE2, which share one configuration parser.
+//!
+//! A machine's settings are its configuration files followed by its command line. The two come in different
+//! inputs, so they are collected first and paired at the end:
+//!
+//! ```text
+//! config.yaml + drop-ins  -> Config     \
+//!                                         -> Machine -> Part
+//! unit, install line      -> Invocation /
+//! ```
+
+mod catalog;
+mod config;
+mod invocation;
+mod machine;
+mod pairing;
+mod settings;
+mod stray;
+
+pub use catalog::{has_distinctive_key, mentions_a_setting};
+pub use config::{read_config, read_written_configs};
+pub use invocation::{read_command, read_unit};
+pub use settings::running_server;
+
+use super::Reader;
+
+/// What has been read and waits to be paired.
+#[derive(Default)]
+pub struct Pending {
+    configs: Vec<config::Config>,
+    invocations: Vec<invocation::Invocation>,
+}
+
+impl Pending {
+    pub fn len(&self) -> usize {
+        self.configs.len() + self.invocations.len()
+    }
+}
+
+pub fn finish(reader: &mut Reader) {
+    for machine in pairing::machines(reader) {
+        let part = settings::part(&machine, reader);
+        reader.add([part]);
+    }
+}

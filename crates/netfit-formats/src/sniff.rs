@@ -1,0 +1,91 @@
+//! A first look at a file: whether it may be ours, and which syntax it has. The name is only a hint.
+
+use std::path::Path;
+
+use crate::readers::rancher;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Syntax {
+    Json,
+    Yaml,
+    Shell,
+    Unit,
+    /// flannel's `subnet.env`.
+    SubnetEnv,
+}
+
+/// Prose, source code and build files quote our formats without being them. A folder walk leaves them unread.
+const FOREIGN_EXTENSIONS: &str = "md mdx markdown rst adoc html htm css svg xml csv tsv log lock sum patch diff snap \
+     go rs py rb pl js mjs jsx ts tsx java kt cs c h cc cpp php lua nix ipynb tf hcl pp mk ps1 bat bats toml \
+     png jpg jpeg gif ico pdf zip gz tgz xz zst tar jar iso img woff woff2 bak orig swp";
+const FOREIGN_NAMES: &str = "readme license changelog notice makefile dockerfile containerfile vagrantfile jenkinsfile justfile";
+
+/// Words of which each of our formats has one, k3s's and RKE2's configuration aside.
+const MARKERS: &[&str] = &[
+    "k3s", "K3S", "rke2", "RKE2", "kubeadm", "kubelet", "kubeproxy", "flannel", "FLANNEL", "etwork\"", "podCidr", "podCIDR",
+    "calico", "cilium", "tigera", "weave", "ipam", "kubeProxyReplacement", "Profile", "profile\"",
+];
+
+/// Words that make a file which cannot be parsed worth a mention.
+const SURE_MARKERS: &[&str] = &[
+    "kubeadm.k8s.io", "kubelet.config.k8s.io", "kubeproxy.config.k8s.io", "kubeadm init", "get.k3s.io", "get.rke2.io",
+    "k3s server", "k3s agent", "/k3s ", "/rke2 ", "net-conf.json:", "\"Network\"", "\"podCIDR\"", "podCIDR:", "\"masterProfile\"",
+    "\"agentPoolProfiles\"",
+];
+
+pub fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
+}
+
+pub fn is_foreign(path: &Path) -> bool {
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    let is_among = |list: &str, word: &str| list.split_whitespace().any(|entry| entry == word);
+    is_among(FOREIGN_EXTENSIONS, &extension(path)) || is_among(FOREIGN_NAMES, &stem)
+}
+
+/// Whether the name alone suggests configuration, for a file whose content cannot be seen.
+pub fn is_named_like_ours(path: &Path) -> bool {
+    matches!(extension(path).as_str(), "yaml" | "yml" | "json" | "sh" | "service")
+}
+
+/// False only for text that no reader would recognise.
+pub fn may_be_ours(text: &str) -> bool {
+    MARKERS.iter().any(|marker| text.contains(marker)) || rancher::mentions_a_setting(text)
+}
+
+pub fn looks_like_ours(text: &str) -> bool {
+    SURE_MARKERS.iter().any(|marker| text.contains(marker)) || rancher::has_distinctive_key(text)
+}
+
+/// The syntaxes to try, likeliest first.
+pub fn syntaxes(path: &Path, text: &str) -> &'static [Syntax] {
+    use Syntax::*;
+
+    let is_remark = |line: &str| line.is_empty() || ["#", "//", ";"].iter().any(|mark| line.starts_with(mark));
+    let mut lines = text.lines().map(str::trim).filter(|line| !is_remark(line));
+    let first = lines.next().unwrap_or_default();
+    // After a pasted prompt, the output tells more than the command.
+    let content = if is_prompt(first) { lines.next().unwrap_or_default() } else { first };
+    let extension = extension(path);
+
+    if text.starts_with("#!") || matches!(extension.as_str(), "sh" | "bash" | "zsh") {
+        &[Shell]
+    } else if ["[Unit]", "[Service]", "[Install]"].contains(&content) {
+        &[Unit]
+    } else if content.starts_with("FLANNEL_") {
+        &[SubnetEnv, Shell]
+    } else if content.starts_with(['{', '[']) || content.starts_with("/*") {
+        if matches!(extension.as_str(), "json" | "jsonc") { &[Json] } else { &[Json, Yaml] }
+    } else if matches!(extension.as_str(), "yaml" | "yml") {
+        &[Yaml]
+    } else if extension == "json" {
+        &[Json]
+    } else {
+        &[Yaml, Shell]
+    }
+}
+
+fn is_prompt(line: &str) -> bool {
+    let first_word = line.split_whitespace().next().unwrap_or_default();
+    first_word == "$" || first_word.contains('@') && (line.contains("$ ") || line.contains("# "))
+}

@@ -115,6 +115,7 @@ pub fn quoted_words(text: &Text) -> Vec<Text> {
         }
         open_quote.get().is_none() && character.is_whitespace()
     };
-    let unquoted = |word: &Text| Text::concat(&word.split_on(|character| matches!(character, '"' | '\'')), word.span());
+    let unquoted =
+        |word: &Text| Text::concat(&word.split_on(|character| matches!(character, '"' | '\'')), word.span());
     text.split_on(separates).iter().filter(|word| !matches!(word.as_str(), "" | "\\")).map(unquoted).collect()
 }

@@ -21,16 +21,23 @@ pub fn by_proximity(mut parts: Vec<Part>, map: &SourceMap) -> Vec<Cluster> {
             ref tied => {
                 let rivals = listed(tied.iter().map(|&index| map.place(groups[index].whole.anchor)));
                 part.outcome.skip(
-                    NotChecked::new("which cluster this file belongs to", format!("it fits {rivals} equally, so it is judged alone"))
-                        .supply("a [[cluster]] table in netfit.toml")
-                        .at(part.anchor),
+                    NotChecked::new(
+                        "which cluster this file belongs to",
+                        format!("it fits {rivals} equally, so it is judged alone"),
+                    )
+                    .supply("a [[cluster]] table in netfit.toml")
+                    .at(part.anchor),
                 );
                 groups.push(Group { whole: part, path, tied: true });
             }
         }
     }
     groups.sort_by_key(|group| group.whole.anchor);
-    let name = |whole: &Part| match groups.iter().filter(|group| group.whole.anchor.file == whole.anchor.file).count() {
+    let name = |whole: &Part| match groups
+        .iter()
+        .filter(|group| group.whole.anchor.file == whole.anchor.file)
+        .count()
+    {
         1 => map.file(whole.anchor.file).path.display().to_string(),
         _ => map.place(whole.anchor),
     };
@@ -71,7 +78,8 @@ fn home(part: &Part, path: &Path, groups: &[Group]) -> Vec<usize> {
     };
     // A shared file counts as one level more than a shared folder. At the same depth, a definition wins.
     let claim = |group: &Group| {
-        let shared = path.components().zip(group.path.components()).take_while(|(ours, theirs)| ours == theirs);
+        let shared =
+            path.components().zip(group.path.components()).take_while(|(ours, theirs)| ours == theirs);
         (shared.count(), group.whole.rank == Rank::Definition)
     };
     let candidates = || groups.iter().enumerate().filter(|(_, group)| eligible(group));

@@ -42,7 +42,12 @@ impl<'a> Library<'a> {
     }
 
     /// The file's text, unless `is_wanted` rejects it. A rejected file takes no memory.
-    pub fn load_if(&mut self, path: &Path, limit: Limit, is_wanted: impl Fn(&str) -> bool) -> Result<Option<Text>, LoadError> {
+    pub fn load_if(
+        &mut self,
+        path: &Path,
+        limit: Limit,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<Option<Text>, LoadError> {
         if let Some(text) = self.loaded.get(&normalized(path)) {
             return Ok(Some(text.clone()));
         }
@@ -118,8 +123,8 @@ pub fn normalized(path: &Path) -> PathBuf {
         match component {
             Component::CurDir => {}
             Component::ParentDir if normal.file_name().is_some() => {
- normal.pop();
- }
+                normal.pop();
+            }
             _ => normal.push(component),
         }
     }

@@ -37,9 +37,18 @@ impl Part {
         Part { rank, anchor, files, settings, installers, identity: None, lists_all_nodes: false, outcome }
     }
 
-    pub fn self_managed(rank: Rank, anchor: Span, installers: &[Distribution], settings: SelfManaged, outcome: Outcome) -> Part {
+    pub fn self_managed(
+        rank: Rank,
+        anchor: Span,
+        installers: &[Distribution],
+        settings: SelfManaged,
+        outcome: Outcome,
+    ) -> Part {
         let settings = Box::new(SelfManaged { distribution: installers[0], ..settings });
-        Part { installers: installers.to_vec(), ..Part::new(rank, anchor, Settings::SelfManaged(settings), outcome) }
+        Part {
+            installers: installers.to_vec(),
+            ..Part::new(rank, anchor, Settings::SelfManaged(settings), outcome)
+        }
     }
 
     /// Settings that any self-managed cluster can have.
@@ -56,7 +65,9 @@ impl Part {
     /// Takes in a part that it [`accepts`](Part::accepts).
     pub fn absorb(&mut self, other: Part) {
         self.installers.retain(|installer| other.installers.contains(installer));
-        if let (Settings::SelfManaged(ours), Settings::SelfManaged(theirs)) = (&mut self.settings, other.settings) {
+        if let (Settings::SelfManaged(ours), Settings::SelfManaged(theirs)) =
+            (&mut self.settings, other.settings)
+        {
             ours.merge(*theirs);
             ours.distribution = self.installers[0];
         }

@@ -60,8 +60,13 @@ pub fn read(inputs: &[Input], sources: &dyn Sources, map: &mut SourceMap) -> Res
 
 fn read_named(input: &Input, reader: &mut Reader) -> Result<(), ReadError> {
     let in_file = |cause: String| ReadError { place: input.path.display().to_string(), cause };
-    let text = reader.library.load_if(&input.path, Limit::Named, |_| true).map_err(|error| in_file(error.to_string()))?;
-    let text = text.filter(|text| !text.trim().is_empty()).ok_or_else(|| in_file("it is empty, so it describes no cluster".into()))?;
+    let text = reader
+        .library
+        .load_if(&input.path, Limit::Named, |_| true)
+        .map_err(|error| in_file(error.to_string()))?;
+    let text = text
+        .filter(|text| !text.trim().is_empty())
+        .ok_or_else(|| in_file("it is empty, so it describes no cluster".into()))?;
     match reader.file(&text, true) {
         Ok(true) => Ok(()),
         Ok(false) => Err(ReadError {
@@ -79,10 +84,16 @@ fn read_met(input: &Input, reader: &mut Reader) {
     }
     match reader.library.load_if(&input.path, Limit::Unnamed, sniff::may_be_ours) {
         Ok(Some(text)) => reader.optional_file(&text),
-        Err(error @ (LoadError::TooLarge(_) | LoadError::Io(_))) if sniff::is_named_like_ours(&input.path) => {
+        Err(error @ (LoadError::TooLarge(_) | LoadError::Io(_)))
+            if sniff::is_named_like_ours(&input.path) =>
+        {
             let skipped = NotChecked::new(input.path.display().to_string(), error.to_string());
             let larger_limit = matches!(error, LoadError::TooLarge(_));
-            reader.skip(if larger_limit { skipped.supply("name the file itself, for a limit of 256 MiB") } else { skipped });
+            reader.skip(if larger_limit {
+                skipped.supply("name the file itself, for a limit of 256 MiB")
+            } else {
+                skipped
+            });
         }
         Ok(None) | Err(_) => {}
     }

@@ -81,12 +81,12 @@ impl<'a> Setting<'a> {
         items.iter().map(|text| item(Setting::new(self.name, &text.trimmed()), outcome)).collect()
     }
 
-    pub fn cidrs(self, outcome: &mut Outcome) -> Vec<Value<Cidr>> {
-        self.list(outcome, |item, outcome| item.cidr(outcome))
-    }
-
     /// The items of a comma-separated list in which a space is part of its item.
-    pub fn exact_list<T>(self, outcome: &mut Outcome, item: impl Fn(Setting, &mut Outcome) -> Value<T>) -> Vec<Value<T>> {
+    pub fn exact_list<T>(
+        self,
+        outcome: &mut Outcome,
+        item: impl Fn(Setting, &mut Outcome) -> Value<T>,
+    ) -> Vec<Value<T>> {
         let items = self.text.split_on(|character| character == ',');
         items.iter().map(|text| item(Setting::new(self.name, text), outcome)).collect()
     }
@@ -94,9 +94,13 @@ impl<'a> Setting<'a> {
     /// Ranges as Kubernetes' own components take them: no spaces between them, but leading zeros in an address.
     pub fn component_ranges(self, outcome: &mut Outcome) -> Vec<Value<Cidr>> {
         let without_zeros = |text: &str| {
-            let octets = text.split('.').map(|octet| octet.parse::<u8>().map_or(octet.to_owned(), |octet| octet.to_string()));
+            let octets = text
+                .split('.')
+                .map(|octet| octet.parse::<u8>().map_or(octet.to_owned(), |octet| octet.to_string()));
             octets.collect::<Vec<_>>().join(".")
         };
-        self.exact_list(outcome, |item, outcome| item.parse(outcome, |text| without_zeros(text).parse::<Cidr>()))
+        self.exact_list(outcome, |item, outcome| {
+            item.parse(outcome, |text| without_zeros(text).parse::<Cidr>())
+        })
     }
 }

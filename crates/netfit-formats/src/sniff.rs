@@ -18,18 +18,50 @@ pub enum Syntax {
 const FOREIGN_EXTENSIONS: &str = "md mdx markdown rst adoc html htm css svg xml csv tsv log lock sum patch diff snap \
      go rs py rb pl js mjs jsx ts tsx java kt cs c h cc cpp php lua nix ipynb tf hcl pp mk ps1 bat bats toml \
      png jpg jpeg gif ico pdf zip gz tgz xz zst tar jar iso img woff woff2 bak orig swp";
-const FOREIGN_NAMES: &str = "readme license changelog notice makefile dockerfile containerfile vagrantfile jenkinsfile justfile";
+const FOREIGN_NAMES: &str =
+    "readme license changelog notice makefile dockerfile containerfile vagrantfile jenkinsfile justfile";
 
 /// Words of which each of our formats has one, k3s's and RKE2's configuration aside.
 const MARKERS: &[&str] = &[
-    "k3s", "K3S", "rke2", "RKE2", "kubeadm", "kubelet", "kubeproxy", "flannel", "FLANNEL", "etwork\"", "podCidr", "podCIDR",
-    "calico", "cilium", "tigera", "weave", "ipam", "kubeProxyReplacement", "Profile", "profile\"",
+    "k3s",
+    "K3S",
+    "rke2",
+    "RKE2",
+    "kubeadm",
+    "kubelet",
+    "kubeproxy",
+    "flannel",
+    "FLANNEL",
+    "etwork\"",
+    "podCidr",
+    "podCIDR",
+    "calico",
+    "cilium",
+    "tigera",
+    "weave",
+    "ipam",
+    "kubeProxyReplacement",
+    "Profile",
+    "profile\"",
 ];
 
 /// Words that make a file which cannot be parsed worth a mention.
 const SURE_MARKERS: &[&str] = &[
-    "kubeadm.k8s.io", "kubelet.config.k8s.io", "kubeproxy.config.k8s.io", "kubeadm init", "get.k3s.io", "get.rke2.io",
-    "k3s server", "k3s agent", "/k3s ", "/rke2 ", "net-conf.json:", "\"Network\"", "\"podCIDR\"", "podCIDR:", "\"masterProfile\"",
+    "kubeadm.k8s.io",
+    "kubelet.config.k8s.io",
+    "kubeproxy.config.k8s.io",
+    "kubeadm init",
+    "get.k3s.io",
+    "get.rke2.io",
+    "k3s server",
+    "k3s agent",
+    "/k3s ",
+    "/rke2 ",
+    "net-conf.json:",
+    "\"Network\"",
+    "\"podCIDR\"",
+    "podCIDR:",
+    "\"masterProfile\"",
     "\"agentPoolProfiles\"",
 ];
 
@@ -61,7 +93,8 @@ pub fn looks_like_ours(text: &str) -> bool {
 pub fn syntaxes(path: &Path, text: &str) -> &'static [Syntax] {
     use Syntax::*;
 
-    let is_remark = |line: &str| line.is_empty() || ["#", "//", ";"].iter().any(|mark| line.starts_with(mark));
+    let is_remark =
+        |line: &str| line.is_empty() || ["#", "//", ";"].iter().any(|mark| line.starts_with(mark));
     let mut lines = text.lines().map(str::trim).filter(|line| !is_remark(line));
     let first = lines.next().unwrap_or_default();
     // After a pasted prompt, the output tells more than the command.

@@ -124,7 +124,8 @@ impl<'a> Layout<'a> {
         if hosts.is_empty() {
             return bases.iter().map(|base| ("new nodes", base.clone())).collect();
         }
-        let with_each_base = |host: &'a Host| bases.iter().map(|base| (host.name.as_str(), host.kubelet.over(base)));
+        let with_each_base =
+            |host: &'a Host| bases.iter().map(|base| (host.name.as_str(), host.kubelet.over(base)));
         hosts.iter().flat_map(with_each_base).collect()
     }
 }

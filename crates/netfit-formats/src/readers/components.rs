@@ -41,7 +41,8 @@ impl Component {
             // `max-pods 500` and `max-pods: 500` are handed on whole, as the name of a flag.
             let first_word = name.split([' ', ':']).next().unwrap_or(name);
             if !own().any(|own| is_named(name, own)) && is_network_setting(first_word) {
-                let finding = unknown_flag::finding(self.name, name, name.span(), &format!("unknown flag: --{name}"));
+                let finding =
+                    unknown_flag::finding(self.name, name, name.span(), &format!("unknown flag: --{name}"));
                 outcome.report(match nearest(first_word, own()) {
                     Some(meant) => finding.help(format!("write `{meant}=VALUE`")),
                     None => finding,
@@ -65,15 +66,20 @@ fn setting<'a>(flags: &'a Flags, name: &str) -> Option<Setting<'a>> {
 
 pub fn admit_open_end(program: &str, word: &Text, outcome: &mut Outcome) {
     outcome.skip(
-        NotChecked::new(format!("{program} settings that are not written out"), format!("`{word}` may set any of them"))
-            .supply("check the file with its values filled in")
-            .at(word.span()),
+        NotChecked::new(
+            format!("{program} settings that are not written out"),
+            format!("`{word}` may set any of them"),
+        )
+        .supply("check the file with its values filled in")
+        .at(word.span()),
     );
 }
 
 pub fn allocator(flags: &Flags, outcome: &mut Outcome) -> Allocator {
     CONTROLLER_MANAGER.vet(flags, outcome);
-    let written = MaskFlag::ALL.into_iter().filter_map(|flag| Some((flag, setting(flags, flag.name())?.number(outcome))));
+    let written = MaskFlag::ALL
+        .into_iter()
+        .filter_map(|flag| Some((flag, setting(flags, flag.name())?.number(outcome))));
     // To the controller manager, 0 is "not set".
     let masks: BTreeMap<_, _> = written.filter(|(_, mask)| mask.get() != Some(&0)).collect();
     Allocator {
@@ -89,7 +95,8 @@ pub fn unknown_masks() -> BTreeMap<MaskFlag, Value<u8>> {
 
 pub fn api_server(flags: &Flags, server: &mut Server, outcome: &mut Outcome) {
     API_SERVER.vet(flags, outcome);
-    server.api_service_ranges = setting(flags, "service-cluster-ip-range").map(|setting| setting.component_ranges(outcome));
+    server.api_service_ranges =
+        setting(flags, "service-cluster-ip-range").map(|setting| setting.component_ranges(outcome));
     if let Some(setting) = setting(flags, "advertise-address") {
         server.advertise_address = Some(setting.address(outcome));
     }
@@ -98,7 +105,8 @@ pub fn api_server(flags: &Flags, server: &mut Server, outcome: &mut Outcome) {
 pub fn kubelet(flags: &Flags, host: &mut Host, outcome: &mut Outcome) {
     KUBELET.vet(flags, outcome);
     let mut addresses = |name| {
-        let list = setting(flags, name).map(|setting| setting.list(outcome, |item, outcome| item.address(outcome)));
+        let list =
+            setting(flags, name).map(|setting| setting.list(outcome, |item, outcome| item.address(outcome)));
         list.unwrap_or_default()
     };
     host.other_addresses.extend(addresses("node-ip"));
@@ -121,7 +129,8 @@ pub fn proxy_ranges(flags: &Flags, outcome: &mut Outcome) -> Option<Ranges> {
 pub fn kubelet_configuration(document: &Node) -> Part {
     let mut outcome = Outcome::default();
     report_stray_keys(document, &["maxPods", "clusterDNS", "podCIDR"], "kubelet", &mut outcome);
-    let max_pods = document.text_at(&["maxPods"]).map(|text| Setting::new("maxPods", text).number(&mut outcome));
+    let max_pods =
+        document.text_at(&["maxPods"]).map(|text| Setting::new("maxPods", text).number(&mut outcome));
     let dns = document.items_at(&["clusterDNS"]).iter().filter_map(Node::text);
     let kubelet = Kubelet {
         // To kubelet, 0 is "not set".
@@ -129,16 +138,24 @@ pub fn kubelet_configuration(document: &Node) -> Part {
         limited_per_core: document.text_at(&["podsPerCore"]).is_some_and(|limit| *limit != "0"),
         cluster_dns: dns.map(|text| Setting::new("clusterDNS", text).address(&mut outcome)).collect(),
     };
-    Part::companion(anchor(document), SelfManaged { kubelets: vec![kubelet], ..SelfManaged::default() }, outcome)
+    Part::companion(
+        anchor(document),
+        SelfManaged { kubelets: vec![kubelet], ..SelfManaged::default() },
+        outcome,
+    )
 }
 
 /// A `KubeProxyConfiguration`.
 pub fn proxy_configuration(document: &Node) -> Part {
     let mut outcome = Outcome::default();
     report_stray_keys(document, &["clusterCIDR"], "kube-proxy", &mut outcome);
-    let goes_by_range = document.text_at(&["detectLocalMode"]).is_none_or(|mode| matches!(mode.as_str(), "" | "ClusterCIDR"));
+    let goes_by_range =
+        document.text_at(&["detectLocalMode"]).is_none_or(|mode| matches!(mode.as_str(), "" | "ClusterCIDR"));
     let text = document.text_at(&["clusterCIDR"]).filter(|text| !text.is_empty() && goes_by_range);
-    let proxy_ranges = text.map(|text| Setting::new("clusterCIDR", text).component_ranges(&mut outcome)).into_iter().collect();
+    let proxy_ranges = text
+        .map(|text| Setting::new("clusterCIDR", text).component_ranges(&mut outcome))
+        .into_iter()
+        .collect();
     Part::companion(anchor(document), SelfManaged { proxy_ranges, ..SelfManaged::default() }, outcome)
 }
 
@@ -147,8 +164,15 @@ pub fn report_stray_keys(map: &Node, own: &[&str], program: &str, outcome: &mut 
     for (key, _) in map.entries().iter().filter(|(key, _)| !own.contains(&key.as_str())) {
         let meant = nearest(key, own.iter().copied());
         if meant.is_some() || is_network_setting(key) {
-            let finding = ignored_setting::finding(key, &Origin::Literal(key.span()), format!("{program} has no such key here"));
-            outcome.report(Finding { help: meant.map(|meant| format!("write `{meant}`")).into_iter().collect(), ..finding });
+            let finding = ignored_setting::finding(
+                key,
+                &Origin::Literal(key.span()),
+                format!("{program} has no such key here"),
+            );
+            outcome.report(Finding {
+                help: meant.map(|meant| format!("write `{meant}`")).into_iter().collect(),
+                ..finding
+            });
         }
     }
 }

@@ -13,20 +13,26 @@ use crate::setting::Setting;
 use crate::syntax::{Node, Text, unit};
 
 /// The keys that mattered when flannel cut up its network itself, without Kubernetes.
-const IGNORED_KEYS: [&str; 6] = ["SubnetLen", "SubnetMin", "SubnetMax", "IPv6SubnetLen", "IPv6SubnetMin", "IPv6SubnetMax"];
-const OTHER_KEYS: [&str; 6] = ["Network", "IPv6Network", "EnableIPv4", "EnableIPv6", "EnableNFTables", "Backend"];
+const IGNORED_KEYS: [&str; 6] =
+    ["SubnetLen", "SubnetMin", "SubnetMax", "IPv6SubnetLen", "IPv6SubnetMin", "IPv6SubnetMax"];
+const OTHER_KEYS: [&str; 6] =
+    ["Network", "IPv6Network", "EnableIPv4", "EnableIPv6", "EnableNFTables", "Backend"];
 
 /// flannel reads its configuration with Go's JSON decoder, so keys may be in any letter case.
 pub fn net_conf(document: &Node) -> Option<Part> {
     let network = text(document, "Network").or(text(document, "IPv6Network"))?;
-    let has_backend = document.get_any_case("Backend").is_some_and(|backend| backend.get_any_case("Type").is_some());
-    let has_only_our_keys = document.entries().iter().all(|(key, _)| is_among(&IGNORED_KEYS, key) || is_among(&OTHER_KEYS, key));
+    let has_backend =
+        document.get_any_case("Backend").is_some_and(|backend| backend.get_any_case("Type").is_some());
+    let has_only_our_keys =
+        document.entries().iter().all(|(key, _)| is_among(&IGNORED_KEYS, key) || is_among(&OTHER_KEYS, key));
     if !(has_backend || has_only_our_keys && network.contains('/')) {
         return None;
     }
     let mut outcome = Outcome::default();
     outcome.findings.extend(document.entries().iter().filter_map(|(key, _)| idle_key(key)));
-    let networks = Family::BOTH.into_iter().filter_map(|family| Some((family, enabled_network(document, family, &mut outcome)?)));
+    let networks = Family::BOTH
+        .into_iter()
+        .filter_map(|family| Some((family, enabled_network(document, family, &mut outcome)?)));
     let networks = networks.collect();
     Some(part(network.span(), networks, outcome))
 }
@@ -44,8 +50,12 @@ fn idle_key(key: &Text) -> Option<Finding> {
     let lowercase = key.to_ascii_lowercase();
     if is_among(&IGNORED_KEYS, key) {
         let finding = idle("under Kubernetes, flannel takes each node's podCIDR as it is");
-        Some(finding.help("remove it; the controller manager's `node-cidr-mask-size` sets the size of a node's block"))
-    } else if !is_among(&OTHER_KEYS, key) && ["network", "subnet", "ipv6"].iter().any(|word| lowercase.contains(word)) {
+        Some(finding.help(
+            "remove it; the controller manager's `node-cidr-mask-size` sets the size of a node's block",
+        ))
+    } else if !is_among(&OTHER_KEYS, key)
+        && ["network", "subnet", "ipv6"].iter().any(|word| lowercase.contains(word))
+    {
         Some(idle("flannel has no such key"))
     } else {
         None
@@ -65,11 +75,20 @@ fn enabled_network(document: &Node, family: Family, outcome: &mut Outcome) -> Op
         (true, Some(text)) => Some(network(family, Setting::new(key, text), outcome)),
         (true, None) => {
             let at = Origin::Literal(text(document, switch).map_or(anchor(document), Text::span));
-            outcome.report(invalid_value::finding(switch, true, &at, format!("{family} is on, and there is no `{key}`")));
+            outcome.report(invalid_value::finding(
+                switch,
+                true,
+                &at,
+                format!("{family} is on, and there is no `{key}`"),
+            ));
             Some(Value::Unknown)
         }
         (false, Some(text)) if enabled.origin.is_default() => {
-            let finding = ignored_setting::finding(key, &Origin::Literal(text.span()), format!("{family} is not enabled"));
+            let finding = ignored_setting::finding(
+                key,
+                &Origin::Literal(text.span()),
+                format!("{family} is not enabled"),
+            );
             outcome.report(finding.help(format!("add `\"{switch}\": true`")));
             None
         }
@@ -79,7 +98,9 @@ fn enabled_network(document: &Node, family: Family, outcome: &mut Outcome) -> Op
 
 fn network(family: Family, setting: Setting, outcome: &mut Outcome) -> Value<Cidr> {
     setting.parse(outcome, |text| match text.parse::<Cidr>() {
-        _ if text.contains(',') => Err("flannel takes one range of each family, each under its own key".to_owned()),
+        _ if text.contains(',') => {
+            Err("flannel takes one range of each family, each under its own key".to_owned())
+        }
         Ok(range) if range.family() != family => Err(format!("an {family} range is expected")),
         parsed => parsed.map_err(|error| error.to_string()),
     })
@@ -87,10 +108,12 @@ fn network(family: Family, setting: Setting, outcome: &mut Outcome) -> Value<Cid
 
 /// The values of flannel's own chart.
 pub fn helm_values(document: &Node) -> Option<Part> {
-    let is_ours = |key: &Text| ["podCidr", "podCidrv6", "flannel", "global", "netpol"].contains(&key.as_str());
+    let is_ours =
+        |key: &Text| ["podCidr", "podCidrv6", "flannel", "global", "netpol"].contains(&key.as_str());
     let (v4, v6) = (document.text_at(&["podCidr"]), document.text_at(&["podCidrv6"]));
     let at = v4.or(v6)?.span();
-    (document.get("flannel").is_some() || document.entries().iter().all(|(key, _)| is_ours(key))).then(|| installed(at, v4, v6))
+    (document.get("flannel").is_some() || document.entries().iter().all(|(key, _)| is_ours(key)))
+        .then(|| installed(at, v4, v6))
 }
 
 /// flannel from its stock manifest or chart, with the chart's two ranges where they are given.
@@ -98,7 +121,10 @@ pub fn installed(at: Span, pod_cidr: Option<&Text>, pod_cidr_v6: Option<&Text>) 
     let mut outcome = Outcome::default();
     let mut networks = BTreeMap::new();
     if pod_cidr.is_none() {
-        networks.insert(Family::V4, Sourced::new(Cidr::constant("10.244.0.0/16"), Origin::Derived(vec![at])).into());
+        networks.insert(
+            Family::V4,
+            Sourced::new(Cidr::constant("10.244.0.0/16"), Origin::Derived(vec![at])).into(),
+        );
     }
     for (family, name, text) in [(Family::V4, "podCidr", pod_cidr), (Family::V6, "podCidrv6", pod_cidr_v6)] {
         let text = text.filter(|text| !text.is_empty());
@@ -122,5 +148,9 @@ pub fn subnet_env(text: &Text) -> Option<Part> {
 
 fn part(at: Span, networks: BTreeMap<Family, Value<Cidr>>, outcome: Outcome) -> Part {
     let plugins = vec![Sourced::literal(PluginKind::Flannel.into(), at)];
-    Part::companion(at, SelfManaged { flannel: vec![Flannel { networks, at }], plugins, ..SelfManaged::default() }, outcome)
+    Part::companion(
+        at,
+        SelfManaged { flannel: vec![Flannel { networks, at }], plugins, ..SelfManaged::default() },
+        outcome,
+    )
 }

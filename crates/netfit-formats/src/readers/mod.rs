@@ -41,7 +41,15 @@ pub struct Reader<'a> {
 impl<'a> Reader<'a> {
     pub fn new(library: Library<'a>) -> Self {
         let (parts, not_checked, visited) = (Vec::new(), Vec::new(), HashMap::new());
-        Reader { library, parts, rancher: rancher::Pending::default(), not_checked, visited, written: Vec::new(), depth: 0 }
+        Reader {
+            library,
+            parts,
+            rancher: rancher::Pending::default(),
+            not_checked,
+            visited,
+            written: Vec::new(),
+            depth: 0,
+        }
     }
 
     /// Reads a whole file, once. False if no reader recognises it. A `named` one gets the benefit of the doubt.
@@ -127,7 +135,13 @@ impl<'a> Reader<'a> {
         if results.contains(&Ok(true)) { Ok(true) } else { results.swap_remove(0) }
     }
 
-    fn read_as(&mut self, syntax: Syntax, text: &Text, path: &Path, named: bool) -> Result<bool, SyntaxError> {
+    fn read_as(
+        &mut self,
+        syntax: Syntax,
+        text: &Text,
+        path: &Path,
+        named: bool,
+    ) -> Result<bool, SyntaxError> {
         Ok(match syntax {
             Syntax::Json => self.trees(&json::parse(text)?, text, path, named),
             Syntax::Yaml => self.trees(&yaml::parse(text)?, text, path, named),
@@ -141,7 +155,12 @@ impl<'a> Reader<'a> {
         let mut recognised = objects::read(documents, self);
         for document in documents.iter().filter(|document| document.get("kind").is_none()) {
             let api_model = aks_engine::read(document).map(|model| {
-                Part::new(Rank::Definition, model.anchor, Settings::AksEngine(Box::new(model.settings)), model.outcome)
+                Part::new(
+                    Rank::Definition,
+                    model.anchor,
+                    Settings::AksEngine(Box::new(model.settings)),
+                    model.outcome,
+                )
             });
             let part = api_model
                 .or_else(|| flannel::net_conf(document))

@@ -20,7 +20,10 @@ const PLUGIN_MARKS: [(PluginKind, &[&str], &str); 4] = [
 /// All the Nodes of one file, as one part.
 pub fn read(objects: &[Object]) -> Option<Part> {
     let is_node = |object: &&Object| object.kind == "Node" && object.group.is_empty();
-    let named = objects.iter().filter(is_node).filter_map(|node| Some((node.body.text_at(&["metadata", "name"])?, node)));
+    let named = objects
+        .iter()
+        .filter(is_node)
+        .filter_map(|node| Some((node.body.text_at(&["metadata", "name"])?, node)));
     let nodes: Vec<(&Text, &Object)> = named.collect();
     let &(first_name, first) = nodes.first()?;
 
@@ -32,11 +35,17 @@ pub fn read(objects: &[Object]) -> Option<Part> {
         version: nodes.iter().filter_map(|(_, node)| kubelet_version(node.body)?.parse().ok()).max(),
         nodes: nodes.iter().map(|(name, node)| self::node(name, node.body, &mut outcome)).collect(),
         plugins: nodes.iter().find_map(|(_, node)| plugin(node.body)).into_iter().collect(),
-        servers: nodes.iter().filter_map(|(name, node)| rancher::running_server(name, node.body, &mut outcome)).collect(),
+        servers: nodes
+            .iter()
+            .filter_map(|(name, node)| rancher::running_server(name, node.body, &mut outcome))
+            .collect(),
         ..SelfManaged::default()
     });
     let installers = distribution.as_ref().map_or(ANY_INSTALLER, std::slice::from_ref);
-    Some(Part { lists_all_nodes: first.listed, ..Part::self_managed(Rank::Dump, first_name.span(), installers, settings, outcome) })
+    Some(Part {
+        lists_all_nodes: first.listed,
+        ..Part::self_managed(Rank::Dump, first_name.span(), installers, settings, outcome)
+    })
 }
 
 fn node(name: &Text, body: &Node, outcome: &mut Outcome) -> self_managed::Node {
@@ -45,7 +54,11 @@ fn node(name: &Text, body: &Node, outcome: &mut Outcome) -> self_managed::Node {
         blocks.extend(body.text_at(&["spec", "podCIDR"]).filter(|block| !block.is_empty()));
     }
     let is_ip = |entry: &&Node| entry.text_at(&["type"]).is_some_and(|kind| kind.ends_with("IP"));
-    let addresses = body.items_at(&["status", "addresses"]).iter().filter(is_ip).filter_map(|entry| entry.text_at(&["address"]));
+    let addresses = body
+        .items_at(&["status", "addresses"])
+        .iter()
+        .filter(is_ip)
+        .filter_map(|entry| entry.text_at(&["address"]));
     let max_pods = body.text_at(&["status", "capacity", "pods"]).and_then(|text| {
         // It is a quantity, so 1000 is printed as `1k`.
         let (digits, unit) = text.strip_suffix('k').map_or((text.as_str(), 1), |thousands| (thousands, 1000));
@@ -53,8 +66,13 @@ fn node(name: &Text, body: &Node, outcome: &mut Outcome) -> self_managed::Node {
     });
     self_managed::Node {
         name: Sourced::literal(name.to_string(), name.span()),
-        pod_ranges: blocks.into_iter().filter_map(|text| Setting::new("podCIDR", text).cidr(outcome).into_known()).collect(),
-        addresses: addresses.filter_map(|text| Some(Sourced::literal(text.parse().ok()?, text.span()))).collect(),
+        pod_ranges: blocks
+            .into_iter()
+            .filter_map(|text| Setting::new("podCIDR", text).cidr(outcome).into_known())
+            .collect(),
+        addresses: addresses
+            .filter_map(|text| Some(Sourced::literal(text.parse().ok()?, text.span())))
+            .collect(),
         max_pods,
     }
 }
@@ -78,14 +96,21 @@ fn distribution(node: &Node) -> Option<Distribution> {
 }
 
 fn plugin(node: &Node) -> Option<Sourced<Plugin>> {
-    let reasons = || node.items_at(&["status", "conditions"]).iter().filter_map(|condition| condition.text_at(&["reason"]));
+    let reasons = || {
+        node.items_at(&["status", "conditions"]).iter().filter_map(|condition| condition.text_at(&["reason"]))
+    };
     let marked = PLUGIN_MARKS.iter().filter_map(|&(kind, prefixes, up)| {
-        let mark = prefixes.iter().find_map(|prefix| annotation(node, prefix)).or_else(|| reasons().find(|reason| **reason == up))?;
+        let mark = prefixes
+            .iter()
+            .find_map(|prefix| annotation(node, prefix))
+            .or_else(|| reasons().find(|reason| **reason == up))?;
         Some((kind, mark.span()))
     });
     match marked.collect::<Vec<_>>()[..] {
         [(kind, at)] => Some(Sourced::literal(kind.into(), at)),
-        [(PluginKind::Flannel, at), (PluginKind::Calico, _)] => Some(Sourced::literal(PluginKind::Canal.into(), at)),
+        [(PluginKind::Flannel, at), (PluginKind::Calico, _)] => {
+            Some(Sourced::literal(PluginKind::Canal.into(), at))
+        }
         // Marks outlive the plugin that made them, so several tell nothing.
         _ => None,
     }

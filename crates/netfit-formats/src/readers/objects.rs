@@ -44,8 +44,12 @@ pub fn read(documents: &[Node], reader: &mut Reader) -> bool {
     recognised |= reader.add(nodes::read(&objects));
     for object in objects {
         recognised |= match (object.group, object.kind) {
-            ("kubelet.config.k8s.io", "KubeletConfiguration") => reader.add([components::kubelet_configuration(object.body)]),
-            ("kubeproxy.config.k8s.io", "KubeProxyConfiguration") => reader.add([components::proxy_configuration(object.body)]),
+            ("kubelet.config.k8s.io", "KubeletConfiguration") => {
+                reader.add([components::kubelet_configuration(object.body)])
+            }
+            ("kubeproxy.config.k8s.io", "KubeProxyConfiguration") => {
+                reader.add([components::proxy_configuration(object.body)])
+            }
             ("", "ConfigMap") => config_map(object, reader) | reader.add(plugins::object(object)),
             _ => reader.add(plugins::object(object)),
         };
@@ -56,7 +60,9 @@ pub fn read(documents: &[Node], reader: &mut Reader) -> bool {
 fn unpacked(document: &Node) -> Vec<Object<'_>> {
     let Some(object) = Object::new(document, None) else { return Vec::new() };
     match object.kind.strip_suffix("List") {
-        Some(kind) => document.items_at(&["items"]).iter().filter_map(|item| Object::new(item, Some(kind))).collect(),
+        Some(kind) => {
+            document.items_at(&["items"]).iter().filter_map(|item| Object::new(item, Some(kind))).collect()
+        }
         None => vec![object],
     }
 }
@@ -71,13 +77,19 @@ fn config_map(object: Object, reader: &mut Reader) -> bool {
                 let objects: Vec<Object> = documents.iter().flat_map(unpacked).collect();
                 reader.add(kubeadm::configuration(&objects, reader.library.map, true))
             }),
-            "net-conf.json" => json::parse(text).map(|documents| reader.add(documents.iter().filter_map(flannel::net_conf))),
-            "kubelet" | "config.conf" if object.name().starts_with("kube") => reader.document(text, Path::new("config.yaml"), false),
+            "net-conf.json" => {
+                json::parse(text).map(|documents| reader.add(documents.iter().filter_map(flannel::net_conf)))
+            }
+            "kubelet" | "config.conf" if object.name().starts_with("kube") => {
+                reader.document(text, Path::new("config.yaml"), false)
+            }
             _ => continue,
         };
         recognised |= result != Ok(false);
         if let Err(error) = result {
-            reader.skip(NotChecked::new(format!("{key} of ConfigMap {}", object.name()), error.cause).at(error.at));
+            reader.skip(
+                NotChecked::new(format!("{key} of ConfigMap {}", object.name()), error.cause).at(error.at),
+            );
         }
     }
     recognised

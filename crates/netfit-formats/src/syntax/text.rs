@@ -150,6 +150,11 @@ impl Text {
         self.len() + self.pieces().count() * (size_of::<Piece>() + size_of::<Reference>())
     }
 
+    /// Whether this is a scalar that was written without quotes. False where that cannot be told.
+    pub fn is_bare(&self) -> bool {
+        self.buffer.content[..self.start as usize].ends_with(' ')
+    }
+
     /// Why the real program may see other characters here, if it may.
     pub fn why_unknown(&self) -> Option<String> {
         match placeholder::find(self).next() {

@@ -47,7 +47,10 @@ pub fn command(command: &Command, reader: &mut Reader) {
             (Rank::Companion, SelfManaged::default())
         }
         None if is_init => (Rank::Definition, init(&flags, name, at, &mut outcome)),
-        None => (Rank::Companion, SelfManaged { hosts: vec![host(&flags, name, at, &mut outcome)], ..SelfManaged::default() }),
+        None => (
+            Rank::Companion,
+            SelfManaged { hosts: vec![host(&flags, name, at, &mut outcome)], ..SelfManaged::default() },
+        ),
     };
     reader.add([Part::self_managed(rank, at, KUBEADM, settings, outcome)]);
 }
@@ -56,12 +59,26 @@ fn report_refused_flags(flags: &Flags, outcome: &mut Outcome) {
     for flag in flags.flags.iter().filter(|flag| flag.name.why_unknown().is_none()) {
         let name = flag.name.as_str();
         if !RANGE_FLAGS.contains(&name) && is_network_setting(name) {
-            let finding = unknown_flag::finding("kubeadm", name, flag.name.span(), &format!("unknown flag: --{name}"));
-            outcome.report(finding.help("the ranges are `--pod-network-cidr` and `--service-cidr`; the rest needs `--config`"));
+            let finding =
+                unknown_flag::finding("kubeadm", name, flag.name.span(), &format!("unknown flag: --{name}"));
+            outcome.report(
+                finding.help(
+                    "the ranges are `--pod-network-cidr` and `--service-cidr`; the rest needs `--config`",
+                ),
+            );
         } else if RANGE_FLAGS.contains(&name) && flags.last("config").is_some() {
             let origin = Origin::Literal(flag.value.span());
-            let finding = invalid_value::finding(name, &flag.value, &origin, "this flag cannot be given with `--config`");
-            outcome.report(finding.symptom("can not mix '--config' with arguments").help("move it into the file, under `networking`"));
+            let finding = invalid_value::finding(
+                name,
+                &flag.value,
+                &origin,
+                "this flag cannot be given with `--config`",
+            );
+            outcome.report(
+                finding
+                    .symptom("can not mix '--config' with arguments")
+                    .help("move it into the file, under `networking`"),
+            );
         }
     }
 }
@@ -75,7 +92,10 @@ fn host(flags: &Flags, name: String, at: Span, outcome: &mut Outcome) -> Host {
 fn init(flags: &Flags, name: String, at: Span, outcome: &mut Outcome) -> SelfManaged {
     let mut host = host(flags, name.clone(), at, outcome);
     let [pod_ranges, service_ranges] = RANGE_FLAGS.map(|name| {
-        let written = flags.last(name).filter(|flag| !flag.value.is_empty()).map(|flag| flag.setting().component_ranges(outcome));
+        let written = flags
+            .last(name)
+            .filter(|flag| !flag.value.is_empty())
+            .map(|flag| flag.setting().component_ranges(outcome));
         written.or(flags.open_end.as_ref().map(|_| vec![Value::Unknown]))
     });
     if let Some(word) = &flags.open_end {
@@ -85,7 +105,12 @@ fn init(flags: &Flags, name: String, at: Span, outcome: &mut Outcome) -> SelfMan
     host.other_addresses.extend(flags.value("control-plane-endpoint").and_then(endpoint_address));
     SelfManaged {
         version: flags.value("kubernetes-version").and_then(|version| version.parse().ok()),
-        servers: vec![Server { pod_ranges, service_ranges, advertise_address, ..Server::new(name, at, Form::CommandLine) }],
+        servers: vec![Server {
+            pod_ranges,
+            service_ranges,
+            advertise_address,
+            ..Server::new(name, at, Form::CommandLine)
+        }],
         hosts: vec![host],
         ..SelfManaged::default()
     }

@@ -19,17 +19,21 @@ use crate::syntax::{Node, Text};
 /// The kubeadm documents of one file. `running` is for the copy that a cluster keeps of its own.
 pub fn configuration(objects: &[Object], map: &SourceMap, running: bool) -> Vec<Part> {
     let of_kind = |kinds: &'static [&str]| {
-        let objects = objects.iter().filter(move |object| object.group == "kubeadm.k8s.io" && kinds.contains(&object.kind));
+        let objects = objects
+            .iter()
+            .filter(move |object| object.group == "kubeadm.k8s.io" && kinds.contains(&object.kind));
         objects.map(|object| object.body)
     };
     let mut inits = of_kind(&["InitConfiguration"]);
     // `MasterConfiguration` is the two in one, from before they were split.
     let clusters = of_kind(&["ClusterConfiguration", "MasterConfiguration"]);
-    let mut parts: Vec<Part> = clusters.map(|cluster| self::cluster(cluster, inits.next(), map, running)).collect();
+    let mut parts: Vec<Part> =
+        clusters.map(|cluster| self::cluster(cluster, inits.next(), map, running)).collect();
 
     for document in inits.chain(of_kind(&["JoinConfiguration"])) {
         let mut outcome = Outcome::default();
-        let settings = SelfManaged { hosts: vec![host(document, map, &mut outcome)], ..SelfManaged::default() };
+        let settings =
+            SelfManaged { hosts: vec![host(document, map, &mut outcome)], ..SelfManaged::default() };
         parts.push(Part::self_managed(Rank::Companion, anchor(document), KUBEADM, settings, outcome));
     }
     parts
@@ -105,23 +109,33 @@ fn host(document: &Node, map: &SourceMap, outcome: &mut Outcome) -> Host {
 fn extra_args(args: Option<&Node>, document: &Node, outcome: &mut Outcome) -> Flags {
     let Some(args) = args else { return Flags::default() };
     let from_map = args.entries().iter().map(|(name, value)| (name, value.text()));
-    let from_list = args.items().iter().filter_map(|item| Some((item.text_at(&["name"])?, item.text_at(&["value"]))));
+    let from_list =
+        args.items().iter().filter_map(|item| Some((item.text_at(&["name"])?, item.text_at(&["value"]))));
     let version = document.text_at(&["apiVersion"]).map_or("", Text::as_str);
     let wrong_shape = match args {
-        Node::Map(..) if version.ends_with("/v1beta4") => Some("from v1beta4, extra arguments are a list of `name` and `value`"),
+        Node::Map(..) if version.ends_with("/v1beta4") => {
+            Some("from v1beta4, extra arguments are a list of `name` and `value`")
+        }
         Node::List(..) if version.ends_with("/v1beta3") || version.ends_with("/v1beta2") => {
             Some("before v1beta4, extra arguments are a map")
         }
         _ => None,
     };
 
-    let mut flags = Flags { open_end: args.text().filter(|text| text.why_unknown().is_some()).cloned(), ..Flags::default() };
+    let mut flags = Flags {
+        open_end: args.text().filter(|text| text.why_unknown().is_some()).cloned(),
+        ..Flags::default()
+    };
     for (name, value) in from_map.chain(from_list) {
         let Some(value) = value else { continue };
         let not_a_string = value.is_bare() && (value.parse::<u64>().is_ok() || value.parse::<bool>().is_ok());
-        let refusal = wrong_shape.or(not_a_string.then_some("kubeadm takes only strings here: put it in quotes"));
+        let refusal =
+            wrong_shape.or(not_a_string.then_some("kubeadm takes only strings here: put it in quotes"));
         if let Some(why) = refusal.filter(|_| is_network_setting(name) && value.why_unknown().is_none()) {
-            outcome.report(invalid_value::finding(name, value, &Origin::Literal(value.span()), why).symptom("cannot unmarshal"));
+            outcome.report(
+                invalid_value::finding(name, value, &Origin::Literal(value.span()), why)
+                    .symptom("cannot unmarshal"),
+            );
         }
         flags.push(name.clone(), Some(value.clone()));
     }

@@ -67,15 +67,20 @@ const COMMONPLACE: &str = "bind-address c config d data-dir debug disable docker
      rootless s selinux server t token token-file v vmodule";
 
 fn is_among(names: &str, name: &str) -> bool {
-    names.split_ascii_whitespace().any(|pattern| match (pattern.strip_prefix('*'), pattern.strip_suffix('*')) {
-        (Some(suffix), _) => name.ends_with(suffix),
-        (_, Some(prefix)) => name.starts_with(prefix),
-        _ => name == pattern,
+    names.split_ascii_whitespace().any(|pattern| {
+        match (pattern.strip_prefix('*'), pattern.strip_suffix('*')) {
+            (Some(suffix), _) => name.ends_with(suffix),
+            (_, Some(prefix)) => name.starts_with(prefix),
+            _ => name == pattern,
+        }
     })
 }
 
 pub fn spec(name: &str) -> Option<Spec> {
-    FLAGS.iter().find(|(.., names)| is_among(names, name)).map(|&(server_only, only_in, _)| Spec { server_only, only_in })
+    FLAGS
+        .iter()
+        .find(|(.., names)| is_among(names, name))
+        .map(|&(server_only, only_in, _)| Spec { server_only, only_in })
 }
 
 pub fn names() -> impl Iterator<Item = &'static str> {
@@ -93,13 +98,17 @@ pub fn is_distinctive(name: &str) -> bool {
 
 /// What would be the keys of a YAML map, without parsing it.
 fn top_level_keys(text: &str) -> impl Iterator<Item = &str> {
-    let is_key = |key: &&str| key.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-');
+    let is_key = |key: &&str| {
+        key.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-')
+    };
     let keys = text.lines().filter_map(|line| line.split_once(':'));
     keys.map(|(key, _)| key.trim_matches(['"', '\'', '+', '{'])).filter(is_key)
 }
 
 pub fn mentions_a_setting(text: &str) -> bool {
-    top_level_keys(text).any(|key| spec(key).is_some()) || text.contains("-cidr") || text.contains("kubelet-arg")
+    top_level_keys(text).any(|key| spec(key).is_some())
+        || text.contains("-cidr")
+        || text.contains("kubelet-arg")
 }
 
 pub fn has_distinctive_key(text: &str) -> bool {

@@ -14,7 +14,8 @@ use crate::readers::script::Written;
 use crate::sniff::extension;
 use crate::syntax::{Node, Text, yaml};
 
-const PACKAGED_COMPONENTS: [&str; 6] = ["coredns", "local-storage", "metrics-server", "runtimes", "servicelb", "traefik"];
+const PACKAGED_COMPONENTS: [&str; 6] =
+    ["coredns", "local-storage", "metrics-server", "runtimes", "servicelb", "traefik"];
 
 /// One machine's configuration files, merged.
 #[derive(Clone)]
@@ -47,10 +48,12 @@ pub fn read_config(document: &Node, text: &Text, path: &Path, named: bool, reade
 pub fn load(path: &Path, reader: &mut Reader) -> Option<usize> {
     let configs = &mut reader.rancher.configs;
     let path_wanted = normalized(path);
-    configs.iter().position(|config| !config.is_written && normalized(&config.path) == path_wanted).or_else(|| {
-        configs.push(Config::merged(path, &files_of(path, &mut reader.library))?);
-        Some(configs.len() - 1)
-    })
+    configs.iter().position(|config| !config.is_written && normalized(&config.path) == path_wanted).or_else(
+        || {
+            configs.push(Config::merged(path, &files_of(path, &mut reader.library))?);
+            Some(configs.len() - 1)
+        },
+    )
 }
 
 /// Reads the configuration that a script writes, and gives back the files that are something else.
@@ -65,7 +68,9 @@ pub fn read_written_configs<'a>(written: &'a [Written], reader: &mut Reader) -> 
     let mut sets: Vec<(PathBuf, Vec<&Written>)> = Vec::new();
     for file in ours {
         let main = main_file_of(Path::new(file.path.as_str()));
-        let fits = |files: &[&Written]| files.iter().all(|other| other.host == file.host && *other.path != *file.path);
+        let fits = |files: &[&Written]| {
+            files.iter().all(|other| other.host == file.host && *other.path != *file.path)
+        };
         match sets.iter_mut().rfind(|(path, files)| *path == main && fits(files)) {
             Some((_, files)) => files.push(file),
             None => sets.push((main, vec![file])),
@@ -74,7 +79,11 @@ pub fn read_written_configs<'a>(written: &'a [Written], reader: &mut Reader) -> 
     for (path, mut files) in sets {
         files.sort_by_key(|file| file.path.as_str());
         let texts: Vec<Text> = files.iter().map(|file| file.content.clone()).collect();
-        let config = Config::merged(&path, &texts).map(|config| Config { is_written: true, host: files[0].host.clone(), ..config });
+        let config = Config::merged(&path, &texts).map(|config| Config {
+            is_written: true,
+            host: files[0].host.clone(),
+            ..config
+        });
         reader.rancher.configs.extend(config);
     }
     others
@@ -89,13 +98,17 @@ fn is_config(document: &Node, path: &Path, named: bool) -> bool {
     }
     // Many tools have a `cni` key with settings under it.
     let has_plain_value = |key: &str| document.get(key).is_none_or(|value| value.entries().is_empty());
-    let disabled = document.get("disable").map_or(&[][..], |list| if list.text().is_some() { std::slice::from_ref(list) } else { list.items() });
+    let disabled = document.get("disable").map_or(&[][..], |list| {
+        if list.text().is_some() { std::slice::from_ref(list) } else { list.items() }
+    });
     let disables_a_component = disabled.iter().filter_map(Node::text).any(|name| {
         name.starts_with("rke2-") || name.split(',').any(|name| PACKAGED_COMPONENTS.contains(&name))
     });
-    let joins = document.text_at(&["server"]).is_some_and(|url| url.contains(":6443") || url.contains(":9345"));
+    let joins =
+        document.text_at(&["server"]).is_some_and(|url| url.contains(":6443") || url.contains(":9345"));
     let has_token = keys.iter().any(|key| key.starts_with("token"));
-    let lies_with_ours = folder_of(&main_file_of(path)).file_name().is_some_and(|folder| folder == "k3s" || folder == "rke2");
+    let lies_with_ours =
+        folder_of(&main_file_of(path)).file_name().is_some_and(|folder| folder == "k3s" || folder == "rke2");
 
     keys.iter().any(|key| catalog::is_distinctive(key) && has_plain_value(key))
         || disables_a_component
@@ -157,9 +170,12 @@ fn values(value: &Node) -> Vec<Text> {
         Node::Scalar(text) => vec![text.clone()],
         Node::List(items, _) => items.iter().flat_map(values).collect(),
         // The programs print a map into the flag, where it does not mean what was meant.
-        Node::Map(entries, _) => entries.iter().map(|(key, value)| {
-            let value = value.text().map_or("...", Text::as_str);
-            Text::standing_for(&format!("{key}: {value}"), key.span())
-        }).collect(),
+        Node::Map(entries, _) => entries
+            .iter()
+            .map(|(key, value)| {
+                let value = value.text().map_or("...", Text::as_str);
+                Text::standing_for(&format!("{key}: {value}"), key.span())
+            })
+            .collect(),
     }
 }

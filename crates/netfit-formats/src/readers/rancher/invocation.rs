@@ -36,7 +36,12 @@ pub struct Invocation {
 
 impl Invocation {
     /// `arguments` may start with the subcommand.
-    fn new(distribution: Distribution, at: Span, arguments: &[Text], environment: &[(Text, Text)]) -> Invocation {
+    fn new(
+        distribution: Distribution,
+        at: Span,
+        arguments: &[Text],
+        environment: &[(Text, Text)],
+    ) -> Invocation {
         let flags = Flags::parse(arguments, |name, next| match catalog::spec(name) {
             Some(_) => !catalog::is_switch(name),
             None => !next.starts_with('-'),
@@ -56,7 +61,11 @@ impl Invocation {
     }
 
     fn variable_named(&self, name: &str) -> Option<&Text> {
-        self.environment.iter().rfind(|(key, _)| *key == name).map(|(_, value)| value).filter(|value| !value.is_empty())
+        self.environment
+            .iter()
+            .rfind(|(key, _)| *key == name)
+            .map(|(_, value)| value)
+            .filter(|value| !value.is_empty())
     }
 
     pub fn version(&self) -> Option<Version> {
@@ -78,16 +87,21 @@ fn role_named(word: &str) -> Option<Role> {
 }
 
 pub fn read_command(command: &Command, script: &Text, reader: &mut Reader) {
-    let invocation = direct(&command.words, &command.environment).or_else(|| install(command, script)).or_else(|| k3sup(command));
+    let invocation = direct(&command.words, &command.environment)
+        .or_else(|| install(command, script))
+        .or_else(|| k3sup(command));
     let host = command.host.as_ref().map(Text::to_string);
-    reader.rancher.invocations.extend(invocation.map(|invocation| Invocation { host: host.or(invocation.host.clone()), ..invocation }));
+    reader.rancher.invocations.extend(
+        invocation.map(|invocation| Invocation { host: host.or(invocation.host.clone()), ..invocation }),
+    );
 }
 
 /// `k3s server ...`
 fn direct(words: &[Text], environment: &[(Text, Text)]) -> Option<Invocation> {
     let (program, arguments) = words.split_first()?;
     let name = Path::new(program.as_str()).file_name()?;
-    let distribution = [Distribution::K3s, Distribution::Rke2].into_iter().find(|distribution| name == distribution.id())?;
+    let distribution =
+        [Distribution::K3s, Distribution::Rke2].into_iter().find(|distribution| name == distribution.id())?;
     let invocation = Invocation::new(distribution, program.span(), arguments, environment);
     let starts_nothing = ["help", "h", "cluster-reset"].iter().any(|switch| invocation.flags.is_on(switch));
     (invocation.role.is_some() && !starts_nothing).then_some(invocation)
@@ -96,27 +110,40 @@ fn direct(words: &[Text], environment: &[(Text, Text)]) -> Option<Invocation> {
 /// `curl -sfL https://get.k3s.io | sh -s - ...`, or a downloaded copy of that script.
 fn install(command: &Command, script: &Text) -> Option<Invocation> {
     let through_shell = matches!(command.program(), "sh" | "bash" | "ash" | "dash" | "zsh");
-    let is_option = |word: &&Text| through_shell && word.starts_with('-') && (!word.starts_with("--") || **word == "--");
-    let arguments: Vec<Text> = command.words.iter().skip(through_shell.into()).skip_while(is_option).cloned().collect();
+    let is_option =
+        |word: &&Text| through_shell && word.starts_with('-') && (!word.starts_with("--") || **word == "--");
+    let arguments: Vec<Text> =
+        command.words.iter().skip(through_shell.into()).skip_while(is_option).cloned().collect();
 
-    let serves = |word: &Text, id: &str| word.contains(&format!("get.{id}.io")) || word.contains("://") && word.contains(id) && word.ends_with("install.sh");
-    let (distribution, arguments) = [Distribution::K3s, Distribution::Rke2].into_iter().find_map(|distribution| {
-        let id = distribution.id();
-        if through_shell && command.piped_from.iter().any(|word| serves(word, id)) {
-            return Some((distribution, &arguments[..]));
-        }
-        let (file, arguments) = arguments.split_first()?;
-        let prefix = format!("INSTALL_{}_", id.to_ascii_uppercase());
-        let is_meant = script.contains(&format!("get.{id}.io")) || command.environment.iter().any(|(name, _)| name.starts_with(&prefix));
-        let name = file.rsplit('/').next()?.replace(['-', '_'], "").replace(id, "");
-        (through_shell && serves(file, id) || is_meant && matches!(name.as_str(), "install.sh" | "get.sh" | ".sh")).then_some((distribution, arguments))
-    })?;
+    let serves = |word: &Text, id: &str| {
+        word.contains(&format!("get.{id}.io"))
+            || word.contains("://") && word.contains(id) && word.ends_with("install.sh")
+    };
+    let (distribution, arguments) =
+        [Distribution::K3s, Distribution::Rke2].into_iter().find_map(|distribution| {
+            let id = distribution.id();
+            if through_shell && command.piped_from.iter().any(|word| serves(word, id)) {
+                return Some((distribution, &arguments[..]));
+            }
+            let (file, arguments) = arguments.split_first()?;
+            let prefix = format!("INSTALL_{}_", id.to_ascii_uppercase());
+            let is_meant = script.contains(&format!("get.{id}.io"))
+                || command.environment.iter().any(|(name, _)| name.starts_with(&prefix));
+            let name = file.rsplit('/').next()?.replace(['-', '_'], "").replace(id, "");
+            (through_shell && serves(file, id)
+                || is_meant && matches!(name.as_str(), "install.sh" | "get.sh" | ".sh"))
+            .then_some((distribution, arguments))
+        })?;
 
     let plain = Invocation::new(distribution, command.span(), &[], &command.environment);
     if distribution == Distribution::Rke2 {
-        return Some(Invocation { role: plain.install_variable("TYPE").and_then(|role| role_named(role)), ..plain });
+        return Some(Invocation {
+            role: plain.install_variable("TYPE").and_then(|role| role_named(role)),
+            ..plain
+        });
     }
-    let arguments = [plain.install_variable("EXEC").map(quoted_words).unwrap_or_default(), arguments.to_vec()].concat();
+    let arguments =
+        [plain.install_variable("EXEC").map(quoted_words).unwrap_or_default(), arguments.to_vec()].concat();
     let invocation = Invocation::new(distribution, plain.at, &arguments, &command.environment);
     let implied = if invocation.variable("URL").is_some() { Role::Agent } else { Role::Server };
     // Where the subcommand may hide in a variable, an agent is not certain.
@@ -129,7 +156,8 @@ fn k3sup(command: &Command) -> Option<Invocation> {
     if command.program() != "k3sup" {
         return None;
     }
-    let own = Flags::parse(&command.words[1..], |name, next| name == "k3s-extra-args" || !next.starts_with('-'));
+    let own =
+        Flags::parse(&command.words[1..], |name, next| name == "k3s-extra-args" || !next.starts_with('-'));
     let joins = match own.positional.first()?.as_str() {
         "install" => false,
         "join" => true,
@@ -138,7 +166,10 @@ fn k3sup(command: &Command) -> Option<Invocation> {
     let arguments = own.value("k3s-extra-args").map(quoted_words).unwrap_or_default();
     let mut invocation = Invocation::new(Distribution::K3s, command.span(), &arguments, &[]);
     if joins {
-        invocation.flags.push(Text::standing_for("server", command.span()), Some(Text::standing_for("k3sup", command.span())));
+        invocation.flags.push(
+            Text::standing_for("server", command.span()),
+            Some(Text::standing_for("k3sup", command.span())),
+        );
     }
     invocation.role = Some(if joins && !own.is_on("server") { Role::Agent } else { Role::Server });
     invocation.host = own.value("host").or(own.value("ip")).map(Text::to_string);
@@ -170,6 +201,9 @@ pub fn read_unit(text: &Text, reader: &mut Reader) -> Result<bool, SyntaxError> 
     }
     let environment = [&service.environment[..], &from_files].concat();
     let Some(invocation) = direct(&service.command_line(&from_files), &environment) else { return Ok(false) };
-    reader.rancher.invocations.push(Invocation { files: texts.iter().map(|text| text.span().file).collect(), ..invocation });
+    reader
+        .rancher
+        .invocations
+        .push(Invocation { files: texts.iter().map(|text| text.span().file).collect(), ..invocation });
     Ok(true)
 }

@@ -51,7 +51,8 @@ impl Machine {
             configured: config.flags.flags.len(),
             outcome: config.outcome.clone(),
         };
-        let mut near_names = config.path.iter().rev().take(2).map(|name| name.to_string_lossy().to_lowercase());
+        let mut near_names =
+            config.path.iter().rev().take(2).map(|name| name.to_string_lossy().to_lowercase());
         let is_called_agent = near_names.any(|name| name.starts_with("agent") || name.starts_with("worker"));
         if machine.joins && (is_called_agent || !machine.has_server_flags()) {
             machine.role = Role::Agent;
@@ -61,7 +62,8 @@ impl Machine {
 
     pub fn started_by(invocation: &Invocation, config: Option<&Config>, map: &SourceMap) -> Machine {
         let configured = config.map(|config| Machine::configured_by(config, map));
-        let (mut flags, mut outcome) = config.map(|config| (config.flags.clone(), config.outcome.clone())).unwrap_or_default();
+        let (mut flags, mut outcome) =
+            config.map(|config| (config.flags.clone(), config.outcome.clone())).unwrap_or_default();
         if let (None, Some(path)) = (config, invocation.config_path()) {
             outcome.skip(missing_file("the settings in its configuration file", path));
             flags.open_end = Some(Text::standing_for("", path.span()));
@@ -73,12 +75,19 @@ impl Machine {
         }
 
         let joins = joins(&flags) || invocation.variable("URL").is_some();
-        let inferred = configured.as_ref().map_or(if joins { Role::Agent } else { Role::Server }, |machine| machine.role);
+        let inferred = configured
+            .as_ref()
+            .map_or(if joins { Role::Agent } else { Role::Server }, |machine| machine.role);
         let mut files = invocation.files.clone();
-        files.extend(config.iter().flat_map(|config| &config.files).filter(|file| !invocation.files.contains(file)));
-        let on_command_line = config.is_none() && invocation.distribution == Distribution::K3s || invocation.flags.last("cluster-cidr").is_some();
+        files.extend(
+            config.iter().flat_map(|config| &config.files).filter(|file| !invocation.files.contains(file)),
+        );
+        let on_command_line = config.is_none() && invocation.distribution == Distribution::K3s
+            || invocation.flags.last("cluster-cidr").is_some();
         Machine {
-            name: node_name(&flags).or(invocation.host.clone()).unwrap_or_else(|| map.file(invocation.at.file).path.display().to_string()),
+            name: node_name(&flags)
+                .or(invocation.host.clone())
+                .unwrap_or_else(|| map.file(invocation.at.file).path.display().to_string()),
             at: config.map_or(invocation.at, |config| config.at),
             files,
             installers: vec![invocation.distribution],
@@ -99,7 +108,8 @@ impl Machine {
 
     pub fn has_server_flags(&self) -> bool {
         // RKE2's agents skip what they do not know, so people give every machine this one.
-        let is_idle_habit = |name: &str| self.distribution() == Distribution::Rke2 && name.starts_with("write-kubeconfig");
+        let is_idle_habit =
+            |name: &str| self.distribution() == Distribution::Rke2 && name.starts_with("write-kubeconfig");
         let mut names = self.flags.flags.iter().map(|flag| &flag.name);
         names.any(|name| catalog::spec(name).is_some_and(|spec| spec.server_only) && !is_idle_habit(name))
     }

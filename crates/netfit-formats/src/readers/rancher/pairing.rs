@@ -11,14 +11,17 @@ use crate::readers::Reader;
 /// Each invocation with its configuration, then each configuration that none of them reads.
 pub fn machines(reader: &mut Reader) -> Vec<Machine> {
     let invocations = reader.rancher.invocations.clone();
-    let pairs: Vec<_> = invocations.into_iter().map(|invocation| (config_of(&invocation, reader), invocation)).collect();
+    let pairs: Vec<_> =
+        invocations.into_iter().map(|invocation| (config_of(&invocation, reader), invocation)).collect();
     let configs = std::mem::take(&mut reader.rancher.configs);
     let map = &*reader.library.map;
 
     let is_read = |index: usize| pairs.iter().any(|(config, _)| *config == Some(index));
     let alone = configs.iter().enumerate().filter(|(index, _)| !is_read(*index));
     let mut machines: Vec<Machine> = alone.map(|(_, config)| Machine::configured_by(config, map)).collect();
-    machines.extend(pairs.iter().map(|(config, invocation)| Machine::started_by(invocation, config.map(|index| &configs[index]), map)));
+    machines.extend(pairs.iter().map(|(config, invocation)| {
+        Machine::started_by(invocation, config.map(|index| &configs[index]), map)
+    }));
     machines.sort_by_key(|machine| machine.at);
     machines
 }
@@ -43,9 +46,14 @@ fn config_of(invocation: &Invocation, reader: &mut Reader) -> Option<usize> {
     // Nothing says where the file is kept before it is copied to the machine. Take one beside the invocation,
     // or else the only one that fits, unless the invocation has ranges of its own.
     let configs = reader.rancher.configs.iter().enumerate();
-    let fitting: Vec<_> = configs.filter(|(_, config)| !config.is_written && fits(invocation, config, reader)).collect();
-    let beside: Vec<_> = fitting.iter().filter(|(_, config)| normalized(folder_of(&config.path)) == normalized(&folder)).collect();
-    let has_ranges = ["cluster-cidr", "service-cidr"].iter().any(|flag| invocation.flags.last(flag).is_some());
+    let fitting: Vec<_> =
+        configs.filter(|(_, config)| !config.is_written && fits(invocation, config, reader)).collect();
+    let beside: Vec<_> = fitting
+        .iter()
+        .filter(|(_, config)| normalized(folder_of(&config.path)) == normalized(&folder))
+        .collect();
+    let has_ranges =
+        ["cluster-cidr", "service-cidr"].iter().any(|flag| invocation.flags.last(flag).is_some());
     match (&beside[..], &fitting[..]) {
         ([(index, _)], _) => Some(*index),
         ([], [(index, _)]) if !has_ranges => Some(*index),
@@ -69,8 +77,12 @@ fn written_by_same_script(invocation: &Invocation, wanted: &Path, reader: &Reade
 fn fits(invocation: &Invocation, config: &Config, reader: &Reader) -> bool {
     let alone = Machine::configured_by(config, reader.library.map);
     // A joining server's file can look like an agent's. It is a server's if nothing else is started beside it.
-    let is_only_start = config.path.ends_with("config.yaml") && folder_of(&config.path) == folder_of(reader.library.path(invocation.at.file))
-        && !reader.rancher.invocations.iter().any(|other| other.at != invocation.at && folder_of(reader.library.path(other.at.file)) == folder_of(&config.path));
+    let is_only_start = config.path.ends_with("config.yaml")
+        && folder_of(&config.path) == folder_of(reader.library.path(invocation.at.file))
+        && !reader.rancher.invocations.iter().any(|other| {
+            other.at != invocation.at
+                && folder_of(reader.library.path(other.at.file)) == folder_of(&config.path)
+        });
     let same_role = match invocation.role {
         Some(Role::Agent) => alone.joins || !alone.has_server_flags(),
         Some(Role::Server) => alone.role == Role::Server || is_only_start,

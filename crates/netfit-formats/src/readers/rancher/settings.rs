@@ -42,10 +42,13 @@ pub fn part(machine: &Machine, reader: &mut Reader) -> Part {
         servers,
         // A server without an agent is no Node.
         hosts: if flags.is_on("disable-agent") { Vec::new() } else { vec![host] },
-        proxy_ranges: components::proxy_ranges(&handed_on(flags, &["kube-proxy-arg"]), &mut outcome).into_iter().collect(),
+        proxy_ranges: components::proxy_ranges(&handed_on(flags, &["kube-proxy-arg"]), &mut outcome)
+            .into_iter()
+            .collect(),
         ..SelfManaged::default()
     };
-    let rank = if machine.role == Role::Server && !machine.joins { Rank::Definition } else { Rank::Companion };
+    let rank =
+        if machine.role == Role::Server && !machine.joins { Rank::Definition } else { Rank::Companion };
     Part {
         files: machine.files.clone(),
         identity: flags.value("datastore-endpoint").map(Text::to_string),
@@ -55,9 +58,13 @@ pub fn part(machine: &Machine, reader: &mut Reader) -> Part {
 
 /// The settings that a server's Node says it was started with.
 pub fn running_server(name: &Text, node: &Node, outcome: &mut Outcome) -> Option<Server> {
-    let (distribution, annotation) = [Distribution::K3s, Distribution::Rke2].into_iter().find_map(|distribution| {
-        Some((distribution, node.text_at(&["metadata", "annotations", &format!("{}.io/node-args", distribution.id())])?))
-    })?;
+    let (distribution, annotation) =
+        [Distribution::K3s, Distribution::Rke2].into_iter().find_map(|distribution| {
+            Some((
+                distribution,
+                node.text_at(&["metadata", "annotations", &format!("{}.io/node-args", distribution.id())])?,
+            ))
+        })?;
     let list = json::parse(annotation.contains("\"server\"").then_some(annotation)?).ok()?;
     let words: Vec<Text> = list.first()?.items().iter().filter_map(Node::text).cloned().collect();
     // The annotation has `--switch=true` as two words.
@@ -76,7 +83,9 @@ fn host(machine: &Machine, reader: &mut Reader, outcome: &mut Outcome) -> Host {
     let kubelet_flags = handed_on(flags, &["kubelet-arg"]);
     components::kubelet(&kubelet_flags, &mut host, outcome);
     let has_limit = host.kubelet.max_pods.is_some();
-    let file_is_missing = kubelet_flags.value("config").is_some_and(|file| !reader.required(file, "kubelet's configuration", outcome));
+    let file_is_missing = kubelet_flags
+        .value("config")
+        .is_some_and(|file| !reader.required(file, "kubelet's configuration", outcome));
     if !has_limit && (file_is_missing || flags.open_end.is_some()) {
         host.kubelet.max_pods = Some(Value::Unknown);
     }
@@ -86,24 +95,35 @@ fn host(machine: &Machine, reader: &mut Reader, outcome: &mut Outcome) -> Host {
 fn server(mut server: Server, distribution: Distribution, flags: &Flags, outcome: &mut Outcome) -> Server {
     let is_open = flags.open_end.is_some();
     let mut ranges = |name| {
-        let ranges: Ranges = flags.all(name).flat_map(|flag| flag.setting().exact_list(outcome, |item, outcome| item.cidr(outcome))).collect();
+        let ranges: Ranges = flags
+            .all(name)
+            .flat_map(|flag| flag.setting().exact_list(outcome, |item, outcome| item.cidr(outcome)))
+            .collect();
         if ranges.is_empty() { is_open.then(|| vec![Value::Unknown]) } else { Some(ranges) }
     };
     server.pod_ranges = ranges("cluster-cidr");
     server.service_ranges = ranges("service-cidr");
     server.dns = Some(addresses(flags, "cluster-dns", outcome)).filter(|dns| !dns.is_empty());
-    server.packaged_dns = !flags.all("disable").chain(flags.all("no-deploy")).any(|flag| flag.value.contains("coredns"));
+    server.packaged_dns =
+        !flags.all("disable").chain(flags.all("no-deploy")).any(|flag| flag.value.contains("coredns"));
     server.advertise_address = addresses(flags, "advertise-address", outcome).pop();
     components::api_server(&handed_on(flags, &["kube-apiserver-arg"]), &mut server, outcome);
 
-    let mut allocator = components::allocator(&handed_on(flags, &["kube-controller-manager-arg", "kube-controller-arg"]), outcome);
+    let mut allocator = components::allocator(
+        &handed_on(flags, &["kube-controller-manager-arg", "kube-controller-arg"]),
+        outcome,
+    );
     if is_open && allocator.masks.is_empty() {
         allocator.masks = components::unknown_masks();
     }
     server.allocator = (!flags.is_on("disable-controller-manager")).then_some(allocator);
 
     for name in distribution.shared_settings().iter().map(|shared| shared.name) {
-        server.shared.extend(shared_setting(flags, name, outcome).or(is_open.then_some(Value::Unknown)).map(|value| (name, value)));
+        server.shared.extend(
+            shared_setting(flags, name, outcome)
+                .or(is_open.then_some(Value::Unknown))
+                .map(|value| (name, value)),
+        );
     }
     server
 }
@@ -116,14 +136,19 @@ fn shared_setting(flags: &Flags, name: &str, outcome: &mut Outcome) -> Option<Va
         "flannel-backend" => setting.parse(outcome, |text| {
             // Older releases take options after the name.
             let backend = text.split('=').next().unwrap_or(text);
-            FLANNEL_BACKENDS.contains(&backend).then(|| backend.to_owned()).ok_or("it is none of vxlan, host-gw, wireguard-native and none")
+            FLANNEL_BACKENDS
+                .contains(&backend)
+                .then(|| backend.to_owned())
+                .ok_or("it is none of vxlan, host-gw, wireguard-native and none")
         }),
-        _ if catalog::is_switch(name) => setting.parse(outcome, |text| match text.to_ascii_lowercase().as_str() {
-            // YAML 1.1's words reach the flag as `true` and `false`.
-            "true" | "t" | "1" | "yes" | "y" | "on" => Ok("true".to_owned()),
-            "false" | "f" | "0" | "no" | "n" | "off" => Ok("false".to_owned()),
-            _ => Err("true or false is expected"),
-        }),
+        _ if catalog::is_switch(name) => {
+            setting.parse(outcome, |text| match text.to_ascii_lowercase().as_str() {
+                // YAML 1.1's words reach the flag as `true` and `false`.
+                "true" | "t" | "1" | "yes" | "y" | "on" => Ok("true".to_owned()),
+                "false" | "f" | "0" | "no" | "n" | "off" => Ok("false".to_owned()),
+                _ => Err("true or false is expected"),
+            })
+        }
         _ => setting.string(outcome),
     })
 }
@@ -135,7 +160,9 @@ fn plugin_list(flags: &Flags, outcome: &mut Outcome) -> Value<String> {
     let list = Text::concat(&with_commas.skip(1).collect::<Vec<_>>(), values[0].span());
     Setting::new("cni", &list).parse(outcome, |text| {
         let is_valid = PLUGINS.contains(&text.strip_prefix("multus,").unwrap_or(text));
-        is_valid.then(|| text.to_owned()).ok_or("it is one of canal, calico, cilium, flannel and none, with multus first if at all")
+        is_valid
+            .then(|| text.to_owned())
+            .ok_or("it is one of canal, calico, cilium, flannel and none, with multus first if at all")
     })
 }
 
@@ -146,6 +173,7 @@ fn addresses(flags: &Flags, name: &str, outcome: &mut Outcome) -> Vec<Value<IpAd
 
 /// The flags that the named `*-arg` flags hand on to a component.
 fn handed_on(flags: &Flags, names: &[&str]) -> Flags {
-    let given = flags.flags.iter().filter(|flag| names.contains(&flag.name.as_str()) && !flag.value.is_empty());
+    let given =
+        flags.flags.iter().filter(|flag| names.contains(&flag.name.as_str()) && !flag.value.is_empty());
     Flags::from_assignments(given.map(|flag| &flag.value))
 }

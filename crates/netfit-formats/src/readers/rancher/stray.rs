@@ -30,14 +30,22 @@ fn finding(machine: &Machine, name: &Text, in_config: bool) -> Option<Finding> {
 
     match catalog::spec(name).filter(|spec| spec.only_in.is_none_or(|only| only == distribution)) {
         Some(spec) if !(spec.server_only && is_agent) => None,
-        Some(_) if is_fatal => Some(server_flag_on_agent::finding(distribution, name, name.span(), machine.role_is_stated)),
+        Some(_) if is_fatal => {
+            Some(server_flag_on_agent::finding(distribution, name, name.span(), machine.role_is_stated))
+        }
         Some(_) => is_network_setting(name).then(|| ignored("an agent takes this from its server".into())),
         None if !is_network_setting(name) => None,
         None => {
             let finding = if is_fatal && (machine.role_is_stated || !in_config) {
-                unknown_flag::finding(distribution.id(), name, name.span(), &format!("flag provided but not defined: -{name}"))
+                unknown_flag::finding(
+                    distribution.id(),
+                    name,
+                    name.span(),
+                    &format!("flag provided but not defined: -{name}"),
+                )
             } else {
-                ignored(format!("{} has no such setting", distribution.name())).symptom(format!("Unknown flag --{name} found in config.yaml, skipping"))
+                ignored(format!("{} has no such setting", distribution.name()))
+                    .symptom(format!("Unknown flag --{name} found in config.yaml, skipping"))
             };
             Some(Finding { help: advice(distribution, name).into_iter().collect(), ..finding })
         }
@@ -48,7 +56,9 @@ fn finding(machine: &Machine, name: &Text, in_config: bool) -> Option<Finding> {
 fn advice(distribution: Distribution, name: &str) -> Option<String> {
     let lowercase = name.to_ascii_lowercase();
     let has = |words: &[&str]| words.iter().any(|word| lowercase.contains(word));
-    let is_own = |name: &&str| catalog::spec(name).is_some_and(|spec| spec.only_in.is_none_or(|only| only == distribution));
+    let is_own = |name: &&str| {
+        catalog::spec(name).is_some_and(|spec| spec.only_in.is_none_or(|only| only == distribution))
+    };
     let range = if has(&["service"]) { "service-cidr" } else { "cluster-cidr" };
     Some(if has(&["mask"]) {
         "the controller manager takes it: `kube-controller-manager-arg` with `node-cidr-mask-size=N`".into()
@@ -60,7 +70,9 @@ fn advice(distribution: Distribution, name: &str) -> Option<String> {
         format!("write `{meant}`")
     } else if has(&["flannel", "cni"]) {
         match distribution {
-            Distribution::Rke2 => "RKE2 chooses its plugin with `cni`, and configures it with a HelmChartConfig".into(),
+            Distribution::Rke2 => {
+                "RKE2 chooses its plugin with `cni`, and configures it with a HelmChartConfig".into()
+            }
             _ => "k3s has flannel built in; `flannel-backend: none` makes room for another plugin".into(),
         }
     } else if has(&["cidr", "subnet", "range"]) {

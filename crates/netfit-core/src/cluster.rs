@@ -45,10 +45,9 @@ impl Cluster {
         for finding in &mut outcome.findings {
             let mut seen = std::collections::HashSet::new();
             finding.labels.retain(|label| seen.insert(label.span));
-            if finding.labels.is_empty() {
-                finding
-                    .labels
-                    .push(Label { span: self.anchor, text: "this cluster keeps the default".into() });
+            // A finding made of defaults and facts would point nowhere, or only at netfit.toml.
+            if !finding.labels.iter().any(|label| self.files.contains(&label.span.file)) {
+                finding.labels.insert(0, Label { span: self.anchor, text: "in this cluster".into() });
             }
         }
         outcome.findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));

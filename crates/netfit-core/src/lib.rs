@@ -6,18 +6,23 @@
 //!
 //! This crate is internal to the `netfit` binary and has no stable API.
 
+pub mod aks;
 pub mod aks_engine;
+pub mod azure;
 pub mod budget;
 pub mod claim;
 mod cluster;
+pub mod diff;
 mod facts;
 mod finding;
 mod model;
 pub mod net;
+pub mod nsg;
 pub mod platform;
 pub mod rules;
 pub mod search;
 pub mod self_managed;
+pub mod symptoms;
 pub mod value;
 mod version;
 pub mod words;

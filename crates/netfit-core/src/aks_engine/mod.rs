@@ -4,7 +4,6 @@
 //! API model -> the generator's reading of it -> layout of pools in subnets -> claims and budgets
 //! ```
 
-pub mod azure;
 pub(crate) mod change;
 mod field;
 pub(crate) mod generator;
@@ -17,7 +16,7 @@ mod translate;
 use std::net::{IpAddr, Ipv4Addr};
 use std::time::Duration;
 
-use azure::SubnetId;
+use crate::azure::SubnetId;
 pub use change::Change;
 pub use field::Field;
 pub use plugin::{Plugin, Policy};

@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr};
 
-use super::azure::RESERVED_AT_START;
+use crate::azure::RESERVED_AT_START;
 use crate::net::{AddrRange, Count};
 
 /// With several masters, their internal load balancer stands this far above the first.

@@ -10,8 +10,9 @@ use crate::claim::{Claim, Role};
 use crate::net::{AddrRange, Cidr, Count, Family, host_local_addresses};
 use crate::rules::aks_engine::{
     arm_request_rate, max_pods_exceeds_interface, rejected_model, scale_set_masters, static_address_race,
-    static_address_unusable, status_period_too_long, subnet_outside_vnet, subnet_too_small, too_many_routes,
+    static_address_unusable, status_period_too_long, subnet_outside_vnet,
 };
+use crate::rules::azure::{subnet_too_small, too_many_routes};
 use crate::rules::shared::max_pods_exceeds_node_range::NodeBlock;
 use crate::rules::shared::{
     dns_address_unusable, ignored_setting, nodes_exceed_pod_range, service_range_size, services_exceed_range,

@@ -10,7 +10,12 @@ macro_rules! rules {
     };
 }
 
+pub mod aks;
 pub mod aks_engine;
+pub mod azure;
+pub mod change;
+pub mod nsg;
+pub mod running;
 pub mod self_managed;
 pub mod shared;
 
@@ -27,7 +32,17 @@ pub struct Rule {
 
 /// Every rule, by name.
 pub fn all() -> Vec<&'static Rule> {
-    let mut rules = [shared::RULES, self_managed::RULES, aks_engine::RULES].concat();
+    let mut rules = [
+        aks::RULES,
+        aks_engine::RULES,
+        azure::RULES,
+        change::RULES,
+        nsg::RULES,
+        running::RULES,
+        self_managed::RULES,
+        shared::RULES,
+    ]
+    .concat();
     rules.sort_by_key(|rule| rule.name);
     rules
 }

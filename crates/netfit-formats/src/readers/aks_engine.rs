@@ -5,8 +5,8 @@ use std::net::IpAddr;
 use std::str::FromStr;
 use std::time::Duration;
 
-use netfit_core::aks_engine::azure::{MAX_INTERFACE_ADDRESSES, SubnetId};
 use netfit_core::aks_engine::{AksEngine, Field, Kubelet, Masters, Pool};
+use netfit_core::azure::{MAX_INTERFACE_ADDRESSES, SubnetId};
 use netfit_core::net::{Cidr, Family, parse_address};
 use netfit_core::rules::shared::invalid_value;
 use netfit_core::{NotChecked, Origin, Outcome, Span, Value};

@@ -8,7 +8,7 @@ mod quote;
 mod tests;
 mod text;
 
-use netfit_core::{Assessment, Cluster, FileId, Finding, Label, Model, NotChecked, Severity, Span};
+use netfit_core::{Assessment, Cluster, FileId, Finding, Model, NotChecked, Severity, Span};
 use netfit_formats::SourceMap;
 use netfit_formats::redact::mask_secrets;
 
@@ -64,13 +64,7 @@ impl Report {
     pub fn add_cluster(&mut self, cluster: &Cluster, Assessment { model, outcome }: Assessment) {
         let (name, files) = (cluster.name.clone(), cluster.files.clone());
         let id = Some(self.add_judged(Judged { name, platform: cluster.platform(), files, model }));
-        for mut finding in outcome.findings {
-            // A default that clashes with a fact of netfit.toml points there alone, and the remedy lies elsewhere.
-            if !finding.labels.iter().any(|label| cluster.files.contains(&label.span.file)) {
-                finding.labels.insert(0, Label { span: cluster.anchor, text: "in this cluster".into() });
-            }
-            self.add_finding(id, finding);
-        }
+        outcome.findings.into_iter().for_each(|finding| self.add_finding(id, finding));
         outcome.not_checked.into_iter().for_each(|entry| self.skip(id, entry));
     }
 

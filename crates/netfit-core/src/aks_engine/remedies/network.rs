@@ -4,10 +4,12 @@ use std::net::Ipv4Addr;
 
 use super::{Candidates, Search, singly};
 use crate::aks_engine::layout::{ControlPlane, Layout};
-use crate::aks_engine::{Change, azure, static_block};
+use crate::aks_engine::{Change, static_block};
+use crate::azure;
 use crate::claim::Role;
 use crate::net::{AddrRange, Cidr, first_free, is_private};
-use crate::rules::aks_engine::{static_address_unusable, subnet_outside_vnet, subnet_too_small};
+use crate::rules::aks_engine::{static_address_unusable, subnet_outside_vnet};
+use crate::rules::azure::subnet_too_small;
 
 /// Where aks-engine's own examples start the masters' addresses.
 const CUSTOMARY_OCTET: u8 = 239;

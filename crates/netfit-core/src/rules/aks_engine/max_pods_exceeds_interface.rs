@@ -1,4 +1,4 @@
-use crate::aks_engine::azure::MAX_INTERFACE_ADDRESSES;
+use crate::azure::MAX_INTERFACE_ADDRESSES;
 use crate::aks_engine::layout::{Group, Layout};
 use crate::net::Count;
 use crate::rules::Rule;

@@ -1,4 +1,4 @@
-//! Rules for acs-engine and aks-engine. `subnet_too_small` and `too_many_routes` hold for any cluster on Azure.
+//! Rules for acs-engine and aks-engine.
 
 rules! {
     arm_request_rate,
@@ -9,6 +9,4 @@ rules! {
     static_address_unusable,
     status_period_too_long,
     subnet_outside_vnet,
-    subnet_too_small,
-    too_many_routes,
 }

@@ -1,6 +1,6 @@
 use std::net::{IpAddr, Ipv4Addr};
 
-use crate::aks_engine::azure::RESERVED_AT_START;
+use crate::azure::RESERVED_AT_START;
 use crate::aks_engine::layout::ControlPlane;
 use crate::aks_engine::static_block::{LOAD_BALANCER_OFFSET, offset_in};
 use crate::rules::Rule;

@@ -1,4 +1,4 @@
-use crate::aks_engine::azure::{RESERVED_AT_START, usable_addresses};
+use crate::azure::{RESERVED_AT_START, usable_addresses};
 use crate::aks_engine::layout::ControlPlane;
 use crate::aks_engine::static_block::{offset_in, safe_starts};
 use crate::net::Count;

@@ -1,6 +1,6 @@
 use std::net::Ipv4Addr;
 
-use crate::aks_engine::azure::RESERVED_AT_START;
+use crate::azure::RESERVED_AT_START;
 use crate::aks_engine::layout::ControlPlane;
 use crate::aks_engine::static_block::{offset_in, reach, with_last_octet};
 use crate::rules::Rule;

@@ -1,5 +1,5 @@
 use crate::Kind;
-use crate::aks_engine::azure::MAX_ROUTES;
+use crate::azure::MAX_ROUTES;
 use crate::budget::{Budget, Dimension, Phase, Resource, Shortfall};
 use crate::rules::Rule;
 use crate::words::{counted, number};

@@ -1,4 +1,4 @@
-use crate::aks_engine::azure::{RESERVED, prefix_for, usable_addresses};
+use crate::azure::{RESERVED, prefix_for, usable_addresses};
 use crate::budget::{Budget, Demand, Dimension, Phase, Resource, Shortfall};
 use crate::net::AddrRange;
 use crate::rules::Rule;

@@ -1,0 +1,3 @@
+//! Rules for a change to a running cluster.
+
+rules! {}

@@ -1,0 +1,3 @@
+//! Rules for network security groups.
+
+rules! {}

@@ -1,0 +1,3 @@
+//! Rules that need a running cluster's Pods and Services.
+
+rules! {}

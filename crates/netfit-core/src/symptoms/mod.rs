@@ -1,0 +1,1 @@
+//! Known failures in error texts.

@@ -1,6 +1,7 @@
 //! From the paths that the user names to clusters, each with the facts that apply to it.
 
 mod disk;
+mod live;
 mod walk;
 
 use std::path::Path;
@@ -11,6 +12,7 @@ use netfit_formats::redact::mask_secrets;
 use netfit_formats::{Input, SourceMap, Sources};
 
 pub use disk::Disk;
+pub use live::{ConnectArgs, Live};
 pub use walk::walk;
 
 use crate::config::{self, Config};

@@ -1,0 +1,82 @@
+//! One read-only pass over a cluster: everything that `--live` judges.
+
+mod objects;
+mod session;
+
+use std::sync::mpsc::{self, Sender};
+use std::time::{Duration, Instant};
+
+pub use objects::{ConfigMap, Node, Pod, Service, ServiceCidr};
+
+use self::session::Session;
+use crate::{Error, Target};
+
+/// What the cluster holds. A list that could not be read is empty, and is among the `gaps`.
+pub struct Survey {
+    pub context: String,
+    /// The API server's, such as `v1.34.3+k3s1`.
+    pub version: Option<String>,
+    pub nodes: Vec<Node>,
+    pub pods: Vec<Pod>,
+    pub services: Vec<Service>,
+    pub service_cidrs: Vec<ServiceCidr>,
+    pub config_maps: Vec<ConfigMap>,
+    pub gaps: Vec<Gap>,
+}
+
+/// Something that the API server would not hand over.
+pub struct Gap {
+    /// What cannot be checked without it.
+    pub needed_for: &'static str,
+    pub cause: Cause,
+}
+
+pub enum Cause {
+    /// The permission that is missing: `list pods`.
+    Forbidden(String),
+    /// The resource that this server does not have.
+    NotServed(String),
+}
+
+enum Report {
+    Doing(String),
+    Done(Box<Result<Survey, Error>>),
+}
+
+/// Reads the cluster, or gives up when `limit` has passed. The HTTP stack lives only as long as this call.
+pub fn run(target: &Target, limit: Duration) -> Result<Survey, Error> {
+    let (reports, inbox) = mpsc::channel();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::Start)?;
+    let target = target.clone();
+    // A credential plugin or a name lookup blocks its thread, so no timer on that thread could end the wait.
+    let worker = move || {
+        let result = runtime.block_on(read(&target, &reports));
+        reports.send(Report::Done(Box::new(result))).ok();
+    };
+    std::thread::Builder::new().spawn(worker).map_err(Error::Start)?;
+
+    let started = Instant::now();
+    let mut doing = "loading the credentials".to_owned();
+    loop {
+        match inbox.recv_timeout(limit.saturating_sub(started.elapsed())) {
+            Ok(Report::Doing(step)) => doing = step,
+            Ok(Report::Done(result)) => return *result,
+            Err(_) => return Err(Error::TimedOut { limit, doing }),
+        }
+    }
+}
+
+async fn read(target: &Target, reports: &Sender<Report>) -> Result<Survey, Error> {
+    let connection = target.connect().await?;
+    let mut session = Session { connection: &connection, reports, gaps: Vec::new() };
+    Ok(Survey {
+        context: connection.context.clone(),
+        version: session.version().await?,
+        nodes: session.list().await?,
+        pods: session.list().await?,
+        services: session.list().await?,
+        service_cidrs: session.list().await?,
+        config_maps: session.config_maps().await?,
+        gaps: session.gaps,
+    })
+}

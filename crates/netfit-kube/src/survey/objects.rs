@@ -1,0 +1,194 @@
+//! Kubernetes objects, cut down to the fields that netfit reads.
+//!
+//! A field that is not named here is dropped while the answer is parsed, so a container's environment is never
+//! held. They serialise to what the API server sent, less those fields.
+
+use std::collections::BTreeMap;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+/// A kind of object that is listed across all namespaces.
+pub(super) trait Listed: DeserializeOwned {
+    const GROUP: &str = "";
+    const PLURAL: &str;
+    /// What goes unchecked without it.
+    const NEEDED_FOR: &str;
+    const FIELD_SELECTOR: Option<&str> = None;
+
+    /// Drops what the types alone cannot.
+    fn trim(&mut self) {}
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// Declares objects whose fields are all optional, and are left out when empty.
+macro_rules! sparse {
+    ($($visibility:vis struct $name:ident { $($(#[$attribute:meta])* $field:ident: $type:ty),* $(,)? })*) => {$(
+        #[derive(Debug, Default, PartialEq, Deserialize, Serialize)]
+        #[serde(default, rename_all = "camelCase")]
+        $visibility struct $name {
+            $(#[serde(skip_serializing_if = "is_default")] $(#[$attribute])* $field: $type),*
+        }
+    )*};
+}
+
+sparse! {
+    struct Name { name: String, namespace: String }
+
+    pub struct Node { metadata: NodeMetadata, spec: NodeSpec, status: NodeStatus }
+    struct NodeMetadata { name: String, annotations: BTreeMap<String, String> }
+    struct NodeSpec {
+        #[serde(rename = "podCIDR")] pod_cidr: String,
+        #[serde(rename = "podCIDRs")] pod_cidrs: Vec<String>,
+    }
+    struct NodeStatus { addresses: Vec<Address>, capacity: Capacity, conditions: Vec<Condition>, node_info: NodeInfo }
+    struct Address { r#type: String, address: String }
+    struct Capacity { pods: String }
+    struct Condition { r#type: String, reason: String }
+    struct NodeInfo { kubelet_version: String }
+
+    pub struct Pod { metadata: Name, spec: PodSpec, status: PodStatus }
+    struct PodSpec { node_name: String, host_network: bool, containers: Option<Vec<Container>> }
+    struct Container { name: String, command: Vec<String>, args: Vec<String> }
+    struct PodStatus {
+        phase: String,
+        #[serde(rename = "podIP")] pod_ip: String,
+        #[serde(rename = "podIPs")] pod_ips: Vec<PodAddress>,
+    }
+    struct PodAddress { ip: String }
+
+    pub struct Service { metadata: Name, spec: ServiceSpec }
+    struct ServiceSpec {
+        #[serde(rename = "clusterIP")] cluster_ip: String,
+        #[serde(rename = "clusterIPs")] cluster_ips: Vec<String>,
+    }
+
+    pub struct ServiceCidr { metadata: ServiceCidrMetadata, spec: ServiceCidrSpec }
+    struct ServiceCidrMetadata { name: String, deletion_timestamp: Option<String> }
+    struct ServiceCidrSpec { cidrs: Vec<String> }
+
+    pub struct ConfigMap { api_version: String, kind: String, metadata: Name, data: BTreeMap<String, String> }
+}
+
+/// The annotations that tell the installer and the network plugin, by how they start.
+const NODE_ANNOTATIONS: [&str; 7] = [
+    "k3s.io/node-args",
+    "rke2.io/node-args",
+    "kubeadm.alpha.kubernetes.io/",
+    "flannel.alpha.coreos.com/backend-type",
+    "projectcalico.org/IPv",
+    "network.cilium.io/ipv",
+    "io.cilium.network.ipv",
+];
+
+impl Listed for Node {
+    const PLURAL: &str = "nodes";
+    const NEEDED_FOR: &str = "the Nodes and their pod ranges";
+
+    fn trim(&mut self) {
+        self.metadata
+            .annotations
+            .retain(|key, _| NODE_ANNOTATIONS.iter().any(|start| key.starts_with(start)));
+        self.status.conditions.retain(|condition| condition.r#type == "NetworkUnavailable");
+        if !self.spec.pod_cidrs.is_empty() {
+            self.spec.pod_cidr = String::new();
+        }
+    }
+}
+
+const CONTROL_PLANE: [&str; 2] = ["kube-apiserver", "kube-controller-manager"];
+
+/// The control plane's flags that bear on the network, by how they start. Others can hold secrets.
+const NETWORK_FLAGS: [&str; 5] = [
+    "advertise-address",
+    "allocate-node-cidrs",
+    "cluster-cidr",
+    "node-cidr-mask-size",
+    "service-cluster-ip-range",
+];
+
+impl Listed for Pod {
+    const PLURAL: &str = "pods";
+    const NEEDED_FOR: &str = "pod addresses, how full the nodes are, and the control plane's static pods";
+    // A finished pod holds neither an address nor a place on its node.
+    const FIELD_SELECTOR: Option<&str> = Some("status.phase!=Succeeded,status.phase!=Failed");
+
+    fn trim(&mut self) {
+        let is_system = self.metadata.namespace == "kube-system" && self.spec.host_network;
+        let containers = self.spec.containers.take().into_iter().flatten();
+        let kept: Vec<Container> = containers
+            .filter(|container| is_system && CONTROL_PLANE.contains(&container.name.as_str()))
+            .map(Container::with_network_flags_only)
+            .collect();
+        self.spec.containers = (!kept.is_empty()).then_some(kept);
+        if self.status.pod_ips.len() < 2 {
+            self.status.pod_ips = Vec::new();
+        }
+    }
+}
+
+impl Container {
+    fn with_network_flags_only(self) -> Container {
+        // Some installers hand the whole command to a shell, as one argument.
+        let mut words =
+            self.command.iter().chain(&self.args).flat_map(|word| word.split_whitespace()).peekable();
+        let mut command = vec![self.name.clone()];
+        while let Some(word) = words.next() {
+            let name = word.strip_prefix("--").unwrap_or_default().replace('_', "-");
+            if NETWORK_FLAGS.iter().any(|flag| name.starts_with(flag)) {
+                command.push(word.to_owned());
+                command.extend(
+                    words.next_if(|next| !word.contains('=') && !next.starts_with('-')).map(Into::into),
+                );
+            }
+        }
+        Container { name: self.name, command, args: Vec::new() }
+    }
+}
+
+impl Listed for Service {
+    const PLURAL: &str = "services";
+    const NEEDED_FOR: &str = "how full the service range is";
+
+    fn trim(&mut self) {
+        if self.spec.cluster_ips.len() < 2 {
+            self.spec.cluster_ips = Vec::new();
+        }
+    }
+}
+
+impl Listed for ServiceCidr {
+    const GROUP: &str = "networking.k8s.io";
+    const PLURAL: &str = "servicecidrs";
+    const NEEDED_FOR: &str = "service ranges that ServiceCIDRs add";
+}
+
+/// A ConfigMap in which an installer or a network plugin keeps its settings.
+pub(super) struct Wanted {
+    pub namespace: &'static str,
+    pub name: &'static str,
+    keys: &'static [&'static str],
+}
+
+pub(super) const CONFIG_MAPS: [Wanted; 10] = [
+    Wanted { namespace: "kube-system", name: "kubeadm-config", keys: &["ClusterConfiguration"] },
+    Wanted { namespace: "kube-system", name: "kubelet-config", keys: &["kubelet"] },
+    Wanted { namespace: "kube-system", name: "kube-proxy", keys: &["config.conf"] },
+    Wanted { namespace: "kube-system", name: "kube-flannel-cfg", keys: &["net-conf.json"] },
+    Wanted { namespace: "kube-flannel", name: "kube-flannel-cfg", keys: &["net-conf.json"] },
+    Wanted { namespace: "kube-system", name: "canal-config", keys: &["net-conf.json"] },
+    Wanted { namespace: "kube-system", name: "rke2-canal-config", keys: &["net-conf.json"] },
+    Wanted { namespace: "kube-system", name: "calico-config", keys: &["cni_network_config"] },
+    Wanted { namespace: "kube-system", name: "cilium-config", keys: &["ipam"] },
+    Wanted { namespace: "cilium", name: "cilium-config", keys: &["ipam"] },
+];
+
+impl Wanted {
+    pub fn trim(&self, mut config_map: ConfigMap) -> ConfigMap {
+        config_map.data.retain(|key, _| self.keys.contains(&key.as_str()));
+        config_map
+    }
+}

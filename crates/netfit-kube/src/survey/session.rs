@@ -1,0 +1,141 @@
+//! The requests of a survey. Each is a GET.
+
+use std::sync::mpsc::Sender;
+
+use kube::core::Request;
+use kube::core::params::{GetParams, ListParams};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::objects::{CONFIG_MAPS, ConfigMap, Listed};
+use super::{Cause, Gap, Report};
+use crate::error::root_cause;
+use crate::{Connection, Error};
+
+/// As many as kubectl asks for.
+const PAGE_SIZE: u32 = 500;
+
+pub(super) struct Session<'a> {
+    pub connection: &'a Connection,
+    pub reports: &'a Sender<Report>,
+    pub gaps: Vec<Gap>,
+}
+
+enum Query<'a> {
+    Get(&'a str),
+    List(&'a ListParams),
+}
+
+enum Answer<T> {
+    Found(T),
+    Forbidden,
+    NotFound,
+}
+
+#[derive(Deserialize)]
+struct Page<T> {
+    items: Option<Vec<T>>,
+    #[serde(default)]
+    metadata: PageMetadata,
+}
+
+#[derive(Default, Deserialize)]
+struct PageMetadata {
+    r#continue: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct VersionInfo {
+    git_version: String,
+}
+
+impl Session<'_> {
+    /// Where the server keeps it to itself, the Nodes tell the version.
+    pub async fn version(&self) -> Result<Option<String>, Error> {
+        Ok(match self.ask("the version", "", Query::Get("version")).await? {
+            Answer::Found(VersionInfo { git_version }) => Some(git_version),
+            Answer::Forbidden | Answer::NotFound => None,
+        })
+    }
+
+    /// Every object of a kind. Only one page at a time is held untrimmed.
+    pub async fn list<T: Listed>(&mut self) -> Result<Vec<T>, Error> {
+        let (path, resource) = match T::GROUP {
+            "" => (format!("/api/v1/{}", T::PLURAL), T::PLURAL.to_owned()),
+            group => (format!("/apis/{group}/v1/{}", T::PLURAL), format!("{}.{group}", T::PLURAL)),
+        };
+        let mut params = ListParams::default().limit(PAGE_SIZE);
+        params.field_selector = T::FIELD_SELECTOR.map(Into::into);
+        let mut objects = Vec::new();
+        let cause = loop {
+            let page: Page<T> = match self.ask(&resource, &path, Query::List(&params)).await? {
+                Answer::Found(page) => page,
+                Answer::Forbidden => break Cause::Forbidden(format!("list {resource}")),
+                Answer::NotFound => break Cause::NotServed(resource),
+            };
+            let mut items = page.items.unwrap_or_default();
+            items.iter_mut().for_each(T::trim);
+            objects.append(&mut items);
+            params.continue_token = page.metadata.r#continue.filter(|token| !token.is_empty());
+            if params.continue_token.is_none() {
+                return Ok(objects);
+            }
+        };
+        self.gaps.push(Gap { needed_for: T::NEEDED_FOR, cause });
+        Ok(Vec::new())
+    }
+
+    /// They are asked for by name, so that the role need not allow any other. No cluster has them all.
+    pub async fn config_maps(&mut self) -> Result<Vec<ConfigMap>, Error> {
+        let (mut found, mut forbidden) = (Vec::new(), Vec::new());
+        for wanted in &CONFIG_MAPS {
+            let path = format!("/api/v1/namespaces/{}/configmaps", wanted.namespace);
+            match self.ask(&format!("ConfigMap {}", wanted.name), &path, Query::Get(wanted.name)).await? {
+                Answer::Found(config_map) => found.push(wanted.trim(config_map)),
+                Answer::Forbidden if !forbidden.contains(&wanted.name) => forbidden.push(wanted.name),
+                Answer::Forbidden | Answer::NotFound => {}
+            }
+        }
+        if !forbidden.is_empty() {
+            self.gaps.push(Gap {
+                needed_for: "the settings of kubeadm, kubelet, kube-proxy and the network plugin",
+                cause: Cause::Forbidden(format!("get configmaps {}", forbidden.join(", "))),
+            });
+        }
+        Ok(found)
+    }
+
+    async fn ask<T: DeserializeOwned>(
+        &self,
+        what: &str,
+        path: &str,
+        query: Query<'_>,
+    ) -> Result<Answer<T>, Error> {
+        let server = self.connection.server.clone();
+        let bad_answer =
+            |cause: String| Error::BadAnswer { server: server.clone(), what: what.to_owned(), cause };
+        // Nobody listens once the time is up, and then no further request may be sent.
+        let doing = Report::Doing(format!("reading {what} from {server}"));
+        self.reports.send(doing).map_err(|_| bad_answer("the time is up".into()))?;
+
+        let request = match query {
+            Query::Get(name) => Request::new(path).get(name, &GetParams::default()),
+            Query::List(params) => Request::new(path).list(params),
+        };
+        match self.connection.client.request(request.map_err(|error| bad_answer(error.to_string()))?).await {
+            Ok(value) => Ok(Answer::Found(value)),
+            Err(kube::Error::Api(status)) => match status.code {
+                401 => Err(Error::Unauthorized { server }),
+                403 => Ok(Answer::Forbidden),
+                404 => Ok(Answer::NotFound),
+                // The body is left out: a proxy's error page can repeat the request's headers.
+                code => Err(bad_answer(format!("it answers with HTTP status {code}"))),
+            },
+            Err(kube::Error::SerdeError(_) | kube::Error::FromUtf8(_)) => {
+                Err(bad_answer("its answer is not that of a Kubernetes API server".into()))
+            }
+            Err(error) => Err(Error::Unreachable { server, cause: root_cause(&error) }),
+        }
+    }
+}

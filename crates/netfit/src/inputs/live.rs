@@ -1,0 +1,141 @@
+//! A running cluster as input: its objects become files in memory, which the readers take for a `kubectl` dump.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use netfit_core::NotChecked;
+use netfit_core::words::listed;
+use netfit_formats::{Input, Sources};
+use netfit_kube::survey::{self, Cause, Gap, Survey};
+use netfit_kube::{Error as KubeError, Target};
+use serde::Serialize;
+
+use super::{Disk, Selection};
+use crate::error::{Error, Result};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// How to reach a cluster. The flags form the group `connection`, for a command to put conditions on.
+#[derive(Clone, Default, clap::Args)]
+#[command(next_help_heading = "Reaching a running cluster")]
+#[group(id = "connection")]
+pub struct ConnectArgs {
+    /// The kubeconfig to use [default: those in KUBECONFIG, or ~/.kube/config]
+    #[arg(long, value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+
+    /// The kubeconfig's context to use [default: its current context]
+    #[arg(long, value_name = "NAME")]
+    pub context: Option<String>,
+
+    /// Give up if the cluster is not read in this time, such as 10s or 2m [default: 30s]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    pub timeout: Option<Duration>,
+}
+
+fn duration(text: &str) -> std::result::Result<Duration, &'static str> {
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let units = [("ms", 0.001), ("", 1.0), ("s", 1.0), ("m", 60.0), ("h", 3600.0)];
+    let seconds = units.iter().find(|(name, _)| *name == unit).zip(number.parse::<f64>().ok());
+    seconds
+        .and_then(|((_, factor), number)| Duration::try_from_secs_f64(number * factor).ok())
+        .filter(|duration| !duration.is_zero())
+        .ok_or("expected a time above zero, such as 10s or 2m")
+}
+
+/// What was read from a cluster. As [`Sources`] it answers for its own files, and leaves the rest to the disk.
+pub struct Live {
+    /// `live:CONTEXT`, which is also the folder of its files.
+    pub name: String,
+    files: Vec<(Input, Vec<u8>)>,
+    not_checked: Vec<NotChecked>,
+}
+
+impl Live {
+    pub fn fetch(args: &ConnectArgs) -> Result<Live> {
+        let target = Target { kubeconfig: args.kubeconfig.clone(), context: args.context.clone() };
+        Live::of(survey::run(&target, args.timeout.unwrap_or(DEFAULT_TIMEOUT))?)
+    }
+
+    /// Adds the cluster's files to those that the user named, and what could not be read to what is admitted.
+    pub fn add_to(&self, selection: &mut Selection) {
+        // Beside files, the objects are grouped as a dump is, so that they are judged against the files.
+        let cluster = selection.inputs.is_empty().then(|| self.name.clone());
+        let inputs = self.files.iter().map(|(input, _)| Input { cluster: cluster.clone(), ..input.clone() });
+        selection.inputs.extend(inputs);
+        selection.not_checked.extend_from_slice(&self.not_checked);
+    }
+
+    fn of(survey: Survey) -> Result<Live> {
+        let name = format!("live:{}", survey.context);
+        let mut live = Live { name, files: Vec::new(), not_checked: survey.gaps.iter().map(admit).collect() };
+        live.add_list("nodes.json", "NodeList", survey.nodes)?;
+        live.add_list("pods.json", "PodList", survey.pods)?;
+        live.add_list("services.json", "ServiceList", survey.services)?;
+        live.add_list("servicecidrs.json", "ServiceCIDRList", survey.service_cidrs)?;
+        live.add_list("configmaps.json", "ConfigMapList", survey.config_maps)?;
+        Ok(live)
+    }
+
+    fn add_list(&mut self, file: &str, kind: &str, items: Vec<impl Serialize>) -> Result<()> {
+        #[derive(Serialize)]
+        struct List<'a, T> {
+            kind: &'a str,
+            items: Vec<T>,
+        }
+
+        if !items.is_empty() {
+            let path = PathBuf::from(format!("{}/{file}", self.name));
+            let json = serde_json::to_vec_pretty(&List { kind, items });
+            let bytes = json.map_err(|error| Error::at(path.display(), error))?;
+            self.files.push((Input { path, named: kind == "NodeList", cluster: None }, bytes));
+        }
+        Ok(())
+    }
+}
+
+impl Sources for Live {
+    /// The limit is for files of unknown origin. These are in memory already.
+    fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+        match self.files.iter().find(|(input, _)| input.path == path) {
+            Some((_, bytes)) => Ok(bytes.clone()),
+            None => Disk.read(path, limit),
+        }
+    }
+
+    fn list(&self, folder: &Path) -> Vec<PathBuf> {
+        Disk.list(folder)
+    }
+}
+
+fn admit(gap: &Gap) -> NotChecked {
+    match &gap.cause {
+        Cause::Forbidden(permission) => {
+            NotChecked::new(gap.needed_for, "the API server forbids reading them")
+                .supply(format!("the permission to {permission}, as in the ClusterRole netfit-reader"))
+        }
+        Cause::NotServed(resource) => {
+            NotChecked::new(gap.needed_for, format!("the API server has no {resource}"))
+        }
+    }
+}
+
+impl From<KubeError> for Error {
+    fn from(error: KubeError) -> Error {
+        let plain = Error::new(error.to_string());
+        match error {
+            KubeError::NoKubeconfig { .. } => {
+                plain.help("name one with --kubeconfig; k3s keeps its own in /etc/rancher/k3s/k3s.yaml")
+            }
+            KubeError::NoCurrentContext { known } | KubeError::UnknownContext { known, .. }
+                if !known.is_empty() =>
+            {
+                plain.help(format!("choose one with --context: it has {}", listed(&known)))
+            }
+            KubeError::Unauthorized { .. } => plain.help("they may have expired: sign in again"),
+            KubeError::TimedOut { .. } => plain.help("a large or distant cluster needs a longer --timeout"),
+            _ => plain,
+        }
+    }
+}

@@ -1,6 +1,6 @@
 //! The budgets of a self-managed cluster: pods on a node, nodes in the pod range, Services in theirs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Addressing, Ipam, Layout, Node, PluginKind};
 use crate::budget::{Budget, Demand, Phase, PoolDemand};
@@ -8,7 +8,7 @@ use crate::net::{AddrRange, Cidr, Count, Family, block_count, blocks_touched};
 use crate::rules::self_managed::node_mask_out_of_bounds::is_usable;
 use crate::rules::shared::max_pods_exceeds_node_range::NodeBlock;
 use crate::rules::shared::{nodes_exceed_pod_range, services_exceed_range};
-use crate::value::known;
+use crate::value::{all_known, known};
 use crate::words::{counted, listed};
 use crate::{Facts, Label, Model, NotChecked, Outcome, Severity, Sourced, Value};
 
@@ -83,6 +83,20 @@ fn node_blocks<'a>(layout: &'a Layout) -> impl Iterator<Item = (&'a Sourced<Cidr
     })
 }
 
+/// The sizes of the blocks that a new node gets.
+fn new_blocks(layout: &Layout) -> Vec<(Family, Sourced<u8>)> {
+    if all_known(&layout.pod_ranges).is_some() {
+        return node_blocks(layout).map(|(range, mask)| (range.value.family(), mask)).collect();
+    }
+    // A block's size does not depend on the range, only on its family. k3s and RKE2 have those of their Services.
+    let services = known(&layout.service_ranges)
+        .filter(|range| layout.distribution.is_rancher() && !range.origin.is_default());
+    let families: BTreeSet<Family> =
+        known(&layout.pod_ranges).chain(services).map(|range| range.value.family()).collect();
+    let sized = |family| Some((family, layout.mask(family).into_known()?));
+    families.into_iter().filter(|_| layout.allocates()).filter_map(sized).collect()
+}
+
 fn pools(layout: &Layout) -> Vec<Pool> {
     let settings = layout.settings;
     let running = running_pools(&settings.nodes);
@@ -92,7 +106,7 @@ fn pools(layout: &Layout) -> Vec<Pool> {
     if files_add_nothing && !running.is_empty() {
         return running;
     }
-    let masks: Vec<_> = node_blocks(layout).map(|(range, mask)| (range.value.family(), mask)).collect();
+    let masks = new_blocks(layout);
     let mut pools: Vec<Pool> = Vec::new();
     for (name, kubelet) in layout.kubelets() {
         let max_pods = kubelet.max_pods.unwrap_or(Value::default_of("Kubernetes", DEFAULT_MAX_PODS));
@@ -150,7 +164,10 @@ fn pod_budgets(layout: &Layout, pool: &Pool, named: bool) -> Vec<Budget> {
             host_network_pods: layout.distribution.host_network_pods(),
         };
         let mut budget = block.budget(if named { &pool.name } else { "" }, severity(certain));
-        budget.notes.extend((!layout.addressing.uses_node_blocks()).then(|| ASSUMES_NODE_BLOCKS.into()));
+        if !layout.addressing.uses_node_blocks() {
+            budget.notes.push(ASSUMES_NODE_BLOCKS.into());
+            budget.hint = Some("if the plugin uses podCIDRs".into());
+        }
         budget.notes.extend(pool.limited_per_core.then(|| "podsPerCore may keep the limit lower".into()));
         budget.notes.push(if pool.running {
             "a Node keeps its block until it is deleted and joins again".into()

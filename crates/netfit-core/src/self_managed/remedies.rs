@@ -63,15 +63,16 @@ struct Search<'a> {
 impl Search<'_> {
     /// The smallest block that holds every pool's pods, in the present range or a larger one.
     fn larger_blocks(&self, family: Family) -> Candidates {
-        let pods = self.needed(&shared::max_pods_exceeds_node_range::RULE);
-        let Some(mask) = (0..=family.bits()).rev().find(|&mask| host_local_addresses(family, mask) >= pods)
-        else {
-            return Vec::new();
-        };
+        let Some(mask) = self.smallest_block(family) else { return Vec::new() };
         let set_mask = vec![Change::Mask(self.layout.mask_flag(family), Some(mask))];
         let with_range =
             self.pod_ranges_for(family, mask).into_iter().map(|range| [set_mask.clone(), range].concat());
         std::iter::once(set_mask.clone()).chain(with_range).collect()
+    }
+
+    fn smallest_block(&self, family: Family) -> Option<u8> {
+        let pods = self.needed(&shared::max_pods_exceeds_node_range::RULE);
+        (0..=family.bits()).rev().find(|&mask| host_local_addresses(family, mask) >= pods)
     }
 
     /// Another range for the present blocks, or else other blocks in the present range.
@@ -85,9 +86,10 @@ impl Search<'_> {
         if flag != own_flag && self.layout.distribution == Distribution::Kubeadm {
             candidates.push(vec![Change::Mask(flag, None), Change::Mask(own_flag, Some(mask))]);
         }
-        let default = MaskFlag::default_for(family);
-        if mask > family.bits() || (mask < range.value.prefix() && default > range.value.prefix()) {
-            candidates.push(vec![Change::Mask(flag, Some(default))]);
+        // A block that is larger than the default and than the pods need is the likelier mistake.
+        let modest = self.smallest_block(family).unwrap_or(u8::MAX).min(MaskFlag::default_for(family));
+        if mask < modest || mask > family.bits() {
+            candidates.push(vec![Change::Mask(flag, Some(modest))]);
         }
         candidates.extend(self.pod_ranges_for(family, mask));
         let masks =

@@ -3,5 +3,11 @@
 mod check;
 mod config;
 mod explain;
+mod grouping;
 mod ignores;
+mod input;
+mod k3s;
+mod kubeadm;
+mod node_dumps;
 mod support;
+mod verdict;

@@ -27,6 +27,7 @@ pub static NODE_BLOCKS: Resource =
 fn describe(short: &Shortfall) -> String {
     let held = counted(short.supply, "node");
     match short.demand.phase {
+        _ if short.supply == 0 => "no node can get a pod range".into(),
         Phase::Growth => format!("the pod range holds only {held}, so no other can join"),
         Phase::AutoscalerMaximum => {
             format!("the pod range holds only {held}, and the autoscaler may ask for {}", number(short.needed))

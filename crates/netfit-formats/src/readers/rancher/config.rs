@@ -12,7 +12,7 @@ use crate::readers::misspelling::is_network_setting;
 use crate::readers::objects::anchor;
 use crate::readers::script::Written;
 use crate::sniff::extension;
-use crate::syntax::{Node, Text, yaml};
+use crate::syntax::{Node, Text, json, yaml};
 
 const PACKAGED_COMPONENTS: [&str; 6] =
     ["coredns", "local-storage", "metrics-server", "runtimes", "servicelb", "traefik"];
@@ -138,7 +138,7 @@ impl Config {
         let files = texts.iter().map(|text| text.span().file).collect();
         let (mut flags, mut outcome, mut at) = (Flags::default(), Outcome::default(), None);
         for text in texts {
-            let document = match yaml::parse(text) {
+            let document = match yaml::parse(text).or_else(|error| json::parse(text).map_err(|_| error)) {
                 Ok(documents) => documents.into_iter().next(),
                 Err(error) => {
                     // The file may set anything, so no default can be relied on.

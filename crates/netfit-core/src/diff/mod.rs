@@ -1,1 +1,69 @@
 //! Judging a change.
+//!
+//! ```text
+//! old and new settings -> a platform's comparison -> changes, each with a class -> findings
+//! ```
+//!
+//! A platform supplies one function that fills in a [`Comparison`]. The rest is the same for all.
+
+mod aks_engine;
+mod change;
+mod comparison;
+mod faults;
+pub mod self_managed;
+mod unknowns;
+
+pub use change::{Change, Class, Verdict};
+pub use comparison::Comparison;
+
+use self::unknowns::Unknowns;
+use crate::{Assessment, Cluster, Facts, Outcome, Settings, Sourced, Span};
+
+/// All that is to be said about going from one cluster's settings to another's.
+pub struct Diff {
+    /// NEW, with what OLD tells of its installer.
+    pub cluster: Cluster,
+    /// Gravest first.
+    pub changes: Vec<Change>,
+    /// NEW's model, the findings that follow from the changes, and the faults that OLD did not have.
+    pub assessment: Assessment,
+}
+
+/// Judges the change from `old` to `new`. `text_at` gives the text of an input, to compare unknown values by.
+pub fn diff(old: &Cluster, new: &Cluster, facts: &Facts, text_at: &dyn Fn(Span) -> String) -> Diff {
+    let (mut old, mut new) = (old.clone(), new.clone());
+    if let (Settings::SelfManaged(old), Settings::SelfManaged(new)) = (&mut old.settings, &mut new.settings) {
+        self_managed::share_knowledge(old, new);
+    }
+    let Comparison { mut changes, undecided, not_checked } = compare(&old, &new, facts);
+    changes.sort_by_key(|change| std::cmp::Reverse(change.verdict.class));
+    let Assessment { model, outcome: checked } = new.check(facts);
+
+    let mut findings: Vec<_> = changes.iter().filter_map(|change| change.finding(new.anchor)).collect();
+    findings.extend(faults::introduced(&old, old.check(facts).outcome.findings, &new, checked.findings));
+    findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+
+    let unknowns = Unknowns::of(&old, &new, text_at);
+    let mut outcome = Outcome { findings, not_checked };
+    let undecided = undecided.iter().filter_map(|setting| unknowns.admission(setting));
+    let unjudged = checked.not_checked.into_iter().filter(|skipped| !unknowns.is_unchanged(skipped));
+    undecided.chain(unjudged).for_each(|skipped| outcome.skip(skipped));
+    Diff { cluster: new, changes, assessment: Assessment { model, outcome } }
+}
+
+fn compare(old: &Cluster, new: &Cluster, facts: &Facts) -> Comparison {
+    match (&old.settings, &new.settings) {
+        (Settings::SelfManaged(old), Settings::SelfManaged(new)) if self_managed::same_installer(old, new) => {
+            self_managed::compare(old, new, facts)
+        }
+        (Settings::AksEngine(old), Settings::AksEngine(new)) => aks_engine::compare(old, new, facts),
+        _ => {
+            let platform = |cluster: &Cluster| Sourced::literal(cluster.platform(), cluster.anchor).into();
+            let mut comparison = Comparison::default();
+            comparison.value("platform", &platform(old), &platform(new), |_, _| {
+                Verdict::new_cluster("one installer cannot take over another's cluster")
+            });
+            comparison
+        }
+    }
+}

@@ -14,7 +14,9 @@ pub(super) fn compare(old: &AksEngine, new: &AksEngine, facts: &Facts) -> Compar
     let layouts = [old, new].map(|settings| Layout::likeliest(settings, facts));
     // A default that follows the release is fixed at creation, so raising the release does not change it.
     if old.plugin.is_set() || new.plugin.is_set() || layouts.iter().any(Option::is_none) {
-        let [old, new] = layouts.each_ref().map(|layout| layout.as_ref().map_or(Value::Unknown, |layout| layout.plugin.clone().into()));
+        let [old, new] = layouts
+            .each_ref()
+            .map(|layout| layout.as_ref().map_or(Value::Unknown, |layout| layout.plugin.clone().into()));
         comparison.value("networkPlugin", &old, &new, |_, _| fixed("the network plugin"));
     }
     cluster_wide(&mut comparison, old, new);
@@ -24,7 +26,9 @@ pub(super) fn compare(old: &AksEngine, new: &AksEngine, facts: &Facts) -> Compar
     if let [Some(old), Some(new)] = &layouts {
         pod_ranges(&mut comparison, old, new);
         for group in &new.groups {
-            let is_same = |earlier: &&Group| (earlier.is_masters, &earlier.pool.name) == (group.is_masters, &group.pool.name);
+            let is_same = |earlier: &&Group| {
+                (earlier.is_masters, &earlier.pool.name) == (group.is_masters, &group.pool.name)
+            };
             if let Some(earlier) = old.groups.iter().find(is_same) {
                 pool(&mut comparison, earlier, group, old.plugin.value == new.plugin.value);
             }
@@ -34,7 +38,9 @@ pub(super) fn compare(old: &AksEngine, new: &AksEngine, facts: &Facts) -> Compar
 }
 
 fn fixed(what: &str) -> Verdict {
-    Verdict::new_cluster(format!("aks-engine sets {what} at creation, and neither `scale` nor `upgrade` can change it"))
+    Verdict::new_cluster(format!(
+        "aks-engine sets {what} at creation, and neither `scale` nor `upgrade` can change it"
+    ))
 }
 
 /// A field that is compared only where it is written. Left out, it is an empty list.
@@ -45,11 +51,18 @@ fn written<T: Clone>(field: &Field<T>) -> Vec<Value<T>> {
 
 /// A field as a value that can be shown.
 fn shown<T: Clone, U>(field: &Field<T>, show: impl Fn(&T) -> U) -> Vec<Value<U>> {
-    let show = |value: &Value<T>| value.known().map_or(Value::Unknown, |known| known.with(show(&known.value)).into());
+    let show = |value: &Value<T>| {
+        value.known().map_or(Value::Unknown, |known| known.with(show(&known.value)).into())
+    };
     written(field).iter().map(show).collect()
 }
 
-fn fix<T: Clone + PartialEq + Display>(comparison: &mut Comparison, setting: &str, [old, new]: [Vec<Value<T>>; 2], what: &str) {
+fn fix<T: Clone + PartialEq + Display>(
+    comparison: &mut Comparison,
+    setting: &str,
+    [old, new]: [Vec<Value<T>>; 2],
+    what: &str,
+) {
     comparison.list(setting, &old, &new, |_, _| fixed(what));
 }
 
@@ -67,7 +80,8 @@ fn cluster_wide(comparison: &mut Comparison, old: &AksEngine, new: &AksEngine) {
     fix(comparison, "serviceCidr", both.map(AksEngine::service_ranges), "the service range");
     if both.iter().any(|model| model.dns_address.is_set()) {
         let default = if old.ipv6_only.is(true) { "fd00::10/128" } else { "10.0.0.10/32" };
-        let dns = both.map(|model| vec![model.dns_address.or_default(OWNER, Cidr::constant(default).first())]);
+        let dns =
+            both.map(|model| vec![model.dns_address.or_default(OWNER, Cidr::constant(default).first())]);
         fix(comparison, "dnsServiceIP", dns, "the DNS address");
     }
     let [old, new] = both.map(|model| model.docker_bridge.or_default(OWNER, Cidr::constant("172.17.0.0/16")));
@@ -77,9 +91,15 @@ fn cluster_wide(comparison: &mut Comparison, old: &AksEngine, new: &AksEngine) {
 fn masters(comparison: &mut Comparison, old: &Masters, new: &Masters) {
     let both = [old, new];
     let first = both.map(|masters| written(&masters.first_static));
-    fix(comparison, "firstConsecutiveStaticIP", first, "the masters' addresses, which are in their certificates,");
+    fix(
+        comparison,
+        "firstConsecutiveStaticIP",
+        first,
+        "the masters' addresses, which are in their certificates,",
+    );
     let [old, new] = both.map(|masters| written(&masters.vnet_cidr));
-    comparison.list("vnetCidr", &old, &new, |_, _| on_new_machines("the range to which they do not masquerade"));
+    comparison
+        .list("vnetCidr", &old, &new, |_, _| on_new_machines("the range to which they do not masquerade"));
     let subnet = both.map(|masters| shown(&masters.agent_subnet, |id| id.name.to_lowercase()));
     fix(comparison, "agentVnetSubnetId", subnet, "the agents' subnet");
 }
@@ -90,7 +110,9 @@ fn pod_ranges(comparison: &mut Comparison, old: &Layout, new: &Layout) {
     let families: Vec<Family> = known(&ranges[0]).map(|range| range.value.family()).collect();
     if plugin == Plugin::Azure && old.settings.has_own_network() {
         comparison.list("clusterSubnet", &ranges[0], &ranges[1], |_, _| {
-            Verdict::safe("with Azure CNI in a network of your own, pods take their addresses from the nodes' subnet")
+            Verdict::safe(
+                "with Azure CNI in a network of your own, pods take their addresses from the nodes' subnet",
+            )
         });
     } else {
         fix(comparison, "clusterSubnet", ranges, "the range of pod addresses");
@@ -111,15 +133,20 @@ fn pool(comparison: &mut Comparison, old: &Group, new: &Group, same_plugin: bool
     };
     let subnet = both.map(|pool| shown(&pool.subnet, |id| id.name.to_lowercase()));
     fix(comparison, &of_pool("vnetSubnetId"), subnet, "a pool's subnet");
-    comparison.list(&of_pool("count"), &written(&old.pool.count), &written(&new.pool.count), |_, _| {
-        match new.is_masters {
+    comparison.list(
+        &of_pool("count"),
+        &written(&old.pool.count),
+        &written(&new.pool.count),
+        |_, _| match new.is_masters {
             true => fixed("the number of masters"),
             false => Verdict::safe("`aks-engine scale` adds and removes agents"),
-        }
-    });
+        },
+    );
     // The default follows the plugin, whose change is told already.
     if same_plugin {
-        comparison.value(&of_pool("max-pods"), &old.max_pods, &new.max_pods, |_, _| on_new_machines("their pod limit"));
+        comparison.value(&of_pool("max-pods"), &old.max_pods, &new.max_pods, |_, _| {
+            on_new_machines("their pod limit")
+        });
     }
     let [old, new] = both.map(|pool| written(&pool.address_count));
     comparison.list(&of_pool("ipAddressCount"), &old, &new, |_, _| on_new_machines("their addresses"));

@@ -111,7 +111,9 @@ impl Change {
         let Change { setting, old, new, verdict } = self;
         let (rule, severity, outcome) = match verdict.class {
             Class::Safe => return None,
-            Class::NewNodesOnly => (&change_reaches_new_nodes_only::RULE, Severity::Warning, "reaches only new nodes"),
+            Class::NewNodesOnly => {
+                (&change_reaches_new_nodes_only::RULE, Severity::Warning, "reaches only new nodes")
+            }
             Class::Migration => (&change_needs_migration::RULE, Severity::Error, "needs a migration"),
             Class::NewCluster => (&change_needs_new_cluster::RULE, Severity::Error, "needs a new cluster"),
         };
@@ -130,7 +132,8 @@ impl Change {
             notes: std::iter::once(&verdict.effect).chain(&verdict.notes).cloned().collect(),
             symptom: verdict.symptom.map(str::to_owned),
             help: verdict.way.iter().cloned().chain(way_back).collect(),
-            ..Finding::new(rule, severity, format!("changing {setting} from {old} to {new} {outcome}")).about(setting)
+            ..Finding::new(rule, severity, format!("changing {setting} from {old} to {new} {outcome}"))
+                .about(setting)
         })
     }
 }

@@ -3,11 +3,18 @@
 use crate::{Cluster, Finding, Settings};
 
 /// The findings of `new` that `old` lacks, or has only with a lower severity.
-pub(super) fn introduced(old: &Cluster, mut had: Vec<Finding>, new: &Cluster, mut has: Vec<Finding>) -> Vec<Finding> {
+pub(super) fn introduced(
+    old: &Cluster,
+    mut had: Vec<Finding>,
+    new: &Cluster,
+    mut has: Vec<Finding>,
+) -> Vec<Finding> {
     has.retain(|finding| !take(&mut had, finding, |earlier| earlier.is_same_fault(finding)));
     has.retain(|finding| {
         let subject = nameless(&finding.subject, new);
-        !take(&mut had, finding, |earlier| earlier.is(finding.rule) && nameless(&earlier.subject, old) == subject)
+        !take(&mut had, finding, |earlier| {
+            earlier.is(finding.rule) && nameless(&earlier.subject, old) == subject
+        })
     });
     has
 }

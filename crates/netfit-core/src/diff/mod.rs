@@ -53,7 +53,9 @@ pub fn diff(old: &Cluster, new: &Cluster, facts: &Facts, text_at: &dyn Fn(Span) 
 
 fn compare(old: &Cluster, new: &Cluster, facts: &Facts) -> Comparison {
     match (&old.settings, &new.settings) {
-        (Settings::SelfManaged(old), Settings::SelfManaged(new)) if self_managed::same_installer(old, new) => {
+        (Settings::SelfManaged(old), Settings::SelfManaged(new))
+            if self_managed::same_installer(old, new) =>
+        {
             self_managed::compare(old, new, facts)
         }
         (Settings::AksEngine(old), Settings::AksEngine(new)) => aks_engine::compare(old, new, facts),

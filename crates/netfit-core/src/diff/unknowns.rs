@@ -20,7 +20,8 @@ impl<'a> Unknowns<'a> {
         let texts = |cluster: &Cluster| {
             let unfilled = cluster.read.not_checked.iter().filter_map(|entry| Some((&entry.what, entry.at?)));
             let rejected = cluster.read.findings.iter().filter(|finding| finding.is(&invalid_value::RULE));
-            let rejected = rejected.filter_map(|finding| Some((&finding.subject, finding.labels.first()?.span)));
+            let rejected =
+                rejected.filter_map(|finding| Some((&finding.subject, finding.labels.first()?.span)));
             unfilled.chain(rejected).map(|(name, span)| (name.clone(), text_at(span))).collect()
         };
         Unknowns { old: texts(old), new: texts(new), text_at }
@@ -44,7 +45,8 @@ impl<'a> Unknowns<'a> {
     }
 
     fn is_same_text(&self, setting: &str) -> bool {
-        let own = |texts: &Texts| texts.iter().filter(|(name, _)| name == setting).cloned().collect::<Texts>();
+        let own =
+            |texts: &Texts| texts.iter().filter(|(name, _)| name == setting).cloned().collect::<Texts>();
         match (own(&self.old), own(&self.new)) {
             // It has another name in this format, or hides in a longer placeholder. Any of them may be it.
             (old, new) if old.is_empty() && new.is_empty() => !self.old.is_empty() && self.old == self.new,

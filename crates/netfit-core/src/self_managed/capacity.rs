@@ -12,7 +12,7 @@ use crate::value::{all_known, known};
 use crate::words::{counted, listed};
 use crate::{Facts, Label, Model, NotChecked, Outcome, Severity, Sourced, Value};
 
-const DEFAULT_MAX_PODS: u32 = 110;
+pub(crate) const DEFAULT_MAX_PODS: u32 = 110;
 
 const ASSUMES_NODE_BLOCKS: &str = "this holds for plugins that use the node's podCIDR, such as flannel, and not for \
      Calico's or Cilium's own pools; add the plugin's manifest to the inputs to settle it";

@@ -116,7 +116,7 @@ impl Distribution {
     }
 
     /// Pods that every node runs on the host's network: kube-proxy and the plugin. k3s embeds both.
-    pub(super) fn host_network_pods(self) -> u32 {
+    pub(crate) fn host_network_pods(self) -> u32 {
         if self == Self::K3s { 0 } else { 2 }
     }
 
@@ -139,7 +139,7 @@ impl Distribution {
         }
     }
 
-    pub(super) fn where_ranges_live(self) -> &'static str {
+    pub(crate) fn where_ranges_live(self) -> &'static str {
         match self {
             Self::K3s | Self::Rke2 => "a server's config.yaml, unit file or install line",
             Self::Kubeadm => {

@@ -12,6 +12,7 @@ mod remedies;
 mod settings;
 mod shared_rules;
 
+pub(crate) use capacity::DEFAULT_MAX_PODS;
 pub use change::{Change, RangeKind};
 pub use distribution::Distribution;
 pub use layout::Layout;

@@ -35,48 +35,65 @@ fn families(layout: &Layout) -> Vec<Family> {
 
 fn allocator_on(sides: &Sides) -> Verdict {
     let ranges = all_known(&sides.new.pod_ranges).map(|_| values(&sides.new.pod_ranges));
-    let stray = ranges.and_then(|ranges| sides.nodes().find_map(|node| Some((node, stray_block(node, &ranges)?.1))));
+    let stray =
+        ranges.and_then(|ranges| sides.nodes().find_map(|node| Some((node, stray_block(node, &ranges)?.1))));
     let Some((node, block)) = stray else {
         return Verdict::safe("Nodes without a block get one, and the others keep theirs")
             .way("first stop any other allocator, and see that every podCIDR lies in the pod range");
     };
-    Verdict::migration(format!("{} has {block}, outside the pod range, so the controller manager exits", node.name))
-        .shown_by(Label::on(&block.origin, "outside the pod range"))
-        .symptom("is out the range of cluster cidr")
-        .way(format!("first, for each such node: {REJOIN}"))
-        .fatal_if(true)
+    Verdict::migration(format!(
+        "{} has {block}, outside the pod range, so the controller manager exits",
+        node.name
+    ))
+    .shown_by(Label::on(&block.origin, "outside the pod range"))
+    .symptom("is out the range of cluster cidr")
+    .way(format!("first, for each such node: {REJOIN}"))
+    .fatal_if(true)
 }
 
 fn allocator_off(new: &Layout) -> Verdict {
     if !new.addressing.may_use_node_blocks() {
         return Verdict::safe("it matters only to a network plugin that uses the Nodes' blocks");
     }
-    Verdict::new_nodes_only("running Nodes keep their blocks, but a node that joins gets none, and so no pod network")
-        .symptom("pod cidr not assigned")
-        .way("run another allocator, or create each Node with its podCIDR")
+    Verdict::new_nodes_only(
+        "running Nodes keep their blocks, but a node that joins gets none, and so no pod network",
+    )
+    .symptom("pod cidr not assigned")
+    .way("run another allocator, or create each Node with its podCIDR")
 }
 
 fn compare_mask(sides: &Sides, comparison: &mut Comparison, family: Family) {
     let (setting, new) = (sides.new.mask_flag(family).name(), sides.new.mask(family));
     let other_size = sides.blocks(family).filter(|block| Some(&block.value.prefix()) != new.get());
     let smallest = other_size.max_by_key(|block| block.value.prefix());
-    let configured = if sides.old.server.is_some() && sides.old.allocates() { sides.old.mask(family) } else { Value::Unknown };
+    let configured = if sides.old.server.is_some() && sides.old.allocates() {
+        sides.old.mask(family)
+    } else {
+        Value::Unknown
+    };
     let old = match (configured, smallest) {
         (Value::Unknown, Some(block)) => block.with(block.value.prefix()).into(),
         (Value::Unknown, None) if sides.blocks(family).next().is_some() => return,
         (configured, _) => configured,
     };
     comparison.value(setting, &old, &new, |&old, &new| match (&sides.new.addressing, smallest) {
-        (Addressing::Known { kind, ipam: Ipam::OwnPools, .. }, _) => Verdict::safe(format!("{kind} does not use the Nodes' blocks")),
-        (_, Some(block)) => resized_blocks(block.value.prefix(), new).shown_by(Label::on(&block.origin, "this block stays")),
-        _ if sides.blocks(family).next().is_some() => Verdict::safe(format!("every running Node has a /{new} already")),
+        (Addressing::Known { kind, ipam: Ipam::OwnPools, .. }, _) => {
+            Verdict::safe(format!("{kind} does not use the Nodes' blocks"))
+        }
+        (_, Some(block)) => {
+            resized_blocks(block.value.prefix(), new).shown_by(Label::on(&block.origin, "this block stays"))
+        }
+        _ if sides.blocks(family).next().is_some() => {
+            Verdict::safe(format!("every running Node has a /{new} already"))
+        }
         _ => resized_blocks(old, new),
     });
 }
 
 /// The verdict on a new node mask, wherever the controller manager hands out blocks.
 pub fn resized_blocks(old: u8, new: u8) -> Verdict {
-    let verdict = Verdict::new_nodes_only(format!("a podCIDR is assigned once, so running Nodes keep their /{old}"));
+    let verdict =
+        Verdict::new_nodes_only(format!("a podCIDR is assigned once, so running Nodes keep their /{old}"));
     if new > old {
         return verdict.way(format!("to give a running node a /{new}: {REJOIN}"));
     }

@@ -24,13 +24,15 @@ pub(super) fn compare(sides: &Sides, comparison: &mut Comparison) {
         && !new.cluster_dns.is_empty()
     {
         comparison.list("kubelet's clusterDNS", &old.cluster_dns, &new.cluster_dns, |_, _| {
-            Verdict::safe("it is what new pods are told").way("keep the old address answering until every pod has been restarted")
+            Verdict::safe("it is what new pods are told")
+                .way("keep the old address answering until every pod has been restarted")
         });
     }
     if let ([old], [new]) = (&sides.old.settings.hosts[..], &sides.new.settings.hosts[..]) {
         let (was, is) = (values(&old.addresses), values(&new.addresses));
         if !is.is_empty() && was.iter().any(|address| !is.contains(address)) {
-            let what = format!("the change of node-ip from {} to {}", comma_separated(was), comma_separated(is));
+            let what =
+                format!("the change of node-ip from {} to {}", comma_separated(was), comma_separated(is));
             comparison.skip(NotChecked::new(what, "netfit does not judge the renumbering of a machine"));
         }
     }
@@ -68,16 +70,23 @@ fn max_pods(sides: &Sides, old: u32, new: u32) -> Verdict {
             .way(format!("first drain any node that runs more than {}", counted(new, "pod")));
     }
     let layout = &sides.new;
-    let host_local = matches!(layout.addressing, Addressing::Known { ipam: Ipam::HostLocal, .. } | Addressing::Unseen);
+    let host_local =
+        matches!(layout.addressing, Addressing::Known { ipam: Ipam::HostLocal, .. } | Addressing::Unseen);
     let needed = Count::from(new.saturating_sub(layout.distribution.host_network_pods()));
     let serves = |family, mask| host_local_addresses(family, mask) >= needed;
     let masks = Family::BOTH.into_iter().filter_map(|family| Some((family, running_mask(sides, family)?)));
-    let Some((family, mask)) = masks.filter(|_| host_local).find(|(family, mask)| !serves(*family, mask.value)) else {
+    let Some((family, mask)) =
+        masks.filter(|_| host_local).find(|(family, mask)| !serves(*family, mask.value))
+    else {
         return Verdict::safe("it takes effect when kubelet restarts");
     };
     let addresses = counted(host_local_addresses(family, mask.value), "pod address");
-    let effect = format!("running Nodes keep their /{}, which has {addresses}, and pods beyond that do not start", mask.value);
-    let new_nodes_fit = layout.server.is_none() || layout.mask(family).get().is_none_or(|&mask| serves(family, mask));
+    let effect = format!(
+        "running Nodes keep their /{}, which has {addresses}, and pods beyond that do not start",
+        mask.value
+    );
+    let new_nodes_fit =
+        layout.server.is_none() || layout.mask(family).get().is_none_or(|&mask| serves(family, mask));
     let verdict = match new_nodes_fit || !layout.addressing.uses_node_blocks() {
         true => Verdict::new_nodes_only(effect),
         false => Verdict::migration(effect),
@@ -91,7 +100,10 @@ fn max_pods(sides: &Sides, old: u32, new: u32) -> Verdict {
 /// The size of the smallest block that a running Node has.
 fn running_mask(sides: &Sides, family: Family) -> Option<Sourced<u8>> {
     if sides.knows_nodes() {
-        return sides.blocks(family).max_by_key(|block| block.value.prefix()).map(|block| block.with(block.value.prefix()));
+        return sides
+            .blocks(family)
+            .max_by_key(|block| block.value.prefix())
+            .map(|block| block.with(block.value.prefix()));
     }
     sides.old.pod_range(family).filter(|_| sides.old.allocates())?;
     sides.old.mask(family).into_known()

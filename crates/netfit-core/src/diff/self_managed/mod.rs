@@ -14,7 +14,8 @@ use crate::self_managed::{Distribution, Form, Layout, Node, SelfManaged};
 use crate::{Facts, NotChecked, Sourced};
 
 /// The way to a new podCIDR.
-const REJOIN: &str = "drain the node, stop its pods, remove cni0 and flannel's devices, delete its Node, and start it again";
+const REJOIN: &str =
+    "drain the node, stop its pods, remove cni0 and flannel's devices, delete its Node, and start it again";
 
 /// Compares two settings of one installer. The Nodes of `old`, if it has any, are taken for all that there are.
 pub fn compare(old: &SelfManaged, new: &SelfManaged, facts: &Facts) -> Comparison {
@@ -50,7 +51,8 @@ pub(super) fn share_knowledge(old: &mut SelfManaged, new: &mut SelfManaged) {
 }
 
 pub(super) fn same_installer(old: &SelfManaged, new: &SelfManaged) -> bool {
-    old.distribution == new.distribution || [old, new].iter().any(|side| side.distribution == Distribution::Kubernetes)
+    old.distribution == new.distribution
+        || [old, new].iter().any(|side| side.distribution == Distribution::Kubernetes)
 }
 
 /// Whether the settings have their installer only for want of a sign of this other one.
@@ -60,7 +62,9 @@ fn may_be_of(settings: &SelfManaged, other: Distribution) -> bool {
         (Distribution::Kubernetes, _) => settings.servers.is_empty(),
         (Distribution::K3s, Distribution::Rke2) => {
             let mut servers = settings.servers.iter();
-            settings.nodes.is_empty() && servers.all(|server| server.form == Form::ConfigFile && server.shared.keys().all(is_shared))
+            settings.nodes.is_empty()
+                && servers
+                    .all(|server| server.form == Form::ConfigFile && server.shared.keys().all(is_shared))
         }
         _ => false,
     }

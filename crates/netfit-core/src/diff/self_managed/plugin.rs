@@ -27,11 +27,14 @@ fn shared_setting(name: &str, old: &str, new: &str) -> Verdict {
         }
         "cni" => replaced(),
         "flannel-backend" if old == "none" || new == "none" => replaced(),
-        "flannel-backend" => {
-            Verdict::migration("nodes on different backends cannot reach each other's pods, and the old devices and routes stay")
-                .way("plan for downtime: change it on all servers, then reboot every node, servers first")
+        "flannel-backend" => Verdict::migration(
+            "nodes on different backends cannot reach each other's pods, and the old devices and routes stay",
+        )
+        .way("plan for downtime: change it on all servers, then reboot every node, servers first"),
+        _ => {
+            Verdict::safe("no address changes, but a server cannot join while the others have the old value")
+                .way(on_all_servers)
         }
-        _ => Verdict::safe("no address changes, but a server cannot join while the others have the old value").way(on_all_servers),
     }
 }
 
@@ -57,16 +60,26 @@ pub(super) fn compare(Sides { old, new }: &Sides, comparison: &mut Comparison) {
     };
     let (was, is) = (shown_at(old, *old_kind), shown_at(new, *kind));
     if old_kind != kind {
-        let is_told = comparison.changes.iter().any(|change| ["cni", "flannel-backend"].contains(&change.setting.as_str()));
+        let is_told = comparison
+            .changes
+            .iter()
+            .any(|change| ["cni", "flannel-backend"].contains(&change.setting.as_str()));
         if !is_told {
-            comparison.value("the network plugin", &was.with(old_kind).into(), &is.with(kind).into(), |_, _| replaced());
+            comparison.value(
+                "the network plugin",
+                &was.with(old_kind).into(),
+                &is.with(kind).into(),
+                |_, _| replaced(),
+            );
         }
         return;
     }
     // A Node shows its plugin, and nothing of the plugin's settings.
-    let is_stated = |layout: &Layout| layout.settings.plugins.iter().any(|plugin| plugin.value.ipam.is_some());
+    let is_stated =
+        |layout: &Layout| layout.settings.plugins.iter().any(|plugin| plugin.value.ipam.is_some());
     if is_stated(old) || is_stated(new) && old.settings.nodes.is_empty() {
-        let [was, is] = [(&was, old_ipam), (&is, ipam)].map(|(at, &ipam)| Value::Known(at.with(source(ipam))));
+        let [was, is] =
+            [(&was, old_ipam), (&is, ipam)].map(|(at, &ipam)| Value::Known(at.with(source(ipam))));
         comparison.value(&format!("{kind}'s address source"), &was, &is, |_, _| {
             Verdict::migration("running pods keep addresses that the new allocator does not know of")
                 .way("plan for downtime: change it, then drain and reboot every node")
@@ -77,17 +90,23 @@ pub(super) fn compare(Sides { old, new }: &Sides, comparison: &mut Comparison) {
             let sorted: std::collections::BTreeSet<_> = pools.iter().collect();
             sorted.into_iter().map(|&pool| at.with(pool).into()).collect::<Vec<_>>()
         });
-        comparison.list(&format!("{kind}'s pools"), &was, &is, |was, is| match was.iter().find(|pool| !is.contains(pool)) {
-            Some(pool) => Verdict::migration(format!("running pods keep their addresses in {pool}"))
-                .way("add the new pool beside the old one, and remove that only when no node or pod uses it"),
-            None => Verdict::safe("every old pool stays"),
+        comparison.list(&format!("{kind}'s pools"), &was, &is, |was, is| {
+            match was.iter().find(|pool| !is.contains(pool)) {
+                Some(pool) => Verdict::migration(format!("running pods keep their addresses in {pool}")).way(
+                    "add the new pool beside the old one, and remove that only when no node or pod uses it",
+                ),
+                None => Verdict::safe("every old pool stays"),
+            }
         });
     }
 }
 
 fn shown_at(layout: &Layout, kind: PluginKind) -> Sourced<()> {
     let shown = layout.settings.plugins.iter().find(|plugin| plugin.value.kind == kind);
-    Sourced::new((), shown.map_or(Origin::Default(layout.distribution.name()), |plugin| plugin.origin.clone()))
+    Sourced::new(
+        (),
+        shown.map_or(Origin::Default(layout.distribution.name()), |plugin| plugin.origin.clone()),
+    )
 }
 
 fn source(ipam: Ipam) -> &'static str {

@@ -19,7 +19,13 @@ enum Consumer {
 
 pub(super) fn compare(sides: &Sides, comparison: &mut Comparison) {
     let setting = RangeKind::Pods.setting(sides.new.distribution, false);
-    compare_ranges(sides, comparison, setting, [&sides.old.pod_ranges, &sides.new.pod_ranges], Consumer::ControllerManager);
+    compare_ranges(
+        sides,
+        comparison,
+        setting,
+        [&sides.old.pod_ranges, &sides.new.pod_ranges],
+        Consumer::ControllerManager,
+    );
 }
 
 pub(super) fn compare_flannel(sides: &Sides, comparison: &mut Comparison) {
@@ -28,7 +34,8 @@ pub(super) fn compare_flannel(sides: &Sides, comparison: &mut Comparison) {
         return;
     }
     let Some(new) = flannel_networks(&sides.new) else { return };
-    let old = flannel_networks(&sides.old).or_else(|| sides.old.addressing.may_use_node_blocks().then(|| vec![Value::Unknown]));
+    let old = flannel_networks(&sides.old)
+        .or_else(|| sides.old.addressing.may_use_node_blocks().then(|| vec![Value::Unknown]));
     if let Some(old) = old {
         compare_ranges(sides, comparison, "flannel's network", [&old, &new], Consumer::Flannel);
     }
@@ -45,14 +52,23 @@ fn flannel_networks(layout: &Layout) -> Option<Ranges> {
     own.or_else(embedded).filter(|_| layout.addressing.may_be_flannel())
 }
 
-fn compare_ranges(sides: &Sides, comparison: &mut Comparison, setting: &str, [old, new]: [&Ranges; 2], consumer: Consumer) {
+fn compare_ranges(
+    sides: &Sides,
+    comparison: &mut Comparison,
+    setting: &str,
+    [old, new]: [&Ranges; 2],
+    consumer: Consumer,
+) {
     let judge = |old: &[Cidr], new: &[Cidr]| Move { sides, old, new, consumer }.verdict();
     // Where the old setting is not known, the Nodes still show what the new one must hold.
     if all_known(old).is_none() && all_known(new).is_some() && sides.knows_nodes() {
         let (in_use, ranges) = (ranges_in_use(sides, consumer), values(new));
         let verdict = judge(&in_use, &ranges);
         if verdict.class > Class::Safe {
-            let old = Sourced::new(format!("a range that holds {}", comma_separated(&in_use)), Origin::Derived(Vec::new()));
+            let old = Sourced::new(
+                format!("a range that holds {}", comma_separated(&in_use)),
+                Origin::Derived(Vec::new()),
+            );
             comparison.add(setting, old, joined(new, &[]), verdict);
         }
         return;
@@ -68,7 +84,8 @@ fn ranges_in_use(sides: &Sides, consumer: Consumer) -> Vec<Cidr> {
         AddrRange::new(first, last).ok().map(AddrRange::cover)
     };
     let mut ranges: Vec<Cidr> = Family::BOTH.into_iter().filter_map(cover).collect();
-    let leads_with_v6 = sides.nodes().next().is_some_and(|node| node.pod_ranges[0].value.family() == Family::V6);
+    let leads_with_v6 =
+        sides.nodes().next().is_some_and(|node| node.pod_ranges[0].value.family() == Family::V6);
     if leads_with_v6 && consumer == Consumer::ControllerManager {
         ranges.reverse();
     }
@@ -94,7 +111,8 @@ impl Move<'_> {
                 return Verdict::safe("no running Node loses a block by it");
             }
             if !self.is_allocated() && !self.sides.new.addressing.may_use_node_blocks() {
-                return Verdict::safe("no Node gets a block from it").note("the network plugin's own pools do not follow it");
+                return Verdict::safe("no Node gets a block from it")
+                    .note("the network plugin's own pools do not follow it");
             }
         }
         let broken = self.other_first_family().or_else(|| self.lost_blocks()).or_else(|| self.added_family());
@@ -109,7 +127,8 @@ impl Move<'_> {
     fn is_enforced(&self) -> bool {
         let layout = &self.sides.new;
         let embeds_flannel = layout.distribution == Distribution::K3s && layout.settings.flannel.is_empty();
-        let is_flannels = self.consumer == Consumer::Flannel || embeds_flannel && layout.addressing.may_be_flannel();
+        let is_flannels =
+            self.consumer == Consumer::Flannel || embeds_flannel && layout.addressing.may_be_flannel();
         is_flannels || layout.allocates()
     }
 
@@ -131,12 +150,18 @@ impl Move<'_> {
         let is_held = |block: Cidr| self.new.iter().any(|range| range.contains(block));
         let verdict = if self.sides.knows_nodes() {
             let strays = self.sides.nodes().filter_map(|node| {
-                let misplaced = stray_block(node, self.new).filter(|_| self.is_allocated()).map(|(_, block)| block);
-                Some((node, misplaced.or_else(|| node.pod_ranges.iter().find(|block| !is_held(block.value)))?))
+                let misplaced =
+                    stray_block(node, self.new).filter(|_| self.is_allocated()).map(|(_, block)| block);
+                Some((
+                    node,
+                    misplaced.or_else(|| node.pod_ranges.iter().find(|block| !is_held(block.value)))?,
+                ))
             });
             let strays: Vec<_> = strays.collect();
             let names = listed(strays.iter().map(|(node, block)| format!("{} ({block})", node.name)));
-            let labels = strays.iter().flat_map(|(node, block)| Label::on(&block.origin, format!("{} keeps this block", node.name)));
+            let labels = strays.iter().flat_map(|(node, block)| {
+                Label::on(&block.origin, format!("{} keeps this block", node.name))
+            });
             self.stranding(strays.first()?.1.value, format!("it does not hold {names}")).shown_by(labels)
         } else {
             let lost = *self.old.iter().find(|&&range| !is_held(range))?;
@@ -155,19 +180,26 @@ impl Move<'_> {
     fn stranding(&self, lost: Cidr, fact: String) -> Verdict {
         let family_is_gone = of_family(self.new, lost.family()).is_none();
         let verdict = match self.is_allocated() {
-            true if family_is_gone => Verdict::migration(format!("{fact}, so the controller manager exits at its next start"))
-                .symptom("does not exist in cluster cidrs configuration"),
+            true if family_is_gone => {
+                Verdict::migration(format!("{fact}, so the controller manager exits at its next start"))
+                    .symptom("does not exist in cluster cidrs configuration")
+            }
             true => Verdict::migration(format!("{fact}, so the controller manager exits at its next start"))
                 .symptom("is out the range of cluster cidr"),
             false if family_is_gone => {
-                return Verdict::migration(format!("{fact}, and their pods lose {} traffic between nodes", lost.family()))
-                    .way("move every Service off that family, then restart the network plugin and every pod");
+                return Verdict::migration(format!(
+                    "{fact}, and their pods lose {} traffic between nodes",
+                    lost.family()
+                ))
+                .way("move every Service off that family, then restart the network plugin and every pod");
             }
             false => Verdict::migration(format!("{fact}, so flannel exits on them at its next start"))
                 .symptom("specified in the flannel net config doesn't contain"),
         };
         let verdict = match self.sides.new.distribution {
-            Distribution::K3s => verdict.note("k3s goes down with it, API included, and is restarted in a loop"),
+            Distribution::K3s => {
+                verdict.note("k3s goes down with it, API included, and is restarted in a loop")
+            }
             _ => verdict,
         };
         verdict.fatal_if(self.is_enforced()).way(
@@ -178,7 +210,10 @@ impl Move<'_> {
 
     fn added_family(&self) -> Option<Verdict> {
         let is_missing = |&family: &Family| match self.sides.knows_nodes() {
-            true => self.sides.blocks(family).count() < self.sides.nodes().count() && of_family(self.old, family).is_none(),
+            true => {
+                self.sides.blocks(family).count() < self.sides.nodes().count()
+                    && of_family(self.old, family).is_none()
+            }
             false => of_family(self.old, family).is_none(),
         };
         let family = self.new.iter().map(|range| range.family()).find(is_missing)?;
@@ -186,7 +221,10 @@ impl Move<'_> {
         let layout = &self.sides.new;
         let verdict = match &layout.addressing {
             addressing if !addressing.may_use_node_blocks() => {
-                return Some(Verdict::new_nodes_only(fact).note(format!("the network plugin needs an {family} pool of its own")));
+                return Some(
+                    Verdict::new_nodes_only(fact)
+                        .note(format!("the network plugin needs an {family} pool of its own")),
+                );
             }
             addressing if addressing.may_be_flannel() => {
                 let is_told = self.consumer == Consumer::Flannel || layout.distribution.is_rancher();
@@ -216,14 +254,19 @@ impl Move<'_> {
         };
         let order = match self.sides.is_rancher() {
             true => "change it on all servers and restart them, then restart all agents",
-            false => "widen flannel's network and kube-proxy's clusterCIDR and restart both everywhere, then the controller manager",
+            false => {
+                "widen flannel's network and kube-proxy's clusterCIDR and restart both everywhere, then the controller manager"
+            }
         };
         let mut verdict = Verdict::safe("it holds the old range, so running Nodes keep their blocks")
             .note("no real host may live in the added space, as pod traffic to it is no longer masqueraded")
             .way(format!("{order}; let no node join until that is done"));
-        let is_swallowed = |range: &&Sourced<Cidr>| wider.contains(range.value) && !self.old.iter().any(|old| old.overlaps(range.value));
+        let is_swallowed = |range: &&Sourced<Cidr>| {
+            wider.contains(range.value) && !self.old.iter().any(|old| old.overlaps(range.value))
+        };
         for services in known(&self.sides.new.service_ranges).filter(is_swallowed) {
-            verdict = verdict.note(format!("it swallows the service range {services}, from which no node gets a block"));
+            verdict = verdict
+                .note(format!("it swallows the service range {services}, from which no node gets a block"));
         }
         verdict
     }

@@ -7,7 +7,8 @@ use crate::diff::{Comparison, Verdict};
 use crate::net::Cidr;
 use crate::self_managed::{Layout, RangeKind};
 
-const ADD_SERVICE_CIDR: &str = "for more Services, leave the setting and add a ServiceCIDR object, which needs no restart";
+const ADD_SERVICE_CIDR: &str =
+    "for more Services, leave the setting and add a ServiceCIDR object, which needs no restart";
 
 pub(super) fn compare(Sides { old, new }: &Sides, comparison: &mut Comparison) {
     let setting = RangeKind::Services.setting(new.distribution, false);
@@ -20,15 +21,22 @@ pub(super) fn compare(Sides { old, new }: &Sides, comparison: &mut Comparison) {
 
 fn ranges(layout: &Layout, old: &[Cidr], new: &[Cidr]) -> Verdict {
     match (old, new) {
-        ([was, ..], [is, ..]) if was.family() != is.family() => {
-            Verdict::new_cluster(format!("the first range sets the family of every Service, and those that exist are {}", was.family()))
-                .fatal_if(true)
-        }
+        ([was, ..], [is, ..]) if was.family() != is.family() => Verdict::new_cluster(format!(
+            "the first range sets the family of every Service, and those that exist are {}",
+            was.family()
+        ))
+        .fatal_if(true),
         ([was, ..], [is, ..]) if was != is => first_range(layout, *was, *is),
         ([_, was, ..], [_, is, ..]) if is.contains(*was) => widened(layout),
-        ([_, was, ..], _) => Verdict::migration(format!("Services keep their addresses in {was}"))
-            .way(format!("first delete the Services that have an {} address, or make them single-stack", was.family())),
-        _ => Verdict::safe("the first range stays, and existing Services remain single-stack until they are edited"),
+        ([_, was, ..], _) => {
+            Verdict::migration(format!("Services keep their addresses in {was}")).way(format!(
+                "first delete the Services that have an {} address, or make them single-stack",
+                was.family()
+            ))
+        }
+        _ => Verdict::safe(
+            "the first range stays, and existing Services remain single-stack until they are edited",
+        ),
     }
 }
 
@@ -47,7 +55,9 @@ fn first_range(layout: &Layout, old: Cidr, new: Cidr) -> Verdict {
         .fatal_if(true)
     };
     let first = if layout.version.before(1, 33) { "" } else { "replace the ServiceCIDR `kubernetes`, " };
-    let verdict = verdict.way(format!("plan for downtime: {first}create every Service outside the new range again, and restart every pod"));
+    let verdict = verdict.way(format!(
+        "plan for downtime: {first}create every Service outside the new range again, and restart every pod"
+    ));
     if layout.version.before(1, 33) { verdict } else { verdict.way(ADD_SERVICE_CIDR) }
 }
 
@@ -68,7 +78,11 @@ fn dns(layout: &Layout, old: &[IpAddr], new: &[IpAddr]) -> Verdict {
         return Verdict::safe("it is only what new pods are told, as the packaged DNS is off")
             .way("keep the old address answering until every pod has been restarted");
     }
-    Verdict::migration("the DNS Service keeps its cluster IP, so new pods are told an address at which nothing answers")
-        .way("delete the DNS Service so that it is made again, restart every node's agent, then restart every pod")
-        .fatal_if(true)
+    Verdict::migration(
+        "the DNS Service keeps its cluster IP, so new pods are told an address at which nothing answers",
+    )
+    .way(
+        "delete the DNS Service so that it is made again, restart every node's agent, then restart every pod",
+    )
+    .fatal_if(true)
 }

@@ -15,6 +15,7 @@ mod cluster;
 pub mod diff;
 mod facts;
 mod finding;
+pub mod misspelling;
 mod model;
 pub mod net;
 pub mod nsg;

@@ -1,5 +1,7 @@
 //! Bytes to text.
 
+use std::io::{self, Read};
+
 /// UTF-8 or UTF-16 without its byte order mark. Line ends stay as they are.
 ///
 /// Invalid bytes, as in a Latin-1 comment, become U+FFFD.
@@ -11,6 +13,24 @@ pub fn decode(bytes: Vec<u8>) -> Result<String, NotText> {
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("it is not a text file")]
 pub struct NotText;
+
+/// Decodes as [`decode`] does, a piece at a time, for input that is too large to hold.
+pub fn pieces(mut input: impl Read) -> impl Iterator<Item = io::Result<String>> {
+    const PIECE: u64 = 64 << 10;
+    let mut unfinished = Some(encoding_rs::UTF_8.new_decoder());
+    std::iter::from_fn(move || {
+        let mut decoder = unfinished.take()?;
+        let mut bytes = Vec::with_capacity(PIECE as usize);
+        Some(input.by_ref().take(PIECE).read_to_end(&mut bytes).map(|length| {
+            let is_last = (length as u64) < PIECE;
+            let mut text = String::with_capacity(decoder.max_utf8_buffer_length(length).unwrap_or_default());
+            // With that much room the decoder always takes all of the bytes.
+            let _ = decoder.decode_to_string(&bytes, &mut text, is_last);
+            unfinished = (!is_last).then_some(decoder);
+            text
+        }))
+    })
+}
 
 #[cfg(test)]
 mod tests {

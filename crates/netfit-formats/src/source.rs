@@ -27,6 +27,8 @@ pub struct SourceFile {
     /// As the user gave it, joined with the walk.
     pub path: PathBuf,
     pub text: Text,
+    /// Where `text` starts in the file. Only an excerpt does not start at the top.
+    pub start: Position,
     line_starts: OnceLock<Vec<usize>>,
 }
 
@@ -39,8 +41,13 @@ pub struct Position {
 
 impl SourceMap {
     pub fn add(&mut self, path: PathBuf, content: String) -> Text {
+        self.add_excerpt(path, content, Position { line: 1, column: 1 })
+    }
+
+    /// A piece of a file that is too large to hold. Spans into it are reported at their true place in the file.
+    pub fn add_excerpt(&mut self, path: PathBuf, content: String, start: Position) -> Text {
         let text = Text::of_file(FileId(self.files.len() as u32), content);
-        self.files.push(SourceFile { path, text: text.clone(), line_starts: OnceLock::new() });
+        self.files.push(SourceFile { path, text: text.clone(), start, line_starts: OnceLock::new() });
         text
     }
 
@@ -64,13 +71,16 @@ impl SourceFile {
     pub fn position(&self, offset: usize) -> Position {
         let offset = self.text.floor_char_boundary(offset);
         let line = self.line_starts().partition_point(|&start| start <= offset);
-        Position { line, column: self.text[self.line_starts()[line - 1]..offset].chars().count() + 1 }
+        let first_column = if line == 1 { self.start.column } else { 1 };
+        let column = first_column + self.text[self.line_starts()[line - 1]..offset].chars().count();
+        Position { line: self.start.line + line - 1, column }
     }
 
     /// The byte range of a line, without its line end. Past the last line it is empty.
     pub fn line_range(&self, line: usize) -> std::ops::Range<usize> {
-        let start_of =
-            |line: usize| self.line_starts().get(line.saturating_sub(1)).copied().unwrap_or(self.text.len());
+        let start_of = |line: usize| {
+            self.line_starts().get(line.saturating_sub(self.start.line)).copied().unwrap_or(self.text.len())
+        };
         let start = start_of(line);
         start..start + self.text[start..start_of(line + 1)].trim_end_matches(['\r', '\n']).len()
     }

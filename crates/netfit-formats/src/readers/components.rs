@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use netfit_core::misspelling::{is_network_setting, nearest};
 use netfit_core::rules::self_managed::unknown_flag;
 use netfit_core::rules::shared::ignored_setting;
 use netfit_core::self_managed::{Allocator, Host, Kubelet, MaskFlag, Ranges, SelfManaged, Server};
 use netfit_core::{Finding, NotChecked, Origin, Outcome, Value};
 
-use super::misspelling::{is_network_setting, nearest};
 use super::objects::anchor;
 use crate::flags::{Flag, Flags};
 use crate::part::Part;

@@ -4,7 +4,6 @@ pub mod aks_engine;
 mod components;
 mod flannel;
 mod kubeadm;
-mod misspelling;
 mod nodes;
 mod objects;
 mod plugins;

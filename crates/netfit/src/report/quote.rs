@@ -40,7 +40,7 @@ fn masked_line(file: &SourceFile, number: usize) -> String {
 /// that still lacks its value.
 fn lead_in(file: &SourceFile, number: usize) -> String {
     let text = |number: usize| &file.text[file.line_range(number)];
-    let earlier = || (1..number).rev().map(text);
+    let earlier = || (file.start.line..number).rev().map(text);
 
     let mut continued: Vec<&str> =
         earlier().map_while(|line| line.trim_end().strip_suffix(['\\', '`'])).collect();

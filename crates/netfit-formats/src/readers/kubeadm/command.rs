@@ -1,5 +1,6 @@
 //! `kubeadm init` and `kubeadm join` lines.
 
+use netfit_core::misspelling::is_network_setting;
 use netfit_core::rules::self_managed::unknown_flag;
 use netfit_core::rules::shared::invalid_value;
 use netfit_core::self_managed::{Form, Host, SelfManaged, Server};
@@ -10,7 +11,6 @@ use crate::flags::Flags;
 use crate::part::{Part, Rank};
 use crate::readers::Reader;
 use crate::readers::components::admit_open_end;
-use crate::readers::misspelling::is_network_setting;
 use crate::syntax::shell::Command;
 
 const SWITCHES: [&str; 8] = [

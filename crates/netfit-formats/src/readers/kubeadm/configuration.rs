@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 
+use netfit_core::misspelling::is_network_setting;
 use netfit_core::rules::shared::invalid_value;
 use netfit_core::self_managed::{Form, Host, Ranges, SelfManaged, Server};
 use netfit_core::{Origin, Outcome, Value};
@@ -10,7 +11,6 @@ use super::{KUBEADM, endpoint_address};
 use crate::flags::Flags;
 use crate::part::{Part, Rank};
 use crate::readers::components::{self, report_stray_keys};
-use crate::readers::misspelling::is_network_setting;
 use crate::readers::objects::{Object, anchor};
 use crate::setting::Setting;
 use crate::source::SourceMap;

@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use netfit_core::misspelling::is_network_setting;
 use netfit_core::{FileId, NotChecked, Outcome, Span};
 
 use super::catalog;
 use crate::flags::Flags;
 use crate::library::{Library, folder_of, normalized};
 use crate::readers::Reader;
-use crate::readers::misspelling::is_network_setting;
 use crate::readers::objects::anchor;
 use crate::readers::script::Written;
 use crate::sniff::extension;

@@ -1,5 +1,6 @@
 //! Flags that a machine is given and does not have.
 
+use netfit_core::misspelling::{is_network_setting, nearest};
 use netfit_core::rules::self_managed::{server_flag_on_agent, unknown_flag};
 use netfit_core::rules::shared::ignored_setting;
 use netfit_core::self_managed::Distribution;
@@ -8,7 +9,6 @@ use netfit_core::{Finding, Origin, Outcome};
 use super::catalog;
 use super::invocation::Role;
 use super::machine::Machine;
-use crate::readers::misspelling::{is_network_setting, nearest};
 use crate::syntax::Text;
 
 pub fn report(machine: &Machine, outcome: &mut Outcome) {

@@ -1,0 +1,7 @@
+//! Tests against real Kubernetes programs, which `lab/lab` runs. docs/testing.md says what they need.
+
+#[path = "../cli/support.rs"]
+#[expect(dead_code, reason = "some of it serves only the command-line tests")]
+mod cli;
+mod harness;
+mod support;

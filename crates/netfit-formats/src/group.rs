@@ -63,14 +63,15 @@ struct Group {
     /// The first part, which keeps its rank, with all that it has absorbed.
     whole: Part,
     path: PathBuf,
-    /// A part that fits several clusters equally is no home for others.
+    /// A part that fits several clusters equally is a home only for the rest of its file.
     tied: bool,
 }
 
 /// The groups that have the best claim on `part`. One is its home, and more are a tie.
 fn home(part: &Part, path: &Path, groups: &[Group]) -> Vec<usize> {
     let eligible = |group: &Group| match (part.rank, group.whole.rank) {
-        _ if group.tied || !group.whole.accepts(part) => false,
+        _ if !group.whole.accepts(part) => false,
+        _ if group.tied => group.path == path,
         (Rank::Definition, _) => part.identity.is_some() && part.identity == group.whole.identity,
         (_, Rank::Definition) | (Rank::Companion, Rank::Dump) => true,
         // Nothing else shows that dumps, or loose companions, in different folders are of one cluster.

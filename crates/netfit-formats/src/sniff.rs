@@ -113,8 +113,10 @@ pub fn syntaxes(path: &Path, text: &str) -> &'static [Syntax] {
         &[Yaml]
     } else if extension == "json" {
         &[Json]
-    } else {
+    } else if content == "---" || content.split_whitespace().next().is_some_and(|word| word.ends_with(':')) {
         &[Yaml, Shell]
+    } else {
+        &[Shell, Yaml]
     }
 }
 

@@ -35,7 +35,12 @@ impl SelfManaged {
         self.version = self.version.or(other.version);
         self.servers.extend(other.servers);
         self.servers.sort_by_key(|server| (server.form == Form::Running, server.joins));
-        self.hosts.extend(other.hosts);
+        for host in other.hosts {
+            // An install line and the unit that it makes read one file, and are one machine.
+            if self.hosts.iter().all(|present| (present.at, &present.name) != (host.at, &host.name)) {
+                self.hosts.push(host);
+            }
+        }
         self.kubelets.extend(other.kubelets);
         self.plugins.extend(other.plugins);
         self.flannel.extend(other.flannel);

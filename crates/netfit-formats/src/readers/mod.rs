@@ -1,6 +1,7 @@
 //! One reader per format, and the dispatch that offers each document to them.
 
 pub mod aks_engine;
+mod cloud_init;
 mod components;
 mod flannel;
 mod kubeadm;
@@ -142,15 +143,21 @@ impl<'a> Reader<'a> {
         named: bool,
     ) -> Result<bool, SyntaxError> {
         Ok(match syntax {
-            Syntax::Json => self.trees(&json::parse(text)?, text, path, named),
-            Syntax::Yaml => self.trees(&yaml::parse(text)?, text, path, named),
+            Syntax::Json => self.trees(&json::parse(text)?, text, path, named)?,
+            Syntax::Yaml => self.trees(&yaml::parse(text)?, text, path, named)?,
             Syntax::Shell => script::read(&shell::parse(text)?, text, self),
             Syntax::Unit => rancher::read_unit(text, self)?,
             Syntax::SubnetEnv => self.add(flannel::subnet_env(text)),
         })
     }
 
-    fn trees(&mut self, documents: &[Node], text: &Text, path: &Path, named: bool) -> bool {
+    fn trees(
+        &mut self,
+        documents: &[Node],
+        text: &Text,
+        path: &Path,
+        named: bool,
+    ) -> Result<bool, SyntaxError> {
         let mut recognised = objects::read(documents, self);
         for document in documents.iter().filter(|document| document.get("kind").is_none()) {
             let api_model = aks_engine::read(document).map(|model| {
@@ -165,9 +172,11 @@ impl<'a> Reader<'a> {
                 .or_else(|| flannel::net_conf(document))
                 .or_else(|| flannel::helm_values(document))
                 .or_else(|| plugins::helm_values(document));
-            recognised |= self.add(part) || rancher::read_config(document, text, path, named, self);
+            recognised |= self.add(part)
+                || rancher::read_config(document, text, path, named, self)
+                || cloud_init::read(document, text, self)?;
         }
-        recognised
+        Ok(recognised)
     }
 
     /// True if there was something to add.

@@ -33,9 +33,10 @@ pub fn read(commands: &[Command], script: &Text, reader: &mut Reader) -> bool {
                     reader.embedded(manifest, Path::new("manifest.yaml"));
                 }
             }
-            _ => rancher::read_command(command, script, reader),
+            _ => {}
         }
     }
+    rancher::read_commands(commands, script, reader);
     (reader.parts.len(), reader.rancher.len()) != found_before
 }
 

@@ -41,6 +41,15 @@ fn servers_on_one_datastore_are_one_cluster() {
 }
 
 #[test]
+fn two_starts_that_read_one_file_are_one_machine() {
+    let config = ("config.yaml", "cluster-cidr: 10.50.0.0/24");
+    let unit = ("k3s.service", "[Service]\nExecStart=/bin/k3s server");
+    let report = check(&[config, ("install.sh", "curl -sfL https://get.k3s.io | sh -"), unit], "--nodes 1");
+    assert_eq!(report.groups(), ["k3s: config.yaml install.sh k3s.service"]);
+    report.assert_clean();
+}
+
+#[test]
 fn two_lists_of_nodes_are_two_clusters() {
     let report = check(&[("prod.yaml", &nodes("a")), ("test.yaml", &nodes("b"))], "");
     assert_eq!(report.groups(), ["kubernetes: prod.yaml", "kubernetes: test.yaml"]);

@@ -233,6 +233,7 @@ fn every_way_to_install_reads_the_same() {
         "curl -sfL https://get.k3s.io | INSTALL_K3S_EXEC=\"server --kubelet-arg 'max-pods=300'\" sh -",
         "PODS=300\nexport INSTALL_K3S_EXEC=\"--kubelet-arg=max-pods=$PODS\"\nwget -qO- https://get.k3s.io | bash",
         "curl -o install.sh https://get.k3s.io\n./install.sh server --kubelet-arg=max-pods=300",
+        "curl -L https://get.k3s.io -o /var/tmp/setup\nsh /var/tmp/setup --kubelet-arg=max-pods=300",
         "ssh root@first 'curl -sfL https://get.k3s.io | sh -s - --kubelet-arg=max-pods=300'",
         "k3sup install --ip 192.168.1.5 --k3s-extra-args '--kubelet-arg=max-pods=300'",
         "sudo /usr/local/bin/k3s server --tls-san $IP --kubelet-arg max-pods=300 &",
@@ -245,6 +246,26 @@ fn every_way_to_install_reads_the_same() {
         assert_eq!(report.verdict(), ["error max-pods-exceeds-node-range"], "{text}");
         assert_eq!((report.list("clusters").len(), report.list("not_checked").len()), (1, 0), "{text}");
     }
+}
+
+#[test]
+fn cloud_init_is_read_as_the_script_that_it_amounts_to() {
+    let written = "write_files:\n- path: /etc/rancher/k3s/config.yaml\n  content: |\n    kubelet-arg: max-pods=300\n\
+                   runcmd:\n- curl -sfL https://get.k3s.io | sh -";
+    let listed = "packages: [curl]\nruncmd:\n- [swapoff, -a]\n- [k3s, server, --kubelet-arg, max-pods=300]";
+    for text in [written, listed] {
+        let report = check(&[("user-data", text)], "");
+        assert_eq!(report.places("max-pods-exceeds-node-range"), ["user-data:4"], "{text}");
+        assert_eq!(report.list("clusters").len(), 1);
+    }
+}
+
+#[test]
+fn a_config_that_a_script_copies_into_place_is_read_or_missed() {
+    let install = ("install.sh", "cp config.yaml /etc/rancher/k3s/\ncurl -sfL https://get.k3s.io | sh -");
+    let config = ("config.yaml", "cluster-cidr: 10.50.0.0/20");
+    assert_eq!(check(&[install, config], "install.sh").capacity("max_nodes"), Some(16));
+    assert_eq!(check(&[install], "").capacity("max_nodes"), None);
 }
 
 #[test]

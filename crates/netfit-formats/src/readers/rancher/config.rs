@@ -149,6 +149,8 @@ impl Config {
             };
             let Some(document) = document else { continue };
             at.get_or_insert(anchor(&document));
+            flags.open_end =
+                flags.open_end.or(document.text().filter(|text| text.why_unknown().is_some()).cloned());
             for (key, value) in document.entries() {
                 let name = key.part(key.trim_end_matches('+'));
                 if name.len() == key.len() {

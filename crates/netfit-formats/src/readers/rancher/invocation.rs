@@ -32,6 +32,8 @@ pub struct Invocation {
     pub host: Option<String>,
     pub flags: Flags,
     pub environment: Vec<(Text, Text)>,
+    /// A file that its script copies into place as the configuration, and that is not to be found.
+    pub missing_copy: Option<Text>,
 }
 
 impl Invocation {
@@ -48,7 +50,7 @@ impl Invocation {
         });
         let role = flags.positional.first().and_then(|word| role_named(word));
         let (files, environment) = (vec![at.file], environment.to_vec());
-        Invocation { distribution, role, at, files, host: None, flags, environment }
+        Invocation { distribution, role, at, files, host: None, flags, environment, missing_copy: None }
     }
 
     /// `K3S_URL` or `RKE2_URL` for "URL".
@@ -86,14 +88,32 @@ fn role_named(word: &str) -> Option<Role> {
     }
 }
 
-pub fn read_command(command: &Command, script: &Text, reader: &mut Reader) {
-    let invocation = direct(&command.words, &command.environment)
-        .or_else(|| install(command, script))
-        .or_else(|| k3sup(command));
-    let host = command.host.as_ref().map(Text::to_string);
-    reader.rancher.invocations.extend(
-        invocation.map(|invocation| Invocation { host: host.or(invocation.host.clone()), ..invocation }),
-    );
+pub fn read_commands(commands: &[Command], script: &Text, reader: &mut Reader) {
+    let commands = || commands.iter().filter(|command| !command.words.is_empty());
+    let copies: Vec<&Text> = commands().filter_map(copied_config).collect();
+    let missing_copy = copies.into_iter().filter(|copy| !reader.referenced(copy)).last().cloned();
+    for command in commands() {
+        let found = direct(&command.words, &command.environment)
+            .or_else(|| install(command, script))
+            .or_else(|| k3sup(command));
+        let Some(invocation) = found else { continue };
+        let host = command.host.as_ref().map(Text::to_string).or(invocation.host.clone());
+        reader.rancher.invocations.push(Invocation {
+            host,
+            missing_copy: missing_copy.clone(),
+            ..invocation
+        });
+    }
+}
+
+/// The source of `cp config.yaml /etc/rancher/k3s/` and the like.
+fn copied_config(command: &Command) -> Option<&Text> {
+    let [.., source, target] = &command.words[1..] else { return None };
+    let copies = ["cp", "install", "ln", "mv", "rsync", "scp"].contains(&command.program());
+    let is_config =
+        target.contains("/config.yaml") || source.ends_with("config.yaml") && !target.ends_with(".yaml");
+    let is_backup = source.contains("/etc/rancher/");
+    (copies && is_config && target.contains("/etc/rancher/") && !is_backup).then_some(source)
 }
 
 /// `k3s server ...`
@@ -107,32 +127,47 @@ fn direct(words: &[Text], environment: &[(Text, Text)]) -> Option<Invocation> {
     (invocation.role.is_some() && !starts_nothing).then_some(invocation)
 }
 
+/// Whether `word` holds the address of the install script, or of a mirror of it.
+fn serves_installer(word: &str, id: &str) -> bool {
+    word.contains(&format!("get.{id}.io"))
+        || word.contains("://") && word.contains(id) && word.ends_with("install.sh")
+}
+
+/// Whether the file that `command` runs is a copy of the install script.
+fn is_installer(file: &str, id: &str, command: &Command, script: &str) -> bool {
+    let mut downloads = script.lines().filter(|line| line.contains(&format!("get.{id}.io"))).peekable();
+    let prefix = format!("INSTALL_{}_", id.to_ascii_uppercase());
+    let is_meant =
+        downloads.peek().is_some() || command.environment.iter().any(|(name, _)| name.starts_with(&prefix));
+    let name = file.rsplit('/').next().unwrap_or(file).replace(['-', '_'], "").replace(id, "");
+    let is_saved_as_file = |line: &str| {
+        let words: Vec<&str> = line.split_whitespace().collect();
+        words
+            .windows(2)
+            .any(|pair| pair[0].ends_with(['o', 'O', '>']) && pair[1] == file.trim_start_matches("./"))
+    };
+    is_meant && matches!(name.as_str(), "install.sh" | "get.sh") || downloads.any(is_saved_as_file)
+}
+
 /// `curl -sfL https://get.k3s.io | sh -s - ...`, or a downloaded copy of that script.
 fn install(command: &Command, script: &Text) -> Option<Invocation> {
     let through_shell = matches!(command.program(), "sh" | "bash" | "ash" | "dash" | "zsh");
+    if !through_shell && !command.words[0].contains('/') {
+        return None;
+    }
     let is_option =
         |word: &&Text| through_shell && word.starts_with('-') && (!word.starts_with("--") || **word == "--");
     let arguments: Vec<Text> =
         command.words.iter().skip(through_shell.into()).skip_while(is_option).cloned().collect();
-
-    let serves = |word: &Text, id: &str| {
-        word.contains(&format!("get.{id}.io"))
-            || word.contains("://") && word.contains(id) && word.ends_with("install.sh")
-    };
     let (distribution, arguments) =
         [Distribution::K3s, Distribution::Rke2].into_iter().find_map(|distribution| {
             let id = distribution.id();
-            if through_shell && command.piped_from.iter().any(|word| serves(word, id)) {
+            if command.piped_from.iter().any(|word| serves_installer(word, id)) {
                 return Some((distribution, &arguments[..]));
             }
             let (file, arguments) = arguments.split_first()?;
-            let prefix = format!("INSTALL_{}_", id.to_ascii_uppercase());
-            let is_meant = script.contains(&format!("get.{id}.io"))
-                || command.environment.iter().any(|(name, _)| name.starts_with(&prefix));
-            let name = file.rsplit('/').next()?.replace(['-', '_'], "").replace(id, "");
-            (through_shell && serves(file, id)
-                || is_meant && matches!(name.as_str(), "install.sh" | "get.sh" | ".sh"))
-            .then_some((distribution, arguments))
+            (serves_installer(file, id) || is_installer(file, id, command, script))
+                .then_some((distribution, arguments))
         })?;
 
     let plain = Invocation::new(distribution, command.span(), &[], &command.environment);

@@ -64,7 +64,7 @@ impl Machine {
         let configured = config.map(|config| Machine::configured_by(config, map));
         let (mut flags, mut outcome) =
             config.map(|config| (config.flags.clone(), config.outcome.clone())).unwrap_or_default();
-        if let (None, Some(path)) = (config, invocation.config_path()) {
+        if let (None, Some(path)) = (config, invocation.config_path().or(invocation.missing_copy.as_ref())) {
             outcome.skip(missing_file("the settings in its configuration file", path));
             flags.open_end = Some(Text::standing_for("", path.span()));
         }
@@ -82,12 +82,12 @@ impl Machine {
         files.extend(
             config.iter().flat_map(|config| &config.files).filter(|file| !invocation.files.contains(file)),
         );
+        let place = configured
+            .map_or_else(|| map.file(invocation.at.file).path.display().to_string(), |machine| machine.name);
         let on_command_line = config.is_none() && invocation.distribution == Distribution::K3s
             || invocation.flags.last("cluster-cidr").is_some();
         Machine {
-            name: node_name(&flags)
-                .or(invocation.host.clone())
-                .unwrap_or_else(|| map.file(invocation.at.file).path.display().to_string()),
+            name: node_name(&flags).or(invocation.host.clone()).unwrap_or(place),
             at: config.map_or(invocation.at, |config| config.at),
             files,
             installers: vec![invocation.distribution],

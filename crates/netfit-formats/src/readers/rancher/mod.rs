@@ -19,7 +19,7 @@ mod stray;
 
 pub use catalog::{has_distinctive_key, mentions_a_setting};
 pub use config::{read_config, read_written_configs};
-pub use invocation::{read_command, read_unit};
+pub use invocation::{read_commands, read_unit};
 pub use settings::running_server;
 
 use super::Reader;

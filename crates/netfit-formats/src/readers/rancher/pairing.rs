@@ -61,16 +61,21 @@ fn config_of(invocation: &Invocation, reader: &mut Reader) -> Option<usize> {
     }
 }
 
-/// Of the configurations that the invocation's own script writes on the same machine, the nearest that fits.
+/// Of the configurations that the invocation's own script writes, the nearest that fits.
+/// One that is written on the script's own machine may be copied to another.
 fn written_by_same_script(invocation: &Invocation, wanted: &Path, reader: &Reader) -> Option<usize> {
     let configs = reader.rancher.configs.iter().enumerate().filter(|(_, config)| {
         config.is_written
             && config.at.file == invocation.at.file
-            && config.host == invocation.host
+            && (config.host.is_none() || config.host == invocation.host)
             && config.path.file_name() == wanted.file_name()
     });
     let fitting = configs.filter(|(_, config)| fits(invocation, config, reader));
-    fitting.min_by_key(|(_, config)| config.at.start.abs_diff(invocation.at.start)).map(|(index, _)| index)
+    fitting
+        .min_by_key(|(_, config)| {
+            (config.host != invocation.host, config.at.start.abs_diff(invocation.at.start))
+        })
+        .map(|(index, _)| index)
 }
 
 /// Whether the two can be one machine's, going by program and role.

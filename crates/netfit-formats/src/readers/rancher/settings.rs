@@ -51,7 +51,10 @@ pub fn part(machine: &Machine, reader: &mut Reader) -> Part {
         if machine.role == Role::Server && !machine.joins { Rank::Definition } else { Rank::Companion };
     Part {
         files: machine.files.clone(),
-        identity: flags.value("datastore-endpoint").map(Text::to_string),
+        // Servers on one datastore are one cluster, and so are two starts that read one file.
+        identity: Some(
+            flags.value("datastore-endpoint").map_or_else(|| format!("{:?}", machine.at), Text::to_string),
+        ),
         ..Part::self_managed(rank, machine.at, &machine.installers, settings, outcome)
     }
 }

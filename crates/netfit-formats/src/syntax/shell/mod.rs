@@ -21,7 +21,7 @@ use super::{SyntaxError, Text, prompt, template};
 use state::Shell;
 
 /// One simple command, as the shell would start it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Command {
     /// The program and its arguments, expanded, split and unquoted, with wrappers such as `sudo` taken off.
     /// What cannot be expanded stays as written, as a placeholder.

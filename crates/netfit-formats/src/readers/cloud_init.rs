@@ -1,0 +1,35 @@
+//! cloud-init user data, read as the script that it amounts to: `write_files`, then `runcmd`.
+
+use super::{Reader, script};
+use crate::syntax::shell::{self, Command, FileWrite};
+use crate::syntax::{Node, SyntaxError, Text};
+
+/// False if the document is not user data, or has nothing of ours.
+pub fn read(document: &Node, text: &Text, reader: &mut Reader) -> Result<bool, SyntaxError> {
+    let mut commands: Vec<Command> = document.items_at(&["write_files"]).iter().filter_map(write).collect();
+    let lines: Vec<Text> = document.items_at(&["runcmd"]).iter().flat_map(line).collect();
+    if !lines.is_empty() {
+        commands.extend(shell::parse(&Text::concat(&lines, document.span()))?);
+    }
+    Ok(script::read(&commands, text, reader))
+}
+
+fn write(file: &Node) -> Option<Command> {
+    let (path, content) = (file.text_at(&["path"])?.clone(), file.text_at(&["content"])?.clone());
+    let is_encoded = file.text_at(&["encoding"]).is_some_and(|encoding| *encoding != "text/plain");
+    let append = file.text_at(&["append"]).is_some_and(|append| *append == "true");
+    // What cannot be read stands as a placeholder, so that no default is assumed in its place.
+    let content = if is_encoded { Text::standing_for("<encoded content>", content.span()) } else { content };
+    Some(Command { writes: Some(FileWrite { path, content, append }), ..Command::default() })
+}
+
+/// The pieces of one line of the script. An entry is a line as it stands, or a list of words.
+fn line(entry: &Node) -> Vec<Text> {
+    let mark = |mark| Text::standing_for(mark, entry.span());
+    let quoted = entry.items().iter().filter_map(Node::text).flat_map(|word| {
+        let inner =
+            word.split_on(|character| character == '\'').into_iter().flat_map(|part| [mark("'\\''"), part]);
+        [mark("'")].into_iter().chain(inner.skip(1)).chain([mark("' ")])
+    });
+    entry.text().cloned().into_iter().chain(quoted).chain([mark("\n")]).collect()
+}

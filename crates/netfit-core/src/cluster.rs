@@ -1,5 +1,6 @@
 //! One cluster, as the readers hand it over.
 
+use crate::aks::Aks;
 use crate::aks_engine::AksEngine;
 use crate::facts::Facts;
 use crate::finding::{Label, Outcome};
@@ -24,6 +25,7 @@ pub struct Cluster {
 pub enum Settings {
     SelfManaged(Box<SelfManaged>),
     AksEngine(Box<AksEngine>),
+    Aks(Box<Aks>),
 }
 
 impl Cluster {
@@ -31,6 +33,7 @@ impl Cluster {
         match &self.settings {
             Settings::SelfManaged(settings) => settings.distribution.id(),
             Settings::AksEngine(_) => "aks-engine",
+            Settings::Aks(_) => "aks",
         }
     }
 
@@ -38,6 +41,7 @@ impl Cluster {
     pub fn check(&self, facts: &Facts) -> Assessment {
         let Assessment { model, outcome: judged } = match &self.settings {
             Settings::SelfManaged(settings) => check_with_remedies(&**settings, facts),
+            Settings::Aks(settings) => check_with_remedies(&**settings, facts),
             Settings::AksEngine(settings) => check_with_remedies(&**settings, facts),
         };
         let mut outcome = self.read.clone();

@@ -14,6 +14,7 @@ pub mod claim;
 mod cluster;
 pub mod diff;
 mod facts;
+mod field;
 mod finding;
 pub mod misspelling;
 mod model;
@@ -30,6 +31,7 @@ pub mod words;
 
 pub use cluster::{Cluster, Settings};
 pub use facts::{Facts, NamedRange};
+pub use field::Field;
 pub use finding::{Finding, Kind, Label, NotChecked, Outcome, Severity};
 pub use model::{Capacity, Model};
 pub use platform::Assessment;

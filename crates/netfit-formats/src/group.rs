@@ -1,5 +1,7 @@
 //! Which parts form a cluster.
 
+mod azure;
+
 use std::path::{Path, PathBuf};
 
 use netfit_core::words::listed;
@@ -10,7 +12,8 @@ use crate::part::{Part, Rank};
 use crate::source::SourceMap;
 
 /// Groups parts by what they are and where they lie.
-pub fn by_proximity(mut parts: Vec<Part>, map: &SourceMap) -> Vec<Cluster> {
+pub fn by_proximity(parts: Vec<Part>, map: &SourceMap) -> Vec<Cluster> {
+    let mut parts = azure::join_by_name(parts, map);
     parts.sort_by_key(|part| part.rank);
     let mut groups: Vec<Group> = Vec::new();
     for mut part in parts {
@@ -32,6 +35,7 @@ pub fn by_proximity(mut parts: Vec<Part>, map: &SourceMap) -> Vec<Cluster> {
             }
         }
     }
+    groups.retain(|group| group.tied || !group.whole.lacks_a_platform());
     groups.sort_by_key(|group| group.whole.anchor);
     let name = |whole: &Part| match groups
         .iter()
@@ -46,7 +50,8 @@ pub fn by_proximity(mut parts: Vec<Part>, map: &SourceMap) -> Vec<Cluster> {
 }
 
 /// Makes one cluster of parts that the user has put together. Those that cannot describe one cluster stay apart.
-pub fn as_one(mut parts: Vec<Part>, name: &str) -> Vec<Cluster> {
+pub fn as_one(parts: Vec<Part>, name: &str, map: &SourceMap) -> Vec<Cluster> {
+    let mut parts = azure::join_by_name(parts, map);
     parts.sort_by_key(|part| part.rank);
     let mut wholes: Vec<Part> = Vec::new();
     for mut part in parts {
@@ -56,6 +61,7 @@ pub fn as_one(mut parts: Vec<Part>, name: &str) -> Vec<Cluster> {
             None => wholes.push(part),
         }
     }
+    wholes.retain(|whole| !whole.lacks_a_platform());
     wholes.into_iter().map(|whole| cluster(whole, name.to_owned())).collect()
 }
 
@@ -78,14 +84,14 @@ fn home(part: &Part, path: &Path, groups: &[Group]) -> Vec<usize> {
         _ => folder_of(path) == folder_of(&group.path),
     };
     // A shared file counts as one level more than a shared folder. At the same depth, a definition wins.
-    let claim = |group: &Group| {
-        let shared =
-            path.components().zip(group.path.components()).take_while(|(ours, theirs)| ours == theirs);
-        (shared.count(), group.whole.rank == Rank::Definition)
-    };
+    let claim = |group: &Group| (shared_depth(path, &group.path), group.whole.rank == Rank::Definition);
     let candidates = || groups.iter().enumerate().filter(|(_, group)| eligible(group));
     let best = candidates().map(|(_, group)| claim(group)).max();
     candidates().filter(|(_, group)| Some(claim(group)) == best).map(|(index, _)| index).collect()
+}
+
+fn shared_depth(one: &Path, other: &Path) -> usize {
+    one.components().zip(other.components()).take_while(|(ours, theirs)| ours == theirs).count()
 }
 
 fn cluster(whole: Part, name: String) -> Cluster {

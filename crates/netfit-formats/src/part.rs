@@ -1,5 +1,7 @@
 //! What one document says about one cluster.
 
+use netfit_core::aks::Aks;
+use netfit_core::azure::{ResourceId, kind};
 use netfit_core::self_managed::{Distribution, SelfManaged};
 use netfit_core::{FileId, Outcome, Settings, Span};
 
@@ -17,6 +19,20 @@ pub enum Rank {
     Companion,
 }
 
+/// How Azure's parts find each other.
+#[derive(Clone, Default)]
+pub struct Links {
+    /// The top-level resource that the part is about. A Service has none, and goes by where it lies.
+    pub root: Option<ResourceId>,
+    /// Whether it makes that resource, and does not only add to it or change it.
+    pub defines: bool,
+    /// Parts that share this are deployed together.
+    pub deployment: Option<usize>,
+    /// The top-level resources of the parts that it has absorbed.
+    pub absorbed: Vec<ResourceId>,
+}
+
+#[derive(Clone)]
 pub struct Part {
     pub rank: Rank,
     pub anchor: Span,
@@ -28,13 +44,54 @@ pub struct Part {
     pub identity: Option<String>,
     /// Whether it lists all of a cluster's Nodes. Two such lists are two clusters.
     pub lists_all_nodes: bool,
+    pub links: Links,
     pub outcome: Outcome,
 }
 
 impl Part {
     pub fn new(rank: Rank, anchor: Span, settings: Settings, outcome: Outcome) -> Part {
         let (files, installers) = (vec![anchor.file], Vec::new());
-        Part { rank, anchor, files, settings, installers, identity: None, lists_all_nodes: false, outcome }
+        Part {
+            rank,
+            anchor,
+            files,
+            settings,
+            installers,
+            identity: None,
+            lists_all_nodes: false,
+            links: Links::default(),
+            outcome,
+        }
+    }
+
+    pub fn azure(rank: Rank, anchor: Span, settings: Aks, outcome: Outcome) -> Part {
+        Part::new(rank, anchor, Settings::Aks(Box::new(settings)), outcome)
+    }
+
+    /// Whether it is about an AKS cluster or its pools, and not only their surroundings.
+    pub fn is_about_a_cluster(&self) -> bool {
+        self.azure_resources().any(|id| id.is_a(kind::CLUSTER))
+    }
+
+    /// Whether it holds only what any cluster could have, such as Services, with nothing that shows Azure.
+    pub fn lacks_a_platform(&self) -> bool {
+        matches!(self.settings, Settings::Aks(_)) && self.azure_resources().next().is_none()
+    }
+
+    fn azure_resources(&self) -> impl Iterator<Item = &ResourceId> {
+        self.links.root.iter().chain(&self.links.absorbed)
+    }
+
+    /// Resources that refer to each other have been joined by now, so one of the same name is a namesake.
+    fn accepts_on_azure(&self, other: &Part) -> bool {
+        let are_rivals = |ours: &ResourceId, theirs: &ResourceId| match ours.is_a(kind::CLUSTER) {
+            true if theirs.is_a(kind::CLUSTER) => {
+                let both_named = ours.own_name().known().and(theirs.own_name().known()).is_some();
+                other.rank == Rank::Definition || both_named && !ours.matches(theirs)
+            }
+            _ => ours.matches(theirs),
+        };
+        !self.azure_resources().any(|ours| other.azure_resources().any(|theirs| are_rivals(ours, theirs)))
     }
 
     pub fn self_managed(
@@ -58,6 +115,9 @@ impl Part {
 
     /// Whether the two can describe one cluster.
     pub fn accepts(&self, other: &Part) -> bool {
+        if let (Settings::Aks(_), Settings::Aks(_)) = (&self.settings, &other.settings) {
+            return self.accepts_on_azure(other);
+        }
         let same_installer = self.installers.iter().any(|installer| other.installers.contains(installer));
         same_installer && !(self.lists_all_nodes && other.lists_all_nodes)
     }
@@ -65,12 +125,15 @@ impl Part {
     /// Takes in a part that it [`accepts`](Part::accepts).
     pub fn absorb(&mut self, other: Part) {
         self.installers.retain(|installer| other.installers.contains(installer));
-        if let (Settings::SelfManaged(ours), Settings::SelfManaged(theirs)) =
-            (&mut self.settings, other.settings)
-        {
-            ours.merge(*theirs);
-            ours.distribution = self.installers[0];
+        match (&mut self.settings, other.settings) {
+            (Settings::SelfManaged(ours), Settings::SelfManaged(theirs)) => {
+                ours.merge(*theirs);
+                ours.distribution = self.installers[0];
+            }
+            (Settings::Aks(ours), Settings::Aks(theirs)) => ours.merge(*theirs),
+            _ => {}
         }
+        self.links.absorbed.extend(other.links.root.into_iter().chain(other.links.absorbed));
         for file in other.files {
             if !self.files.contains(&file) {
                 self.files.push(file);

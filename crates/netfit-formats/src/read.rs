@@ -51,7 +51,7 @@ pub fn read(inputs: &[Input], sources: &dyn Sources, map: &mut SourceMap) -> Res
         let (parts, not_checked) = reader.finish();
         reading.not_checked.extend(not_checked);
         reading.clusters.extend(match name {
-            Some(name) => group::as_one(parts, name),
+            Some(name) => group::as_one(parts, name, map),
             None => group::by_proximity(parts, map),
         });
     }

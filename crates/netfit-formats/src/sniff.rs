@@ -43,6 +43,10 @@ const MARKERS: &[&str] = &[
     "kubeProxyReplacement",
     "Profile",
     "profile\"",
+    "az aks",
+    "az network",
+    "Microsoft.ContainerService",
+    "Microsoft.Network",
 ];
 
 /// Words that make a file which cannot be parsed worth a mention.
@@ -63,6 +67,7 @@ const SURE_MARKERS: &[&str] = &[
     "podCIDR:",
     "\"masterProfile\"",
     "\"agentPoolProfiles\"",
+    "az aks create",
 ];
 
 pub fn extension(path: &Path) -> String {

@@ -3,9 +3,9 @@
 use std::net::{IpAddr, Ipv4Addr};
 use std::time::Duration;
 
-use super::field::proposed;
 use super::generator::Release;
 use super::{AksEngine, Field, Plugin};
+use crate::field::proposed;
 use crate::net::{Cidr, Family};
 use crate::value::known;
 use crate::words::comma_separated;

@@ -5,7 +5,6 @@
 //! ```
 
 pub(crate) mod change;
-mod field;
 pub(crate) mod generator;
 pub(crate) mod layout;
 mod plugin;
@@ -16,9 +15,9 @@ mod translate;
 use std::net::{IpAddr, Ipv4Addr};
 use std::time::Duration;
 
+pub use crate::Field;
 use crate::azure::SubnetId;
 pub use change::Change;
-pub use field::Field;
 pub use plugin::{Plugin, Policy};
 
 use crate::net::{Cidr, Family};

@@ -1,8 +1,38 @@
 //! Azure's virtual networks, whatever builds a cluster in them.
 
+mod id;
+mod network;
+
 use std::str::FromStr;
 
+pub use id::{Name, ResourceId};
+pub use network::{Network, Peer, Peering, Route, Subnet, VirtualNetwork, merge_by_id, update_list};
+
 use crate::net::{AddrRange, Count, Family};
+
+/// Resource types.
+pub mod kind {
+    pub const CLUSTER: &str = "Microsoft.ContainerService/managedClusters";
+    pub const POOL: &str = "Microsoft.ContainerService/managedClusters/agentPools";
+    pub const VNET: &str = "Microsoft.Network/virtualNetworks";
+    pub const SUBNET: &str = "Microsoft.Network/virtualNetworks/subnets";
+    pub const PEERING: &str = "Microsoft.Network/virtualNetworks/virtualNetworkPeerings";
+    pub const ROUTE_TABLE: &str = "Microsoft.Network/routeTables";
+    pub const ROUTE: &str = "Microsoft.Network/routeTables/routes";
+    pub const SECURITY_GROUP: &str = "Microsoft.Network/networkSecurityGroups";
+    pub const SECURITY_RULE: &str = "Microsoft.Network/networkSecurityGroups/securityRules";
+}
+
+/// How a resource is written down. It decides the words of a remedy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// An `az` line.
+    Command,
+    /// What `az ... show` prints of a resource that exists.
+    Output,
+    /// ARM or Bicep.
+    Template,
+}
 
 /// Azure keeps this many addresses at the start of each subnet. The next is the first to be handed out.
 pub const RESERVED_AT_START: Count = 4;

@@ -1,6 +1,7 @@
 //! One reader per format, and the dispatch that offers each document to them.
 
 pub mod aks_engine;
+pub mod azure;
 mod cloud_init;
 mod components;
 mod flannel;
@@ -158,7 +159,7 @@ impl<'a> Reader<'a> {
         path: &Path,
         named: bool,
     ) -> Result<bool, SyntaxError> {
-        let mut recognised = objects::read(documents, self);
+        let mut recognised = objects::read(documents, self) | azure::output::read(documents, self);
         for document in documents.iter().filter(|document| document.get("kind").is_none()) {
             let api_model = aks_engine::read(document).map(|model| {
                 Part::new(

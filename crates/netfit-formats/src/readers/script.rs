@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Reader, kubeadm, plugins, rancher};
+use super::{Reader, azure, kubeadm, plugins, rancher};
 use crate::syntax::Text;
 use crate::syntax::shell::Command;
 
@@ -23,6 +23,7 @@ pub fn read(commands: &[Command], script: &Text, reader: &mut Reader) -> bool {
     }
     reader.written.extend(written.iter().map(|file| file.path.clone()));
 
+    azure::command::read(commands, reader);
     for command in commands.iter().filter(|command| !command.words.is_empty()) {
         match command.program() {
             "kubeadm" => kubeadm::command(command, reader),

@@ -1,6 +1,6 @@
 use crate::{Origin, Sourced, Value};
 
-/// A field that a model may leave out. The validator tells that apart from writing down the default.
+/// A setting that may be left out, which is not the same as writing down its default.
 #[derive(Clone, Debug)]
 pub struct Field<T>(Option<Value<T>>);
 
@@ -26,7 +26,7 @@ impl<T: Clone> Field<T> {
         self.0.is_some()
     }
 
-    /// Set, to a placeholder or to something that the generator rejects.
+    /// Set, to a placeholder or to something that its component rejects.
     pub fn is_unknown(&self) -> bool {
         matches!(self.0, Some(Value::Unknown))
     }
@@ -51,12 +51,17 @@ impl<T: Clone> Field<T> {
         if self.is_set() { self } else { inherited }
     }
 
+    /// Takes the value of `later`, if that is set.
+    pub fn update(&mut self, later: Self) {
+        self.0 = later.0.or(self.0.take());
+    }
+
     pub fn or_default(&self, owner: &'static str, default: T) -> Value<T> {
         self.0.clone().unwrap_or_else(|| Value::default_of(owner, default))
     }
 }
 
 /// A value that is written nowhere yet.
-pub(super) fn proposed<T>(value: T) -> Value<T> {
+pub(crate) fn proposed<T>(value: T) -> Value<T> {
     Sourced::new(value, Origin::Derived(Vec::new())).into()
 }

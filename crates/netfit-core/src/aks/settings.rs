@@ -1,0 +1,110 @@
+//! A managed cluster and its node pools, as written.
+
+use std::net::IpAddr;
+
+use super::choices::{AllocationMode, Dataplane, Outbound, Plugin, Policy, Sku, Surge};
+use crate::azure::{Form, ResourceId, update_list};
+use crate::net::{Cidr, Family};
+use crate::{Field, Span, Value, Version};
+
+/// Which resource some settings belong to, and how it is written.
+#[derive(Clone, Debug)]
+pub struct Header {
+    pub id: ResourceId,
+    pub at: Span,
+    pub form: Form,
+    /// False where the inputs only change the resource. What they leave out is then unknown, not a default.
+    pub complete: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct ManagedCluster {
+    pub header: Header,
+    pub version: Field<Version>,
+    /// The resource group that AKS makes for the nodes.
+    pub node_group: Field<String>,
+    pub plugin: Field<Plugin>,
+    /// `networkPluginMode` is `overlay`.
+    pub overlay: Field<bool>,
+    pub policy: Field<Policy>,
+    pub dataplane: Field<Dataplane>,
+    pub families: Vec<Value<Family>>,
+    pub pod_ranges: Vec<Value<Cidr>>,
+    pub service_ranges: Vec<Value<Cidr>>,
+    pub dns_address: Field<IpAddr>,
+    pub outbound: Field<Outbound>,
+    pub sku: Field<Sku>,
+    /// `allocatedOutboundPorts`.
+    pub ports_per_node: Field<u32>,
+    /// The load balancer's outbound IPv4 addresses, managed or brought along.
+    pub outbound_addresses: Field<u32>,
+    /// The managed NAT gateway's.
+    pub gateway_addresses: Field<u32>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Pool {
+    pub header: Header,
+    pub deleted: bool,
+    pub count: Field<u32>,
+    pub autoscaling: Field<bool>,
+    pub min_count: Field<u32>,
+    pub max_count: Field<u32>,
+    pub max_pods: Field<u32>,
+    pub surge: Field<Surge>,
+    pub subnet: Field<ResourceId>,
+    pub pod_subnet: Field<ResourceId>,
+    pub allocation: Field<AllocationMode>,
+    pub windows: Field<bool>,
+    pub spot: Field<bool>,
+    /// `mode` is `System`.
+    pub system: Field<bool>,
+}
+
+impl ManagedCluster {
+    pub(super) fn update(&mut self, later: ManagedCluster) {
+        self.header.complete |= later.header.complete;
+        self.version.update(later.version);
+        self.node_group.update(later.node_group);
+        self.plugin.update(later.plugin);
+        self.overlay.update(later.overlay);
+        self.policy.update(later.policy);
+        self.dataplane.update(later.dataplane);
+        update_list(&mut self.families, later.families);
+        update_list(&mut self.pod_ranges, later.pod_ranges);
+        update_list(&mut self.service_ranges, later.service_ranges);
+        self.dns_address.update(later.dns_address);
+        self.outbound.update(later.outbound);
+        self.sku.update(later.sku);
+        self.ports_per_node.update(later.ports_per_node);
+        self.outbound_addresses.update(later.outbound_addresses);
+        self.gateway_addresses.update(later.gateway_addresses);
+    }
+}
+
+impl Pool {
+    pub fn name(&self) -> &str {
+        self.header.id.name()
+    }
+
+    pub(super) fn update(&mut self, later: Pool) {
+        if self.deleted && later.header.complete {
+            *self = later;
+            return;
+        }
+        self.header.complete |= later.header.complete;
+        self.deleted |= later.deleted;
+        self.count.update(later.count);
+        self.autoscaling.update(later.autoscaling);
+        self.min_count.update(later.min_count);
+        self.max_count.update(later.max_count);
+        self.max_pods.update(later.max_pods);
+        self.surge.update(later.surge);
+        self.subnet.update(later.subnet);
+        self.pod_subnet.update(later.pod_subnet);
+        self.allocation.update(later.allocation);
+        self.windows.update(later.windows);
+        self.spot.update(later.spot);
+        self.system.update(later.system);
+    }
+}

@@ -1,0 +1,138 @@
+//! Managed clusters and their agent pools.
+
+use std::fmt::Display;
+use std::str::FromStr;
+
+use netfit_core::aks::{Aks, Header, ManagedCluster, Pool};
+use netfit_core::azure::kind;
+use netfit_core::net::{Cidr, Family};
+use netfit_core::{Field, NotChecked, Outcome, Value, Version};
+
+use super::{Action, Property, Resource};
+
+/// `None` for a resource of another type.
+pub fn read(resource: &Resource, outcome: &mut Outcome) -> Option<Aks> {
+    if resource.id.is_a(kind::POOL) {
+        return Some(Aks { pools: vec![pool(resource, outcome)], ..Aks::default() });
+    }
+    resource.id.is_a(kind::CLUSTER).then(|| {
+        let profiles = resource.children("agentPoolProfiles", "agentPools");
+        let pools = profiles.iter().map(|profile| pool(profile, outcome)).collect();
+        Aks { cluster: Some(cluster(resource, outcome)), pools, ..Aks::default() }
+    })
+}
+
+fn header(resource: &Resource) -> Header {
+    let complete = resource.action == Action::Create;
+    Header { id: resource.id.clone(), at: resource.at, form: resource.form, complete }
+}
+
+fn cluster(resource: &Resource, outcome: &mut Outcome) -> ManagedCluster {
+    let network = resource.get("networkProfile");
+    let balancer = network.get("loadBalancerProfile");
+    let families = network.get("ipFamilies").items().into_iter();
+    // Neither of these decides anything that could not be judged without it.
+    let quiet = &mut Outcome::default();
+    let version = resource.get("currentKubernetesVersion").or(resource.get("kubernetesVersion"));
+    ManagedCluster {
+        header: header(resource),
+        version: parsed::<Version>(version, quiet),
+        node_group: parsed(resource.get("nodeResourceGroup"), quiet),
+        plugin: parsed(network.get("networkPlugin"), outcome),
+        overlay: is_word(network.get("networkPluginMode"), "overlay", outcome),
+        policy: parsed(network.get("networkPolicy"), outcome),
+        dataplane: parsed(network.get("networkDataplane"), outcome),
+        families: families
+            .filter_map(|item| item.value(outcome, |text, outcome| text.parse(outcome, family)))
+            .collect(),
+        pod_ranges: ranges(network.get("podCidr"), network.get("podCidrs"), outcome),
+        service_ranges: ranges(network.get("serviceCidr"), network.get("serviceCidrs"), outcome),
+        dns_address: network.get("dnsServiceIP").field(outcome, |text, outcome| text.address(outcome)),
+        outbound: parsed(network.get("outboundType"), outcome),
+        sku: parsed(network.get("loadBalancerSku"), outcome),
+        ports_per_node: number(balancer.get("allocatedOutboundPorts"), outcome),
+        outbound_addresses: outbound_addresses(balancer, outcome),
+        gateway_addresses: number(
+            network.get("natGatewayProfile").get("managedOutboundIPProfile").get("count"),
+            outcome,
+        ),
+    }
+}
+
+fn pool(resource: &Resource, outcome: &mut Outcome) -> Pool {
+    let quiet = &mut Outcome::default();
+    Pool {
+        header: header(resource),
+        deleted: resource.action == Action::Delete,
+        count: number(resource.get("count"), outcome),
+        autoscaling: is_word(resource.get("enableAutoScaling"), "true", outcome),
+        min_count: number(resource.get("minCount"), outcome),
+        max_count: number(resource.get("maxCount"), outcome),
+        max_pods: max_pods(resource.get("maxPods"), outcome),
+        surge: parsed(resource.get("upgradeSettings").get("maxSurge"), outcome),
+        subnet: resource.get("vnetSubnetID").reference(kind::SUBNET, outcome),
+        pod_subnet: resource.get("podSubnetID").reference(kind::SUBNET, outcome),
+        allocation: parsed(resource.get("podIPAllocationMode"), outcome),
+        windows: is_word(resource.get("osType"), "Windows", quiet),
+        spot: is_word(resource.get("scaleSetPriority"), "Spot", quiet),
+        system: is_word(resource.get("mode"), "System", quiet),
+    }
+}
+
+fn parsed<T: Clone + FromStr<Err: Display>>(property: Property, outcome: &mut Outcome) -> Field<T> {
+    property.field(outcome, |text, outcome| text.parse(outcome, T::from_str))
+}
+
+fn number(property: Property, outcome: &mut Outcome) -> Field<u32> {
+    property.field(outcome, |text, outcome| text.number(outcome))
+}
+
+fn is_word(property: Property, word: &str, outcome: &mut Outcome) -> Field<bool> {
+    let is_it = |text: &str| Ok::<_, &str>(text.eq_ignore_ascii_case(word));
+    property.field(outcome, |text, outcome| text.parse(outcome, is_it))
+}
+
+/// 0 asks for the default.
+fn max_pods(property: Property, outcome: &mut Outcome) -> Field<u32> {
+    Some(number(property, outcome)).filter(|pods| !pods.is(0)).unwrap_or_default()
+}
+
+fn family(text: &str) -> Result<Family, &'static str> {
+    let named = |family: &Family| family.to_string().eq_ignore_ascii_case(text);
+    Family::BOTH.into_iter().find(named).ok_or("IPv4 or IPv6 is expected")
+}
+
+/// The singular, and whatever the plural adds to it.
+fn ranges(singular: Property, plural: Property, outcome: &mut Outcome) -> Vec<Value<Cidr>> {
+    let (mut ranges, listed) = (singular.or(plural).ranges(outcome), plural.or(singular).ranges(outcome));
+    for range in listed {
+        if !ranges.iter().any(|seen| seen.get() == range.get()) {
+            ranges.push(range);
+        }
+    }
+    ranges
+}
+
+/// A running cluster lists its addresses. Otherwise they are managed, or brought along singly or as prefixes.
+fn outbound_addresses(balancer: Property, outcome: &mut Outcome) -> Field<u32> {
+    let managed = number(balancer.get("managedOutboundIPs").get("count"), outcome);
+    let prefixes = balancer.get("outboundIPPrefixes").get("publicIPPrefixes").items();
+    let own = balancer.get("outboundIPs").get("publicIPs");
+    if managed.known().is_some() {
+        return managed;
+    }
+    if let Some(prefix) = prefixes.first().and_then(|prefix| prefix.node()).filter(|_| !managed.is_set()) {
+        if balancer.get("allocatedOutboundPorts").text().is_some_and(|ports| *ports != "0") {
+            let why = "the size of a public IP prefix is not among the inputs";
+            outcome.skip(NotChecked::new("outbound ports", why).at(prefix.span()));
+        }
+        return Value::Unknown.into();
+    }
+    match own.node() {
+        Some(list) if list.text().is_some() => number(own, outcome),
+        Some(list) if !list.items().is_empty() => {
+            Value::literal(list.items().len() as u32, list.span()).into()
+        }
+        _ => managed,
+    }
+}

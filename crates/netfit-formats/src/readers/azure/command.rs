@@ -1,0 +1,204 @@
+//! `az` lines. Each becomes the resource that it would send to Azure.
+
+mod line;
+
+use netfit_core::Span;
+use netfit_core::azure::{Form, Name, ResourceId, kind};
+use netfit_core::net::Cidr;
+
+use super::nouns::{CLUSTER, FIRST_SUBNET, Noun, POOL, VNET};
+use super::resource::{name_of, resource_id};
+use super::{Action, Reader, Resource, read_resources};
+use crate::syntax::shell::Command;
+use crate::syntax::{Node, Text, placeholder};
+use line::Line;
+
+/// How a flag gives its property's value.
+#[derive(Clone, Copy)]
+pub enum Shape {
+    One,
+    /// A list, as several words.
+    Words,
+    /// A list, as one word with commas.
+    Commas,
+    /// A resource's ID or name.
+    Id,
+    /// A switch, which stands for this value.
+    Fixed(&'static str),
+}
+
+/// Reads the `az` lines among a script's commands. False if none is ours.
+pub fn read(commands: &[Command], reader: &mut Reader) -> bool {
+    let mut script = Script::default();
+    for line in commands.iter().filter_map(Line::parse) {
+        script.follow(&line);
+    }
+    read_resources(&script.resources, reader)
+}
+
+#[derive(Default)]
+struct Script {
+    resources: Vec<Resource>,
+    /// The place of each command that prints an ID, and that ID.
+    printed: Vec<(Span, String)>,
+}
+
+impl Script {
+    fn follow(&mut self, line: &Line) {
+        let Some(id) = self.id(line) else { return };
+        self.printed.extend(self.printed_id(line, &id).map(|printed| (line.program, printed)));
+        let action = match line.verb.as_str() {
+            "create" | "add" => Action::Create,
+            "update" | "scale" | "upgrade" => Action::Update,
+            // Other deletions clean up after the cluster that the script is about.
+            "delete" if id.is_a(kind::POOL) && !line.conditional => Action::Delete,
+            _ => return,
+        };
+        let mut resource = self.resource(line, line.noun, id, action);
+        let companion = match action {
+            _ if std::ptr::eq(line.noun, &CLUSTER) => self.first_pool(line, &resource),
+            Action::Create if std::ptr::eq(line.noun, &VNET) => {
+                set_default(&mut resource, "addressSpace.addressPrefixes", "10.0.0.0/16");
+                self.first_subnet(line, &resource)
+            }
+            Action::Create if std::ptr::eq(line.noun, &POOL) => {
+                set_default(&mut resource, "mode", "User");
+                None
+            }
+            _ => None,
+        };
+        self.resources.extend([resource].into_iter().chain(companion));
+    }
+
+    /// The resource that a line is about.
+    fn id(&self, line: &Line) -> Option<ResourceId> {
+        let kind = line.noun.kind;
+        if let Some(id) = line.value("--ids") {
+            return Some(resource_id(kind, &self.with_ids(id)));
+        }
+        let is_pool = std::ptr::eq(line.noun, &POOL);
+        let own = line.value(if is_pool { "--name -n --nodepool-name" } else { "--name -n" });
+        let own = own.map(name_of).or_else(|| line.open_end.as_ref().map(name_of));
+        let own = own.or_else(|| (line.verb == "list").then(|| Name::Unknown(String::new())))?;
+        let parent = line.noun.parent.and_then(|flag| line.value(flag)).map(name_of);
+        let mut id = ResourceId::new(kind, parent.into_iter().chain([own]).collect());
+        id.group = line.value("--resource-group -g").map(name_of);
+        Some(id)
+    }
+
+    /// What a line prints, if its `--query` picks an ID.
+    fn printed_id(&self, line: &Line, id: &ResourceId) -> Option<String> {
+        let query = line.value("--query")?.to_ascii_lowercase();
+        let first_subnet = || {
+            let mut ids = self.resources.iter().map(|resource| &resource.id);
+            let earlier = ids.find(|subnet| subnet.is_a(kind::SUBNET) && subnet.is_in(&id.root())).cloned();
+            earlier.or_else(|| Some(id.child("subnets", name_of(line.value("--subnet-name")?))))
+        };
+        let id = match query.trim_start_matches("newvnet.").trim_start_matches("newnsg.") {
+            "id" => id.clone(),
+            "subnets[0].id" => first_subnet()?,
+            "[0].id" if id.is_a(kind::SUBNET) => first_subnet()?,
+            _ => return None,
+        };
+        Some(id.path())
+    }
+
+    /// `text`, with each `$(az ... --query id)` replaced by the ID.
+    fn with_ids(&self, text: &Text) -> Text {
+        let (mut parts, mut done) = (Vec::new(), 0);
+        for range in placeholder::find(text) {
+            let place = text.slice(range.clone()).span();
+            let inside = |at: &Span| at.file == place.file && place.range().contains(&(at.start as usize));
+            if let Some((_, id)) = self.printed.iter().rfind(|(at, _)| inside(at)) {
+                parts.extend([text.slice(done..range.start), Text::standing_for(id, text.span())]);
+                done = range.end;
+            }
+        }
+        parts.push(text.slice(done..text.len()));
+        Text::concat(&parts, text.span())
+    }
+
+    fn resource(&self, line: &Line, noun: &Noun, id: ResourceId, action: Action) -> Resource {
+        let mut resource = Resource::with_id(id, Node::Map([].into(), line.at), line.at, Form::Command);
+        resource.action = action;
+        resource.open_end = line.open_end.clone().filter(|_| action == Action::Create).map(Node::Scalar);
+        for &(spellings, path, shape) in noun.flags {
+            let Some((flag, words)) = line.flag(spellings) else { continue };
+            let Some(value) = self.value(flag, words, shape) else { continue };
+            let doubted = line.conditional && action == Action::Update;
+            let value = if doubted { in_doubt(&value) } else { value };
+            resource.body = with_member(&resource.body, path, value);
+            resource.flags.push((path.rsplit('.').next().unwrap_or(path), flag.to_string()));
+        }
+        resource
+    }
+
+    fn value(&self, flag: &Text, words: &[Text], shape: Shape) -> Option<Node> {
+        let list = |items: Vec<Text>| {
+            let place = items.first()?.span().cover(items.last()?.span());
+            Some(Node::List(items.into_iter().map(Node::Scalar).collect(), place))
+        };
+        let value = match shape {
+            Shape::One => Node::Scalar(words.first()?.clone()),
+            Shape::Id => Node::Scalar(self.with_ids(words.first()?)),
+            Shape::Words => list(words.to_vec())?,
+            Shape::Commas => list(words.first()?.split_on(|c| c == ',').iter().map(Text::trimmed).collect())?,
+            Shape::Fixed(value) => Node::Scalar(Text::standing_for(value, flag.span())),
+        };
+        // A flag that may not be there has no certain value either.
+        Some(if flag.why_unknown().is_some() { in_doubt(&value) } else { value })
+    }
+
+    /// `az aks create` makes the first pool. `update` and `scale` change it, or the one that they name.
+    fn first_pool(&self, line: &Line, cluster: &Resource) -> Option<Resource> {
+        let is_ours = |id: &&ResourceId| id.is_a(kind::POOL) && id.is_in(&cluster.id);
+        let earlier = self.resources.iter().map(|resource| &resource.id).find(is_ours);
+        let id = match (line.value("--nodepool-name"), earlier) {
+            (Some(name), _) => cluster.id.child("agentPools", name_of(name)),
+            (None, Some(earlier)) if cluster.action == Action::Update => earlier.clone(),
+            (None, _) => cluster.id.child("agentPools", Name::Known("nodepool1".into())),
+        };
+        let mut pool = self.resource(line, &POOL, id, cluster.action);
+        if cluster.action == Action::Create {
+            set_default(&mut pool, "mode", "System");
+        }
+        (!pool.body.entries().is_empty()).then_some(pool)
+    }
+
+    /// Without a range of its own, it takes the network's first /24.
+    fn first_subnet(&self, line: &Line, vnet: &Resource) -> Option<Resource> {
+        let id = vnet.id.child("subnets", name_of(line.value("--subnet-name")?));
+        let mut subnet = self.resource(line, &FIRST_SUBNET, id, Action::Create);
+        let space = vnet.get("addressSpace").get("addressPrefixes").items();
+        let first = space.first().and_then(|range| range.text()?.parse::<Cidr>().ok());
+        if let Some(range) = first.and_then(|range| range.resized(range.prefix().max(24))) {
+            set_default(&mut subnet, "addressPrefixes", &range.to_string());
+        }
+        Some(subnet)
+    }
+}
+
+/// Fills in what the CLI sends for a flag that is left out.
+fn set_default(resource: &mut Resource, path: &str, value: &str) {
+    if resource.open_end.is_none() && resource.body.at(&path.split('.').collect::<Vec<_>>()).is_none() {
+        resource.body =
+            with_member(&resource.body, path, Node::Scalar(Text::standing_for(value, resource.at)));
+    }
+}
+
+fn with_member(map: &Node, path: &str, value: Node) -> Node {
+    let place = value.span();
+    let (key, value) = match path.split_once('.') {
+        Some((key, rest)) => (key, with_member(map.get(key).unwrap_or(&Node::Null(place)), rest, value)),
+        None => (path, value),
+    };
+    let others = map.entries().iter().filter(|(other, _)| *other != key).cloned();
+    Node::Map(others.chain([(Text::standing_for(key, place), value)]).collect(), map.span())
+}
+
+fn in_doubt(value: &Node) -> Node {
+    match value {
+        Node::Scalar(text) => Node::Scalar(text.doubted("it is set inside a condition")),
+        other => Node::List(other.items().iter().map(in_doubt).collect(), other.span()),
+    }
+}

@@ -1,0 +1,60 @@
+//! Virtual networks, subnets, peerings and route tables.
+
+use netfit_core::azure::{Network, Peering, Route, Subnet, VirtualNetwork, kind};
+use netfit_core::{Outcome, Sourced};
+
+use super::Resource;
+
+/// `None` for a resource of another type.
+pub fn read(resource: &Resource, outcome: &mut Outcome) -> Option<Network> {
+    let mut network = Network::default();
+    match &resource.id {
+        id if id.is_a(kind::VNET) => {
+            let ranges = resource.get("addressSpace").get("addressPrefixes").ranges(outcome);
+            network.vnets.push(VirtualNetwork { id: id.clone(), form: resource.form, ranges });
+            let subnets = resource.children("subnets", "subnets");
+            network.subnets.extend(subnets.iter().map(|child| subnet(child, outcome)));
+            let peerings = resource.children("virtualNetworkPeerings", "virtualNetworkPeerings");
+            network.peerings.extend(peerings.iter().map(|child| peering(child, outcome)));
+        }
+        id if id.is_a(kind::SUBNET) => network.subnets.push(subnet(resource, outcome)),
+        id if id.is_a(kind::PEERING) => network.peerings.push(peering(resource, outcome)),
+        id if id.is_a(kind::ROUTE_TABLE) => {
+            network.routes.extend(resource.children("routes", "routes").iter().map(route));
+        }
+        id if id.is_a(kind::ROUTE) => network.routes.push(route(resource)),
+        _ => return None,
+    }
+    Some(network)
+}
+
+fn subnet(resource: &Resource, outcome: &mut Outcome) -> Subnet {
+    let holders = resource.get("ipConfigurations");
+    let ids = holders.items().into_iter().filter_map(|holder| holder.get("id").text());
+    let ids: Vec<String> = ids.filter(|id| id.why_unknown().is_none()).map(ToString::to_string).collect();
+    Subnet {
+        id: resource.id.clone(),
+        at: resource.at,
+        form: resource.form,
+        ranges: resource.get("addressPrefixes").or(resource.get("addressPrefix")).ranges(outcome),
+        security_group: resource.get("networkSecurityGroup").reference(kind::SECURITY_GROUP, outcome),
+        route_table: resource.get("routeTable").reference(kind::ROUTE_TABLE, outcome),
+        holders: holders.node().filter(|_| !ids.is_empty()).map(|list| Sourced::literal(ids, list.span())),
+    }
+}
+
+fn peering(resource: &Resource, outcome: &mut Outcome) -> Peering {
+    let space = resource.get("remoteVirtualNetworkAddressSpace").or(resource.get("remoteAddressSpace"));
+    Peering {
+        id: resource.id.clone(),
+        remote: resource.get("remoteVirtualNetwork").reference(kind::VNET, outcome),
+        remote_ranges: space.get("addressPrefixes").ranges(outcome),
+    }
+}
+
+/// A route counts against its table wherever it leads, so an unknown destination is not worth a mention.
+fn route(resource: &Resource) -> Route {
+    let destination =
+        resource.get("addressPrefix").field(&mut Outcome::default(), |text, outcome| text.string(outcome));
+    Route { id: resource.id.clone(), at: resource.at, destination }
+}

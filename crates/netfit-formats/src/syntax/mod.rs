@@ -1,5 +1,6 @@
 //! Syntaxes, with no knowledge of what the text configures. Everything parsed keeps its place in the file.
 
+pub mod arm;
 pub mod json;
 pub mod placeholder;
 mod prompt;

@@ -62,6 +62,11 @@ impl Text {
         )
     }
 
+    /// A placeholder for what only a deployment can tell, with the reason.
+    pub(super) fn unknown(placeholder: &str, why: &str, span: Span) -> Text {
+        Text::standing_for(placeholder, span).doubted(why)
+    }
+
     fn new(content: String, pieces: Vec<Piece>) -> Text {
         Text { start: 0, end: content.len() as u32, buffer: Arc::new(Buffer { content, pieces }) }
     }
@@ -99,6 +104,14 @@ impl Text {
     pub fn doubted(&self, why: &str) -> Text {
         let doubt = Some(Arc::from(why));
         self.map_pieces(|piece| Piece { doubt: doubt.clone(), ..piece })
+    }
+
+    /// This text as the result of the expression at `span`.
+    pub(super) fn placed_at(&self, span: Span) -> Text {
+        let mut pieces: Vec<Piece> = self.pieces().collect();
+        pieces.dedup_by(|next, piece| next.doubt.is_none() && piece.doubt.is_none());
+        let placed = |piece| Piece { written: span, copied: false, reference: None, ..piece };
+        Text::new(self.to_string(), pieces.into_iter().map(placed).collect())
     }
 
     fn map_pieces(&self, change: impl Fn(Piece) -> Piece) -> Text {
@@ -155,10 +168,19 @@ impl Text {
         self.buffer.content[..self.start as usize].ends_with(' ')
     }
 
+    /// Whether this scalar of a JSON document was written without quotes.
+    pub(super) fn is_json_token(&self) -> bool {
+        self.start > 0 && !self.buffer.content[..self.start as usize].ends_with('"')
+    }
+
     /// Why the real program may see other characters here, if it may.
     pub fn why_unknown(&self) -> Option<String> {
         match placeholder::find(self).next() {
-            Some(range) => Some(format!("`{}` is filled in later", &self[range])),
+            Some(range) => {
+                let own_reason = self.slice(range.clone()).pieces().find(|piece| !piece.copied);
+                let own_reason = own_reason.and_then(|piece| piece.doubt).map(|doubt| doubt.to_string());
+                own_reason.or_else(|| Some(format!("`{}` is filled in later", &self[range])))
+            }
             None => self.pieces().find_map(|piece| piece.doubt).map(|doubt| doubt.to_string()),
         }
     }

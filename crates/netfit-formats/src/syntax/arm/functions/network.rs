@@ -1,0 +1,57 @@
+//! `cidrSubnet`, `cidrHost` and `parseCidr`.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+
+use netfit_core::net::{Cidr, Count, Family};
+
+use super::Call;
+use crate::syntax::arm::Value;
+
+pub fn call(call: &Call) -> Option<Value> {
+    let range = || call.text(0)?.parse::<Cidr>().ok();
+    let count = |index| Count::try_from(call.int(index)?).ok();
+    match call.name {
+        "cidrsubnet" => {
+            let range = range()?;
+            let prefix = u8::try_from(call.int(1)?).ok().filter(|prefix| *prefix >= range.prefix())?;
+            let offset = range.resized(prefix)?.size().checked_mul(count(2)?)?;
+            call.string(Cidr::new(range.nth(offset)?, prefix)?)
+        }
+        "cidrhost" => {
+            let range = range()?;
+            let skipped = Count::from(range.family() == Family::V6 || has_broadcast(range));
+            let host = range.nth(count(1)? + skipped)?;
+            call.string(host).filter(|_| !has_broadcast(range) || host != range.last())
+        }
+        "parsecidr" => describe(range()?, call),
+        _ => None,
+    }
+}
+
+fn has_broadcast(range: Cidr) -> bool {
+    range.family() == Family::V4 && range.host_bits() > 1
+}
+
+fn describe(range: Cidr, call: &Call) -> Option<Value> {
+    let all_ones: IpAddr = match range.family() {
+        Family::V4 => Ipv4Addr::BROADCAST.into(),
+        Family::V6 => Ipv6Addr::from_bits(u128::MAX).into(),
+    };
+    let (first, last) = match has_broadcast(range) {
+        true => (range.nth(1)?, range.nth(range.size() - 2)?),
+        false => (range.first(), range.last()),
+    };
+    let mut fields = vec![
+        ("network", call.string(range.first())?),
+        ("netmask", call.string(Cidr::new(all_ones, range.prefix())?.first())?),
+    ];
+    if range.family() == Family::V4 {
+        fields.push(("broadcast", call.string(range.last())?));
+    }
+    fields.extend([
+        ("firstUsable", call.string(first)?),
+        ("lastUsable", call.string(last)?),
+        ("cidr", call.number(range.prefix())?),
+    ]);
+    Some(Value::record(fields, call.at))
+}

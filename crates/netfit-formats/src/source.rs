@@ -51,6 +51,16 @@ impl SourceMap {
         text
     }
 
+    /// Runs `load`, and then puts `prefix` before the path of each file that it added.
+    pub fn prefixing<T>(&mut self, prefix: &str, load: impl FnOnce(&mut SourceMap) -> T) -> T {
+        let first = self.files.len();
+        let loaded = load(self);
+        for file in &mut self.files[first..] {
+            file.path = std::ffi::OsString::from_iter([prefix.as_ref(), file.path.as_os_str()]).into();
+        }
+        loaded
+    }
+
     pub fn file(&self, id: FileId) -> &SourceFile {
         &self.files[id.0 as usize]
     }

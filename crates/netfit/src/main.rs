@@ -10,12 +10,13 @@ mod paths;
 mod report;
 mod suggest;
 mod terminal;
+mod versions;
 
 use std::process::ExitCode;
 
 use clap::{ColorChoice, Parser, Subcommand};
 
-use crate::commands::{Status, check, explain};
+use crate::commands::{Status, check, diff, explain};
 
 /// Finds out before you deploy whether a Kubernetes cluster fits its network.
 #[derive(Parser)]
@@ -32,6 +33,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Check(check::Args),
+    Diff(diff::Args),
     Explain(explain::Args),
 }
 
@@ -40,6 +42,7 @@ fn main() -> ExitCode {
     terminal::set_color(cli.color);
     let result = match cli.command {
         Command::Check(args) => check::run(&args),
+        Command::Diff(args) => diff::run(&args),
         Command::Explain(args) => explain::run(&args),
     };
     match result {

@@ -2,17 +2,13 @@
 
 use std::path::PathBuf;
 
-use netfit_core::claim::Role;
-use netfit_core::{Facts, NamedRange, NotChecked};
 use netfit_formats::{SourceMap, Sources};
 
-use super::Status;
-use crate::args::{FactArgs, FailOn, Format};
+use super::{Judging, Status};
 use crate::config::Config;
 use crate::error::Result;
 use crate::inputs::{self, ConnectArgs, Disk, Live, Selection, Subject};
 use crate::report::Report;
-use crate::{ignores, terminal};
 
 /// Check that the clusters in these files fit their network
 #[derive(clap::Args)]
@@ -27,16 +23,8 @@ pub struct Args {
     #[arg(long, group = "running")]
     live: bool,
 
-    /// How to print the report
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-
-    /// What makes the exit status 1
-    #[arg(long, value_enum, value_name = "LEVEL", default_value_t)]
-    fail_on: FailOn,
-
     #[command(flatten)]
-    facts: FactArgs,
+    judging: Judging,
 
     #[command(flatten)]
     connection: ConnectArgs,
@@ -44,10 +32,10 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Status> {
     let mut map = SourceMap::default();
-    let flags = args.facts.facts();
+    let flags = args.judging.facts.facts();
     let mut selection =
         if args.live && args.paths.is_empty() { Selection::default() } else { inputs::walk(&args.paths)? };
-    let config = Config::find(args.facts.config.as_deref(), &args.paths, &mut map)?;
+    let config = Config::find(args.judging.facts.config.as_deref(), &args.paths, &mut map)?;
     let live = args.live.then(|| Live::fetch(&args.connection)).transpose()?;
     if let Some(live) = &live {
         live.add_to(&mut selection);
@@ -59,28 +47,8 @@ pub fn run(args: &Args) -> Result<Status> {
     for Subject { cluster, facts } in &loaded.subjects {
         report.add_cluster(cluster, cluster.check(facts));
     }
-    for skipped in loaded.not_checked.into_iter().chain(unused_subnets(&flags, &report)) {
+    for skipped in loaded.not_checked {
         report.skip(None, skipped);
     }
-    ignores::apply(&config.ignores, &mut report);
-
-    terminal::print(&report.render(args.format))?;
-    Ok(args.fail_on.status(&report))
-}
-
-/// A `--subnet` that no cluster took up is most likely misspelt.
-fn unused_subnets(flags: &Facts, report: &Report) -> Vec<NotChecked> {
-    let claims = || report.clusters().iter().flat_map(|cluster| &cluster.model.claims);
-    let is_used = |subnet: &NamedRange| {
-        claims().any(|claim| claim.role != Role::Network && claim.range.value == subnet.range.value)
-    };
-    let unused = flags.subnets.iter().filter(|subnet| !is_used(subnet));
-    unused
-        .map(|NamedRange { name, range }| {
-            NotChecked::new(format!("--subnet {name}"), "no cluster uses a subnet of this name").supply(format!(
-                "the last segment of the subnet's ID as the name, or --network {name}={} for a network beside the cluster",
-                range.value
-            ))
-        })
-        .collect()
+    args.judging.conclude(report, &config)
 }

@@ -1,7 +1,11 @@
 //! One module for each command. A command wires the steps together and holds no logic that another could want.
 
 pub mod check;
+pub mod diff;
 pub mod explain;
+mod judging;
+
+use judging::Judging;
 
 /// The verdict of a command that did its job: exit status 0 or 1.
 pub enum Status {

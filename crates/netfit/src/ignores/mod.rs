@@ -25,7 +25,8 @@ pub fn apply(tables: &[Ignore], report: &mut Report) {
 fn files_of(report: &Report) -> BTreeSet<FileId> {
     let read = report.clusters().iter().flat_map(|cluster| cluster.files.iter().copied());
     let labels = report.findings().iter().flat_map(|reported| &reported.finding.labels);
-    read.chain(labels.map(|label| label.span.file)).collect()
+    // A comment in OLD spoke for another change, and may have been removed since.
+    read.chain(labels.map(|label| label.span.file)).filter(|&file| !report.is_superseded(file)).collect()
 }
 
 /// A comment that ignores nothing must not look as if it worked.

@@ -43,7 +43,7 @@ fn read_stream(stream: impl Read, expected_size: u64, limit: u64) -> io::Result<
     if bytes.len() as u64 > limit { Err(too_large(limit)) } else { Ok(bytes) }
 }
 
-fn too_large(limit: u64) -> io::Error {
+pub fn too_large(limit: u64) -> io::Error {
     io::Error::new(io::ErrorKind::FileTooLarge, format!("it is larger than the limit of {} MiB", limit >> 20))
 }
 

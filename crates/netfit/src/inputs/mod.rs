@@ -1,6 +1,7 @@
 //! From the paths that the user names to clusters, each with the facts that apply to it.
 
 mod disk;
+mod git;
 mod live;
 mod walk;
 
@@ -12,6 +13,7 @@ use netfit_formats::redact::mask_secrets;
 use netfit_formats::{Input, SourceMap, Sources};
 
 pub use disk::Disk;
+pub use git::Commit;
 pub use live::{ConnectArgs, Live};
 pub use walk::walk;
 
@@ -40,14 +42,25 @@ pub struct Subject {
 }
 
 pub struct Loaded {
-    /// Never empty.
     pub subjects: Vec<Subject>,
     /// What was skipped outside any cluster.
     pub not_checked: Vec<NotChecked>,
 }
 
-/// Reads the selection into `map` and groups it into clusters. Facts from `flags` beat those of `config`.
+/// [`read`], for a selection that must hold a cluster.
 pub fn load(
+    selection: Selection,
+    sources: &dyn Sources,
+    config: &Config,
+    flags: &Facts,
+    map: &mut SourceMap,
+) -> Result<Loaded> {
+    let loaded = read(selection, sources, config, flags, map)?;
+    if loaded.subjects.is_empty() { Err(no_cluster(&loaded.not_checked, map)) } else { Ok(loaded) }
+}
+
+/// Reads the selection into `map` and groups it into clusters. Facts from `flags` beat those of `config`.
+pub fn read(
     selection: Selection,
     sources: &dyn Sources,
     config: &Config,
@@ -63,9 +76,6 @@ pub fn load(
     let inputs: Vec<Input> = inputs.into_iter().flat_map(|input| assign(input, config)).collect();
     let reading = netfit_formats::read(&inputs, sources, map)?;
     not_checked.extend(reading.not_checked);
-    if reading.clusters.is_empty() {
-        return Err(no_cluster(&not_checked, map));
-    }
     let with_facts = |cluster: Cluster| Subject { facts: config.facts_for(&cluster.name, flags), cluster };
     Ok(Loaded { subjects: reading.clusters.into_iter().map(with_facts).collect(), not_checked })
 }
@@ -87,7 +97,7 @@ fn unused_config(path: &Path) -> NotChecked {
     .supply("a run on that folder alone, or a [[cluster]] table in the netfit.toml above it")
 }
 
-fn no_cluster(not_checked: &[NotChecked], map: &SourceMap) -> Error {
+pub fn no_cluster(not_checked: &[NotChecked], map: &SourceMap) -> Error {
     const SHOWN: usize = 10;
     let mut error = Error::new("no cluster among the inputs");
     for NotChecked { what, why, at, .. } in not_checked.iter().take(SHOWN) {

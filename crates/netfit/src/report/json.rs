@@ -1,5 +1,7 @@
 //! The report as JSON. Scripts depend on these names: a field may be added, and none may change.
 
+mod changes;
+
 use netfit_core::claim::{Claim, Role};
 use netfit_core::net::Count;
 use netfit_core::{FileId, Model, Origin, Span};
@@ -37,6 +39,7 @@ pub fn render(report: &Report) -> String {
     let ignored = report.ignored.iter().map(|(reported, excuse)| Ignored::new(reported, excuse, report));
     document(&Document {
         clusters: report.clusters.iter().map(|cluster| Cluster::new(cluster, &report.map)).collect(),
+        changes: changes::Changes::of(report),
         findings: report.findings.iter().map(|reported| Finding::new(reported, report)).collect(),
         ignored: ignored.collect(),
         not_checked: report.not_checked.iter().map(|skipped| NotChecked::new(skipped, report)).collect(),
@@ -46,6 +49,8 @@ pub fn render(report: &Report) -> String {
 #[derive(Serialize)]
 struct Document<'a> {
     clusters: Vec<Cluster<'a>>,
+    #[serde(flatten)]
+    changes: Option<changes::Changes<'a>>,
     findings: Vec<Finding<'a>>,
     ignored: Vec<Ignored<'a>>,
     not_checked: Vec<NotChecked<'a>>,
@@ -87,16 +92,29 @@ struct Range<'a> {
     role: &'static str,
     name: Option<&'a str>,
     range: String,
-    origin: RangeOrigin,
+    origin: ValueOrigin,
 }
 
 #[derive(Serialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
-enum RangeOrigin {
+enum ValueOrigin {
     Literal(Place),
     Flag { flag: &'static str },
     Default { of: &'static str },
     Derived { from: Vec<Place> },
+}
+
+impl ValueOrigin {
+    fn new(origin: &Origin, map: &SourceMap) -> Self {
+        match origin {
+            Origin::Literal(span) => ValueOrigin::Literal(Place::new(*span, map)),
+            Origin::Flag(flag) => ValueOrigin::Flag { flag },
+            Origin::Default(of) => ValueOrigin::Default { of },
+            Origin::Derived(spans) => {
+                ValueOrigin::Derived { from: spans.iter().map(|&span| Place::new(span, map)).collect() }
+            }
+        }
+    }
 }
 
 impl<'a> Range<'a> {
@@ -110,14 +128,7 @@ impl<'a> Range<'a> {
             Role::VirtualNetwork => "virtual-network",
             Role::Network => "network",
         };
-        let origin = match &claim.range.origin {
-            Origin::Literal(span) => RangeOrigin::Literal(Place::new(*span, map)),
-            Origin::Flag(flag) => RangeOrigin::Flag { flag },
-            Origin::Default(of) => RangeOrigin::Default { of },
-            Origin::Derived(spans) => {
-                RangeOrigin::Derived { from: spans.iter().map(|&span| Place::new(span, map)).collect() }
-            }
-        };
+        let origin = ValueOrigin::new(&claim.range.origin, map);
         Range { role, name: claim.name.as_deref(), range: claim.range.value.to_string(), origin }
     }
 }

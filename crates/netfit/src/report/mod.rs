@@ -2,6 +2,7 @@
 //!
 //! Reports end up in CI logs. Secrets are masked as text enters the report, so that no format can forget to.
 
+mod changes;
 pub mod json;
 mod quote;
 #[cfg(test)]
@@ -17,6 +18,8 @@ use crate::args::Format;
 pub struct Report {
     map: SourceMap,
     clusters: Vec<Judged>,
+    /// Only `diff` has any.
+    fates: Vec<changes::Fate>,
     findings: Vec<Reported>,
     ignored: Vec<(Reported, Excuse)>,
     not_checked: Vec<Skipped>,
@@ -55,6 +58,7 @@ impl Report {
         Report {
             map,
             clusters: Vec::new(),
+            fates: Vec::new(),
             findings: Vec::new(),
             ignored: Vec::new(),
             not_checked: Vec::new(),

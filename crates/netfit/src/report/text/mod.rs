@@ -1,5 +1,6 @@
 //! The report for people: findings, each cluster's capacity, what was not checked, and the verdict.
 
+mod changes;
 mod cluster;
 mod excerpt;
 mod finding;
@@ -22,6 +23,7 @@ pub fn render(report: &Report) -> String {
             finding::render(&reported.finding, unclear_cluster(reported, report), &mut quotes)
         }),
     );
+    blocks.extend(report.fates.iter().map(|fate| changes::render(fate, report)));
     blocks.extend(report.clusters.iter().map(|cluster| cluster::render(cluster, &report.map)));
     if !report.not_checked.is_empty() {
         let entries = report.not_checked.iter().map(|skipped| not_checked(skipped, report));

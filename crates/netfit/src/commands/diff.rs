@@ -1,0 +1,176 @@
+//! `netfit diff`.
+
+use std::path::{Path, PathBuf};
+
+use netfit_core::diff::diff;
+use netfit_core::words::listed;
+use netfit_core::{Facts, NotChecked, Span};
+use netfit_formats::SourceMap;
+
+use super::{Judging, Status};
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::inputs::{self, Commit, ConnectArgs, Disk, Live, Selection, Subject, is_stdin};
+use crate::report::Report;
+use crate::versions::{Pairing, Version, pair};
+
+const USAGE: &str = "netfit diff [OPTIONS] OLD NEW
+       netfit diff [OPTIONS] --git REF [PATH]
+       netfit diff [OPTIONS] --live NEW";
+
+/// Check that a running cluster survives a change of its settings
+#[derive(clap::Args)]
+#[command(override_usage = USAGE)]
+#[command(after_help = "Exit status: 0 passed, 1 failed, 2 wrong usage, an unreadable input or no cluster.")]
+#[command(mut_group("connection", |group| group.requires("live")))]
+pub struct Args {
+    /// OLD and NEW, each a file, a folder, or `-` for standard input. OLD may be a kubectl dump
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+
+    /// OLD is this commit, and NEW the work tree at PATH [default PATH: the current folder]
+    #[arg(long, value_name = "REF", conflicts_with = "live")]
+    git: Option<String>,
+
+    /// OLD is the running cluster of the current kubeconfig context
+    #[arg(long)]
+    live: bool,
+
+    #[command(flatten)]
+    judging: Judging,
+
+    #[command(flatten)]
+    connection: ConnectArgs,
+}
+
+/// Where the old settings come from.
+enum Old<'a> {
+    Path(&'a PathBuf),
+    Commit(&'a str),
+    Live,
+}
+
+impl Args {
+    /// OLD, and the path of NEW, which is none for the current folder.
+    fn sides(&self) -> Result<(Old<'_>, &[PathBuf])> {
+        let wrong = |message: &str| {
+            let forms = "`netfit diff OLD NEW`, `netfit diff --git REF [PATH]` or `netfit diff --live NEW`";
+            Err(Error::new(message).help(format!("run {forms}")))
+        };
+        match (&self.git, self.live, &self.paths[..]) {
+            (Some(_), _, [path]) if is_stdin(path) => wrong("standard input has no past in Git"),
+            (Some(reference), _, new @ ([] | [_])) => Ok((Old::Commit(reference), new)),
+            (Some(_), ..) => wrong("--git takes at most one path"),
+            (None, true, new @ [_]) => Ok((Old::Live, new)),
+            (None, true, _) => wrong("--live takes one path, NEW"),
+            (None, false, [old, new]) if is_stdin(old) && is_stdin(new) => {
+                wrong("only one of OLD and NEW can be standard input")
+            }
+            (None, false, [old, _]) => Ok((Old::Path(old), &self.paths[1..])),
+            (None, false, _) => wrong("diff takes two paths, OLD and NEW"),
+        }
+    }
+}
+
+pub fn run(args: &Args) -> Result<Status> {
+    let (old, new_path) = args.sides()?;
+    let root = new_path.first().map_or(Path::new(""), PathBuf::as_path);
+    let mut map = SourceMap::default();
+    let (flags, config_file) = (args.judging.facts.facts(), args.judging.facts.config.as_deref());
+    let config = Config::find(config_file, new_path, &mut map)?;
+
+    let mut new = Version::new(root, &Disk, &config, &flags);
+    let report = match old {
+        Old::Path(path) => {
+            let path_alone = std::slice::from_ref(path);
+            // OLD's own netfit.toml says which of its files form a cluster. The facts are NEW's.
+            let own_config = Config::find(config_file, path_alone, &mut map)?;
+            let mut old = Version::new(path, &Disk, &own_config, &flags);
+            old.read(inputs::walk(path_alone)?, &mut map)?;
+            new.read(inputs::walk(new_path)?, &mut map)?;
+            compare(old, new, map)?
+        }
+        Old::Commit(reference) => {
+            let commit = Commit::open(reference, if new_path.is_empty() { Path::new(".") } else { root })?;
+            let is_deleted = !root.exists() && (commit.has(root) || !commit.files_under(root).is_empty());
+            if new_path.is_empty() || !is_deleted {
+                new.read(inputs::walk(new_path)?, &mut map)?;
+            }
+            new.leave_submodules(&commit, &map);
+            let mut old = Version::new(root, &commit, &config, &flags).at_commit(reference);
+            old.read(new.counterpart_in(&commit, &map), &mut map)?;
+            compare(old, new, map)?
+        }
+        Old::Live => {
+            new.read(inputs::walk(new_path)?, &mut map)?;
+            require_one_cluster(&new, &map)?;
+            compare_with_live(&Live::fetch(&args.connection)?, new, &flags, map)?
+        }
+    };
+    args.judging.conclude(report, &config)
+}
+
+fn require_one_cluster(new: &Version, map: &SourceMap) -> Result<()> {
+    match new.subjects.len() {
+        0 => Err(inputs::no_cluster(&new.not_checked, map)),
+        1 => Ok(()),
+        _ => Err(Error::new("--live compares with one cluster, and NEW has several")
+            .note(format!("they are {}", listed(new.clusters().map(|cluster| &cluster.name))))
+            .help("name the file or folder of the one that is running")),
+    }
+}
+
+fn compare_with_live(live: &Live, new: Version, flags: &Facts, mut map: SourceMap) -> Result<Report> {
+    let (mut selection, no_config) = (Selection::default(), Config::default());
+    live.add_to(&mut selection);
+    let mut old = Version::new(Path::new(&live.name), live, &no_config, flags);
+    old.read(selection, &mut map)?;
+    if old.subjects.is_empty() {
+        return Err(inputs::no_cluster(&old.not_checked, &map)
+            .note(format!("{} shows no Node and no settings", live.name)));
+    }
+    compare(old, new, map)
+}
+
+fn compare(mut old: Version, mut new: Version, mut map: SourceMap) -> Result<Report> {
+    old.catch_up_with(&new, &mut map);
+    new.catch_up_with(&old, &mut map);
+    // A file that cannot be read must not pass for a removed cluster.
+    if new.subjects.is_empty() && (old.subjects.is_empty() || !new.not_checked.is_empty()) {
+        return Err(inputs::no_cluster(&[new.not_checked, old.not_checked].concat(), &map));
+    }
+
+    let Pairing { pairs, removed } = pair(&old, &new, &map);
+    let mut report = Report::new(map);
+    for &(earlier, Subject { cluster, facts }) in &pairs {
+        let Some(earlier) = earlier else {
+            report.add_new_cluster(cluster, cluster.check(facts));
+            continue;
+        };
+        let text_at =
+            |span: Span| report.map().file(span.file).text.get(span.range()).unwrap_or_default().to_owned();
+        let diff = diff(earlier, cluster, facts, &text_at);
+        report.add_diff(old.name_of(earlier), earlier, diff);
+    }
+    removed.iter().for_each(|cluster| report.add_removed_cluster(old.name_of(cluster)));
+
+    let added: Vec<_> =
+        pairs.iter().filter(|(earlier, _)| earlier.is_none()).map(|(_, new)| &new.cluster.name).collect();
+    let unpaired = (!added.is_empty() && !removed.is_empty()).then(|| {
+        let what = format!(
+            "whether {} became {}",
+            listed(removed.iter().map(|cluster| old.name_of(cluster))),
+            listed(added)
+        );
+        NotChecked::new(what, "they share no name and no path")
+            .supply("a run on the two alone, or the same [[cluster]] name for both")
+    });
+    let of_old = old
+        .not_checked
+        .iter()
+        .map(|skipped| NotChecked { what: format!("in OLD, {}", skipped.what), ..skipped.clone() });
+    for skipped in unpaired.into_iter().chain(new.not_checked.iter().cloned()).chain(of_old) {
+        report.skip(None, skipped);
+    }
+    Ok(report)
+}

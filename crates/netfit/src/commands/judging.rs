@@ -1,0 +1,55 @@
+//! What `check` and `diff` share: their flags, and the way from a report to the exit status.
+
+use netfit_core::claim::Role;
+use netfit_core::{Facts, NamedRange, NotChecked};
+
+use super::Status;
+use crate::args::{FactArgs, FailOn, Format};
+use crate::config::Config;
+use crate::error::Result;
+use crate::report::Report;
+use crate::{ignores, terminal};
+
+#[derive(clap::Args)]
+pub struct Judging {
+    /// How to print the report
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+
+    /// What makes the exit status 1
+    #[arg(long, value_enum, value_name = "LEVEL", default_value_t)]
+    fail_on: FailOn,
+
+    #[command(flatten)]
+    pub facts: FactArgs,
+}
+
+impl Judging {
+    /// Sets aside what the user ignores, prints the report, and gives the verdict.
+    pub fn conclude(&self, mut report: Report, config: &Config) -> Result<Status> {
+        for skipped in unused_subnets(&self.facts.facts(), &report) {
+            report.skip(None, skipped);
+        }
+        ignores::apply(&config.ignores, &mut report);
+
+        terminal::print(&report.render(self.format))?;
+        Ok(self.fail_on.status(&report))
+    }
+}
+
+/// A `--subnet` that no cluster took up is most likely misspelt.
+fn unused_subnets(flags: &Facts, report: &Report) -> Vec<NotChecked> {
+    let claims = || report.clusters().iter().flat_map(|cluster| &cluster.model.claims);
+    let is_used = |subnet: &NamedRange| {
+        claims().any(|claim| claim.role != Role::Network && claim.range.value == subnet.range.value)
+    };
+    let unused = flags.subnets.iter().filter(|subnet| !is_used(subnet));
+    unused
+        .map(|NamedRange { name, range }| {
+            NotChecked::new(format!("--subnet {name}"), "no cluster uses a subnet of this name").supply(format!(
+                "the last segment of the subnet's ID as the name, or --network {name}={} for a network beside the cluster",
+                range.value
+            ))
+        })
+        .collect()
+}

@@ -1,0 +1,42 @@
+//! What `diff` adds to a report.
+
+use netfit_core::diff::{Change, Diff};
+use netfit_core::{Assessment, Cluster, FileId};
+
+use super::{ClusterId, Report, mask};
+
+/// What became of one cluster.
+pub enum Fate {
+    Compared { old_name: String, old_files: Vec<FileId>, cluster: ClusterId, changes: Vec<Change> },
+    Added(ClusterId),
+    Removed { old_name: String },
+}
+
+impl Report {
+    pub fn add_diff(&mut self, old_name: String, old: &Cluster, diff: Diff) {
+        let Diff { cluster, mut changes, assessment } = diff;
+        for Change { old, new, verdict, .. } in &mut changes {
+            mask([&mut old.value, &mut new.value, &mut verdict.effect]);
+            mask(verdict.notes.iter_mut().chain(&mut verdict.way));
+        }
+        let id = ClusterId(self.clusters.len());
+        self.fates.push(Fate::Compared { old_name, old_files: old.files.clone(), cluster: id, changes });
+        self.add_cluster(&cluster, assessment);
+    }
+
+    pub fn add_new_cluster(&mut self, cluster: &Cluster, assessment: Assessment) {
+        self.fates.push(Fate::Added(ClusterId(self.clusters.len())));
+        self.add_cluster(cluster, assessment);
+    }
+
+    pub fn add_removed_cluster(&mut self, old_name: String) {
+        self.fates.push(Fate::Removed { old_name });
+    }
+
+    /// Whether the file is one of OLD's.
+    pub fn is_superseded(&self, file: FileId) -> bool {
+        self.fates
+            .iter()
+            .any(|fate| matches!(fate, Fate::Compared { old_files, .. } if old_files.contains(&file)))
+    }
+}

@@ -1,0 +1,78 @@
+//! The fields that only `diff` writes.
+
+use netfit_core::Sourced;
+use netfit_core::diff::{self, Class};
+use serde::Serialize;
+
+use super::ValueOrigin;
+use crate::report::Report;
+use crate::report::changes::Fate;
+
+#[derive(Default, Serialize)]
+pub struct Changes<'a> {
+    changes: Vec<Change<'a>>,
+    added_clusters: Vec<&'a str>,
+    removed_clusters: Vec<&'a str>,
+}
+
+impl<'a> Changes<'a> {
+    pub fn of(report: &'a Report) -> Option<Self> {
+        let mut all = Changes::default();
+        for fate in &report.fates {
+            match fate {
+                Fate::Compared { cluster, changes, .. } => {
+                    let name = report.cluster_name(Some(*cluster));
+                    all.changes.extend(changes.iter().map(|change| Change::new(change, name, report)));
+                }
+                Fate::Added(cluster) => all.added_clusters.extend(report.cluster_name(Some(*cluster))),
+                Fate::Removed { old_name } => all.removed_clusters.push(old_name),
+            }
+        }
+        (!report.fates.is_empty()).then_some(all)
+    }
+}
+
+#[derive(Serialize)]
+struct Change<'a> {
+    cluster: Option<&'a str>,
+    setting: &'a str,
+    class: &'static str,
+    old: Value<'a>,
+    new: Value<'a>,
+    effect: &'a str,
+    stops_cluster: bool,
+    notes: &'a [String],
+    help: &'a [String],
+}
+
+#[derive(Serialize)]
+struct Value<'a> {
+    value: &'a str,
+    origin: ValueOrigin,
+}
+
+impl<'a> Change<'a> {
+    fn new(change: &'a diff::Change, cluster: Option<&'a str>, report: &Report) -> Self {
+        let diff::Change { setting, old, new, verdict } = change;
+        let value = |side: &'a Sourced<String>| Value {
+            value: &side.value,
+            origin: ValueOrigin::new(&side.origin, &report.map),
+        };
+        Change {
+            cluster,
+            setting,
+            class: match verdict.class {
+                Class::Safe => "safe",
+                Class::NewNodesOnly => "new-nodes-only",
+                Class::Migration => "needs-migration",
+                Class::NewCluster => "needs-new-cluster",
+            },
+            old: value(old),
+            new: value(new),
+            effect: &verdict.effect,
+            stops_cluster: verdict.is_fatal,
+            notes: &verdict.notes,
+            help: &verdict.way,
+        }
+    }
+}

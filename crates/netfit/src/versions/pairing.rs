@@ -1,0 +1,78 @@
+//! Clusters pair by name, else by path, else one with one. A wrong pair would give false errors, so the rest stay apart.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use netfit_core::Cluster;
+use netfit_formats::SourceMap;
+
+use super::Version;
+use crate::inputs::Subject;
+
+pub struct Pairing<'a> {
+    /// Each cluster of NEW, after what it was in OLD.
+    pub pairs: Vec<(Option<&'a Cluster>, &'a Subject)>,
+    pub removed: Vec<&'a Cluster>,
+}
+
+/// What a cluster can be recognised by. Paths are relative to OLD or NEW.
+struct Marks {
+    /// `None` if it is only called after its file.
+    name: Option<String>,
+    defined_in: PathBuf,
+    /// Which of the clusters that its file defines it is, and how many there are.
+    place: (usize, usize),
+    files: Vec<PathBuf>,
+}
+
+pub fn pair<'a>(old: &'a Version, new: &'a Version, map: &SourceMap) -> Pairing<'a> {
+    let (was, is) = (marks(old, map), marks(new, map));
+    let tests: [&dyn Fn(&Marks, &Marks) -> bool; 4] = [
+        &|old, new| old.name.is_some() && old.name == new.name,
+        &|old, new| {
+            old.defined_in == new.defined_in
+                && old.place == new.place
+                && (old.place.1 == 1 || old.name == new.name)
+        },
+        &|old, new| {
+            old.place.1 == 1
+                && new.place.1 == 1
+                && (old.files.contains(&new.defined_in) || new.files.contains(&old.defined_in))
+        },
+        &|_, _| was.len() == 1 && is.len() == 1,
+    ];
+    // From an index in NEW to one in OLD.
+    let mut paired: BTreeMap<usize, usize> = BTreeMap::new();
+    for is_same in tests {
+        let free_old: Vec<usize> =
+            (0..was.len()).filter(|old| paired.values().all(|taken| taken != old)).collect();
+        let free_new = (0..is.len()).filter(|new| !paired.contains_key(new));
+        let candidates = free_new.flat_map(|new| free_old.iter().map(move |&old| (new, old)));
+        let matches: Vec<_> = candidates.filter(|&(new, old)| is_same(&was[old], &is[new])).collect();
+        let is_sole = |&&(new, old): &&(usize, usize)| {
+            matches.iter().filter(|other| other.0 == new || other.1 == old).count() == 1
+        };
+        paired.extend(matches.iter().filter(is_sole).copied());
+    }
+    let earlier = |index| paired.get(&index).map(|&index| &old.subjects[index].cluster);
+    let unpaired =
+        old.clusters().enumerate().filter(|(index, _)| paired.values().all(|taken| taken != index));
+    Pairing {
+        pairs: new.subjects.iter().enumerate().map(|(index, subject)| (earlier(index), subject)).collect(),
+        removed: unpaired.map(|(_, cluster)| cluster).collect(),
+    }
+}
+
+fn marks(version: &Version, map: &SourceMap) -> Vec<Marks> {
+    let of = |cluster: &Cluster| {
+        let path = version.path(cluster.anchor.file, map).display().to_string();
+        let neighbours = || version.clusters().filter(|other| other.anchor.file == cluster.anchor.file);
+        Marks {
+            name: Some(cluster.name.clone()).filter(|name| !name.starts_with(&path)),
+            defined_in: version.relative(cluster.anchor.file, map),
+            place: (neighbours().filter(|other| other.anchor < cluster.anchor).count(), neighbours().count()),
+            files: cluster.files.iter().map(|&file| version.relative(file, map)).collect(),
+        }
+    };
+    version.clusters().map(of).collect()
+}

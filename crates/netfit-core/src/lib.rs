@@ -8,6 +8,7 @@
 
 pub mod aks;
 pub mod aks_engine;
+pub mod allocator;
 pub mod azure;
 pub mod budget;
 pub mod claim;

@@ -68,6 +68,17 @@ impl Cidr {
     pub fn resized(self, prefix: u8) -> Option<Cidr> {
         Cidr::new(self.first(), prefix)
     }
+
+    /// The lower and the upper half, unless this is one address.
+    pub fn halves(self) -> Option<[Cidr; 2]> {
+        Some([self.resized(self.prefix() + 1)?, Cidr::new(self.last(), self.prefix() + 1)?])
+    }
+}
+
+impl From<IpAddr> for Cidr {
+    fn from(address: IpAddr) -> Self {
+        Cidr(address.into())
+    }
 }
 
 impl FromStr for Cidr {

@@ -10,6 +10,7 @@ pub mod decode;
 mod flags;
 mod group;
 mod library;
+pub mod machine;
 mod part;
 mod read;
 mod readers;

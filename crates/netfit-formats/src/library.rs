@@ -34,11 +34,17 @@ pub struct Library<'a> {
     sources: &'a dyn Sources,
     pub map: &'a mut SourceMap,
     loaded: HashMap<PathBuf, Text>,
+    /// Whether the sources are the cluster's machine itself, where every path means what it says.
+    is_machine: bool,
 }
 
 impl<'a> Library<'a> {
     pub fn new(sources: &'a dyn Sources, map: &'a mut SourceMap) -> Self {
-        Library { sources, map, loaded: HashMap::new() }
+        Library { sources, map, loaded: HashMap::new(), is_machine: false }
+    }
+
+    pub fn of_machine(sources: &'a dyn Sources, map: &'a mut SourceMap) -> Self {
+        Library { is_machine: true, ..Library::new(sources, map) }
     }
 
     /// The file's text, unless `is_wanted` rejects it. A rejected file takes no memory.
@@ -94,6 +100,9 @@ impl<'a> Library<'a> {
     /// A path in a configuration is one on the cluster's machine, not on this one. It is looked for in the same copy
     /// of that machine's file system, then by its name beside `from`.
     pub fn follow(&mut self, from: FileId, target: &str) -> Option<Text> {
+        if self.is_machine {
+            return self.load(&Path::new("/").join(target));
+        }
         let folder = folder_of(self.path(from)).to_owned();
         let target = Path::new(target);
         let exact = match target.strip_prefix("/") {

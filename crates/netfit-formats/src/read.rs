@@ -78,7 +78,7 @@ fn read_named(input: &Input, reader: &mut Reader) -> Result<(), ReadError> {
 }
 
 /// A file that is met in a folder is passed over in silence, unless it looks like ours.
-fn read_met(input: &Input, reader: &mut Reader) {
+pub(crate) fn read_met(input: &Input, reader: &mut Reader) {
     if sniff::is_foreign(&input.path) {
         return;
     }

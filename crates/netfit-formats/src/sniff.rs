@@ -12,6 +12,8 @@ pub enum Syntax {
     Unit,
     /// flannel's `subnet.env`.
     SubnetEnv,
+    /// The output of `systemctl status`.
+    UnitStatus,
 }
 
 /// Prose, source code and build files quote our formats without being them. A folder walk leaves them unread.
@@ -33,6 +35,7 @@ const MARKERS: &[&str] = &[
     "flannel",
     "FLANNEL",
     "etwork\"",
+    "global.clusterCIDR",
     "podCidr",
     "podCIDR",
     "calico",
@@ -108,6 +111,8 @@ pub fn syntaxes(path: &Path, text: &str) -> &'static [Syntax] {
 
     if text.starts_with("#!") || matches!(extension.as_str(), "sh" | "bash" | "zsh") {
         &[Shell]
+    } else if rancher::is_status(text) {
+        &[UnitStatus, Shell]
     } else if ["[Unit]", "[Service]", "[Install]"].contains(&content) {
         &[Unit]
     } else if content.starts_with("FLANNEL_") {

@@ -148,6 +148,7 @@ impl<'a> Reader<'a> {
             Syntax::Yaml => self.trees(&yaml::parse(text)?, text, path, named)?,
             Syntax::Shell => script::read(&shell::parse(text)?, text, self),
             Syntax::Unit => rancher::read_unit(text, self)?,
+            Syntax::UnitStatus => rancher::read_status(text, self),
             Syntax::SubnetEnv => self.add(flannel::subnet_env(text)),
         })
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use netfit_core::{NotChecked, Span};
 
-use super::{Reader, components, flannel, kubeadm, nodes, plugins};
+use super::{Reader, components, flannel, kubeadm, nodes, plugins, rancher};
 use crate::syntax::{Node, Text, json, yaml};
 
 /// One object, with the kind that it states or that its list implies.
@@ -51,6 +51,9 @@ pub fn read(documents: &[Node], reader: &mut Reader) -> bool {
                 reader.add([components::proxy_configuration(object.body)])
             }
             ("", "ConfigMap") => config_map(object, reader) | reader.add(plugins::object(object)),
+            ("helm.cattle.io", "HelmChart") => {
+                reader.add(rancher::chart_globals(object.body)) | reader.add(plugins::object(object))
+            }
             _ => reader.add(plugins::object(object)),
         };
     }

@@ -126,15 +126,19 @@ fn is_yaml(path: &Path) -> bool {
     matches!(extension(path).as_str(), "yaml" | "yml")
 }
 
-fn files_of(main: &Path, library: &mut Library) -> Vec<Text> {
+/// The main file, which may not exist, and then its drop-ins.
+pub fn paths_of(main: &Path, library: &Library) -> Vec<PathBuf> {
     let drop_ins = library.files_in(&main.with_added_extension("d")).into_iter().filter(|path| is_yaml(path));
-    let paths: Vec<PathBuf> = std::iter::once(main.to_owned()).chain(drop_ins).collect();
-    paths.iter().filter_map(|path| library.load(path)).collect()
+    std::iter::once(main.to_owned()).chain(drop_ins).collect()
+}
+
+fn files_of(main: &Path, library: &mut Library) -> Vec<Text> {
+    paths_of(main, library).iter().filter_map(|path| library.load(path)).collect()
 }
 
 impl Config {
     /// A plain key replaces all earlier values, and `key+` adds to them.
-    fn merged(path: &Path, texts: &[Text]) -> Option<Config> {
+    pub fn merged(path: &Path, texts: &[Text]) -> Option<Config> {
         let files = texts.iter().map(|text| text.span().file).collect();
         let (mut flags, mut outcome, mut at) = (Flags::default(), Outcome::default(), None);
         for text in texts {

@@ -38,7 +38,7 @@ pub struct Invocation {
 
 impl Invocation {
     /// `arguments` may start with the subcommand.
-    fn new(
+    pub fn new(
         distribution: Distribution,
         at: Span,
         arguments: &[Text],
@@ -117,7 +117,7 @@ fn copied_config(command: &Command) -> Option<&Text> {
 }
 
 /// `k3s server ...`
-fn direct(words: &[Text], environment: &[(Text, Text)]) -> Option<Invocation> {
+pub fn direct(words: &[Text], environment: &[(Text, Text)]) -> Option<Invocation> {
     let (program, arguments) = words.split_first()?;
     let name = Path::new(program.as_str()).file_name()?;
     let distribution =

@@ -10,17 +10,23 @@
 //! ```
 
 mod catalog;
+mod chart;
 mod config;
+mod installed;
 mod invocation;
 mod machine;
 mod pairing;
 mod settings;
+mod status;
 mod stray;
 
 pub use catalog::{has_distinctive_key, mentions_a_setting};
+pub use chart::chart_globals;
 pub use config::{read_config, read_written_configs};
+pub use installed::{Start, read_installed};
 pub use invocation::{read_commands, read_unit};
 pub use settings::running_server;
+pub use status::{is_status, read_status};
 
 use super::Reader;
 

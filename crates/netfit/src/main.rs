@@ -6,6 +6,7 @@ mod config;
 mod error;
 mod ignores;
 mod inputs;
+mod log;
 mod paths;
 mod report;
 mod suggest;

@@ -14,6 +14,7 @@ pub mod aks;
 pub mod aks_engine;
 pub mod azure;
 pub mod change;
+pub mod logged;
 pub mod nsg;
 pub mod running;
 pub mod self_managed;
@@ -37,6 +38,7 @@ pub fn all() -> Vec<&'static Rule> {
         aks_engine::RULES,
         azure::RULES,
         change::RULES,
+        logged::RULES,
         nsg::RULES,
         running::RULES,
         self_managed::RULES,

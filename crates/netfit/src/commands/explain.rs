@@ -1,20 +1,30 @@
 //! `netfit explain`.
 
+use std::path::{Path, PathBuf};
+
 use netfit_core::rules::{self, Rule};
+use netfit_formats::SourceMap;
 use serde::Serialize;
 
 use super::Status;
-use crate::args::Format;
+use crate::args::{FailOn, Format};
 use crate::error::{Error, Result};
-use crate::report::json;
-use crate::suggest;
+use crate::report::{Report, json};
 use crate::terminal::{self, BOLD, paint};
+use crate::{log, suggest};
 
-/// Explain a rule, or list them all
+/// Explain a rule or the failures in a log, or list all rules
 #[derive(clap::Args)]
+#[command(
+    after_help = "Exit status with --log: 0 nothing recognised, 1 a known failure, 2 an unreadable input."
+)]
 pub struct Args {
     /// The rule's name, as a finding shows it
     rule: Option<String>,
+
+    /// Find known failures in a journal, events, `kubectl describe` or Azure's output; `-` is standard input
+    #[arg(long, value_name = "FILE", conflicts_with = "rule")]
+    log: Option<PathBuf>,
 
     /// How to print the answer
     #[arg(long, value_enum, default_value_t)]
@@ -22,6 +32,9 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Status> {
+    if let Some(path) = &args.log {
+        return explain_log(path, args.format);
+    }
     let rule = args.rule.as_deref().map(find).transpose()?;
     terminal::print(&match (args.format, rule) {
         (Format::Text, Some(rule)) => explanation(rule),
@@ -30,6 +43,16 @@ pub fn run(args: &Args) -> Result<Status> {
         (Format::Json, None) => as_json(&rules::all()),
     })?;
     Ok(Status::Passed)
+}
+
+fn explain_log(path: &Path, format: Format) -> Result<Status> {
+    let mut map = SourceMap::default();
+    let outcome = log::scan(path, &mut map)?;
+    let mut report = Report::new(map).without_errors_say("no known network failure recognised");
+    outcome.findings.into_iter().for_each(|finding| report.add_finding(None, finding));
+    outcome.not_checked.into_iter().for_each(|entry| report.skip(None, entry));
+    terminal::print(&report.render(format))?;
+    Ok(FailOn::Error.status(&report))
 }
 
 fn find(name: &str) -> Result<&'static Rule> {

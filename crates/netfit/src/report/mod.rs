@@ -23,6 +23,8 @@ pub struct Report {
     findings: Vec<Reported>,
     ignored: Vec<(Reported, Excuse)>,
     not_checked: Vec<Skipped>,
+    /// Takes the place of "ok" where finding nothing proves nothing.
+    nothing_found: Option<&'static str>,
 }
 
 /// A cluster's place in [`Report::clusters`].
@@ -62,7 +64,12 @@ impl Report {
             findings: Vec::new(),
             ignored: Vec::new(),
             not_checked: Vec::new(),
+            nothing_found: None,
         }
+    }
+
+    pub fn without_errors_say(self, words: &'static str) -> Report {
+        Report { nothing_found: Some(words), ..self }
     }
 
     pub fn add_cluster(&mut self, cluster: &Cluster, Assessment { model, outcome }: Assessment) {

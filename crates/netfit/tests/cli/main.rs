@@ -9,5 +9,6 @@ mod input;
 mod k3s;
 mod kubeadm;
 mod node_dumps;
+mod logs;
 mod support;
 mod verdict;

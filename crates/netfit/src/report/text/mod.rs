@@ -65,6 +65,9 @@ fn verdict(report: &Report) -> String {
     };
     let mut parts: Vec<String> =
         [tally(Severity::Error, RED), tally(Severity::Warning, YELLOW)].into_iter().flatten().collect();
+    if parts.is_empty() {
+        parts.extend(report.nothing_found.map(str::to_owned));
+    }
     match report.not_checked.len() as u64 {
         0 if parts.is_empty() => parts.push(paint(GREEN, "ok")),
         0 => {}

@@ -1,0 +1,27 @@
+//! One table of symptoms for each program or cloud.
+
+mod api_server;
+mod azure;
+mod cni;
+mod controller_manager;
+mod flannel;
+mod kubeadm;
+mod kubelet;
+mod rancher;
+
+use super::Symptom;
+
+pub fn all() -> impl Iterator<Item = &'static Symptom> {
+    [
+        api_server::SYMPTOMS,
+        azure::SYMPTOMS,
+        cni::SYMPTOMS,
+        controller_manager::SYMPTOMS,
+        flannel::SYMPTOMS,
+        kubeadm::SYMPTOMS,
+        kubelet::SYMPTOMS,
+        rancher::SYMPTOMS,
+    ]
+    .into_iter()
+    .flatten()
+}

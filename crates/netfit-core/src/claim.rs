@@ -16,6 +16,8 @@ pub enum Role {
     /// A pod range that something else hands out.
     PodPool,
     Services,
+    /// A service range that a ServiceCIDR object adds. The controller manager does not know of it.
+    ServiceCidr,
     NodeAddress,
     /// A cloud subnet.
     Subnet,
@@ -29,6 +31,10 @@ impl Role {
     pub fn is_pods(self) -> bool {
         matches!(self, Role::PodBlocks | Role::PodPool)
     }
+
+    pub fn is_services(self) -> bool {
+        matches!(self, Role::Services | Role::ServiceCidr)
+    }
 }
 
 impl fmt::Display for Role {
@@ -37,6 +43,7 @@ impl fmt::Display for Role {
             Role::Bridge => "bridge",
             Role::PodBlocks | Role::PodPool => "pod range",
             Role::Services => "service range",
+            Role::ServiceCidr => "ServiceCIDR",
             Role::NodeAddress => "node address",
             Role::Subnet => "subnet",
             Role::VirtualNetwork => "virtual network",
@@ -92,15 +99,19 @@ impl Claim {
                 (Error, "every pod address is also a Service address")
             }
             (PodBlocks, Services) => (Note, "the controller manager skips the node blocks that Services use"),
-            (PodPool, Services) => (Error, "a pod and a Service can be given the same address"),
+            (PodPool, Services) | (PodBlocks | PodPool, ServiceCidr) => {
+                (Error, "a pod and a Service can be given the same address")
+            }
             (PodBlocks | PodPool, NodeAddress | Subnet) => {
                 (Error, "routes to pods hide the machines that have those addresses")
             }
             (PodBlocks | PodPool, Network) => (Error, "pods and nodes cannot reach hosts in the shared part"),
-            (Services, NodeAddress | Subnet) => {
+            (Services | ServiceCidr, NodeAddress | Subnet) => {
                 (Error, "a Service can be given a machine's address and take its traffic")
             }
-            (Services, Network) => (Warning, "each Service hides the host that has its address"),
+            (Services | ServiceCidr, Network) => {
+                (Warning, "each Service hides the host that has its address")
+            }
             (Bridge, PodBlocks | PodPool | NodeAddress | Subnet) => {
                 (Error, "each node routes the shared part to its own bridge")
             }

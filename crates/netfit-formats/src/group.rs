@@ -2,24 +2,26 @@
 
 mod azure;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use netfit_core::words::listed;
-use netfit_core::{Cluster, NotChecked};
+use netfit_core::{Cluster, NotChecked, Settings};
 
 use crate::library::{folder_of, normalized};
 use crate::part::{Part, Rank};
-use crate::source::SourceMap;
+use crate::source::{LIVE_PREFIX, SourceMap};
 
 /// Groups parts by what they are and where they lie.
 pub fn by_proximity(parts: Vec<Part>, map: &SourceMap) -> Vec<Cluster> {
-    let mut parts = azure::join_by_name(parts, map);
+    let mut parts = join_dumps(azure::join_by_name(parts, map), map);
     parts.sort_by_key(|part| part.rank);
     let mut groups: Vec<Group> = Vec::new();
     for mut part in parts {
         let path = normalized(&map.file(part.anchor.file).path);
         match home(&part, &path, &groups)[..] {
             [index] => groups[index].whole.absorb(part),
+            _ if part.rank == Rank::Detail => {}
             [] => groups.push(Group { whole: part, path, tied: false }),
             ref tied => {
                 let rivals = listed(tied.iter().map(|&index| map.place(groups[index].whole.anchor)));
@@ -58,11 +60,32 @@ pub fn as_one(parts: Vec<Part>, name: &str, map: &SourceMap) -> Vec<Cluster> {
         part.lists_all_nodes = false;
         match wholes.iter_mut().find(|whole| whole.accepts(&part)) {
             Some(whole) => whole.absorb(part),
+            None if part.rank == Rank::Detail => {}
             None => wholes.push(part),
         }
     }
     wholes.retain(|whole| !whole.lacks_a_platform());
     wholes.into_iter().map(|whole| cluster(whole, name.to_owned())).collect()
+}
+
+/// What one `kubectl get` printed, or one read of a running cluster gave, stays together wherever it goes.
+fn join_dumps(mut parts: Vec<Part>, map: &SourceMap) -> Vec<Part> {
+    parts.sort_by_key(|part| part.rank);
+    let mut joined: Vec<Part> = Vec::new();
+    let mut first_of: HashMap<&Path, usize> = HashMap::new();
+    for part in parts {
+        let path = map.file(part.anchor.file).path.as_path();
+        let is_live = path.to_str().is_some_and(|path| path.starts_with(LIVE_PREFIX));
+        if is_live || matches!(part.rank, Rank::Dump | Rank::Detail) {
+            let first = *first_of.entry(if is_live { folder_of(path) } else { path }).or_insert(joined.len());
+            if let Some(whole) = joined.get_mut(first).filter(|whole| whole.accepts(&part)) {
+                whole.absorb(part);
+                continue;
+            }
+        }
+        joined.push(part);
+    }
+    joined
 }
 
 struct Group {
@@ -94,6 +117,9 @@ fn shared_depth(one: &Path, other: &Path) -> usize {
     one.components().zip(other.components()).take_while(|(ours, theirs)| ours == theirs).count()
 }
 
-fn cluster(whole: Part, name: String) -> Cluster {
+fn cluster(mut whole: Part, name: String) -> Cluster {
+    if let Settings::SelfManaged(settings) = &mut whole.settings {
+        settings.settle(&mut whole.outcome);
+    }
     Cluster { name, files: whole.files, anchor: whole.anchor, settings: whole.settings, read: whole.outcome }
 }

@@ -17,6 +17,8 @@ pub enum Rank {
     Dump,
     /// Adds to a cluster: a joining machine, a plugin's settings.
     Companion,
+    /// Adds to a cluster, and shows too little to stand for one: Pods, Services.
+    Detail,
 }
 
 /// How Azure's parts find each other.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::readers::rancher;
+use crate::readers::{described_nodes, rancher};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Syntax {
@@ -12,6 +12,8 @@ pub enum Syntax {
     Unit,
     /// flannel's `subnet.env`.
     SubnetEnv,
+    /// What `kubectl describe node` prints.
+    NodeDescription,
     /// The output of `systemctl status`.
     UnitStatus,
 }
@@ -38,6 +40,12 @@ const MARKERS: &[&str] = &[
     "global.clusterCIDR",
     "podCidr",
     "podCIDR",
+    "podIP",
+    "clusterIPs",
+    "ServiceCIDR",
+    "Kubelet Version",
+    "kube-apiserver",
+    "kube-controller-manager",
     "calico",
     "cilium",
     "tigera",
@@ -115,6 +123,8 @@ pub fn syntaxes(path: &Path, text: &str) -> &'static [Syntax] {
         &[UnitStatus, Shell]
     } else if ["[Unit]", "[Service]", "[Install]"].contains(&content) {
         &[Unit]
+    } else if described_nodes::is_description(text) {
+        &[NodeDescription]
     } else if content.starts_with("FLANNEL_") {
         &[SubnetEnv, Shell]
     } else if content.starts_with(['{', '[']) || content.starts_with("/*") {

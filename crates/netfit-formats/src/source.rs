@@ -8,6 +8,9 @@ use netfit_core::{FileId, Span};
 
 use crate::syntax::Text;
 
+/// Starts the name of a folder that holds what was read from one running cluster.
+pub const LIVE_PREFIX: &str = "live:";
+
 /// Where files come from. Readers never touch the file system themselves.
 pub trait Sources {
     /// The file's bytes. One of more than `limit` bytes is refused unread, as [`io::ErrorKind::FileTooLarge`].

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Addressing, Ipam, Layout, Node, PluginKind};
+use super::{Addressing, Ipam, Layout, Node, PluginKind, SelfManaged, services};
 use crate::budget::{Budget, Demand, Phase, PoolDemand};
 use crate::net::{AddrRange, Cidr, Count, Family, block_count, blocks_touched};
 use crate::rules::self_managed::node_mask_out_of_bounds::is_usable;
 use crate::rules::shared::max_pods_exceeds_node_range::NodeBlock;
-use crate::rules::shared::{nodes_exceed_pod_range, services_exceed_range};
+use crate::rules::shared::nodes_exceed_pod_range;
 use crate::value::{all_known, known};
 use crate::words::{counted, listed};
 use crate::{Facts, Label, Model, NotChecked, Outcome, Severity, Sourced, Value};
@@ -26,6 +26,8 @@ struct Pool {
     /// Empty where they cannot be known.
     masks: Vec<(Family, Sourced<u8>)>,
     running: bool,
+    /// The pods on its fullest node.
+    most_pods: Option<Count>,
 }
 
 /// The budgets and the pod limit, without claims.
@@ -48,9 +50,7 @@ pub(super) fn model(layout: &Layout, facts: &Facts, outcome: &mut Outcome) -> Mo
             .budgets
             .extend(node_blocks(layout).map(|(range, mask)| node_budget(layout, facts, range, &mask)));
     }
-    model.budgets.extend(
-        layout.service_ranges.iter().map(|range| services_exceed_range::budget(range, layout.version)),
-    );
+    model.budgets.extend(services::budgets(layout, outcome));
     model
 }
 
@@ -99,7 +99,7 @@ fn new_blocks(layout: &Layout) -> Vec<(Family, Sourced<u8>)> {
 
 fn pools(layout: &Layout) -> Vec<Pool> {
     let settings = layout.settings;
-    let running = running_pools(&settings.nodes);
+    let running = running_pools(settings);
     // Nodes show their own limits. Files add to that only where they set up hosts or configure kubelet.
     let files_add_nothing =
         settings.hosts.is_empty() && settings.kubelets.iter().all(|kubelet| kubelet.max_pods.is_none());
@@ -118,6 +118,7 @@ fn pools(layout: &Layout) -> Vec<Pool> {
                 limited_per_core,
                 masks: masks.clone(),
                 running: false,
+                most_pods: None,
             });
         }
     }
@@ -125,7 +126,8 @@ fn pools(layout: &Layout) -> Vec<Pool> {
     pools
 }
 
-fn running_pools(nodes: &[Node]) -> Vec<Pool> {
+fn running_pools(settings: &SelfManaged) -> Vec<Pool> {
+    let nodes = &settings.nodes;
     let mut alike: BTreeMap<_, Vec<&Node>> = BTreeMap::new();
     // A node that still waits for its block says nothing about capacity, unless no node has one.
     let blocks_in_use = nodes.iter().any(|node| !node.pod_ranges.is_empty());
@@ -147,6 +149,7 @@ fn running_pools(nodes: &[Node]) -> Vec<Pool> {
             .map(|range| (range.value.family(), range.with(range.value.prefix())))
             .collect(),
         running: true,
+        most_pods: nodes.iter().filter_map(|node| settings.running.pod_count(node)).max(),
     };
     alike.into_values().map(pool).collect()
 }
@@ -164,6 +167,7 @@ fn pod_budgets(layout: &Layout, pool: &Pool, named: bool) -> Vec<Budget> {
             host_network_pods: layout.distribution.host_network_pods(),
         };
         let mut budget = block.budget(if named { &pool.name } else { "" }, severity(certain));
+        budget.used = pool.most_pods;
         if !layout.addressing.uses_node_blocks() {
             budget.notes.push(ASSUMES_NODE_BLOCKS.into());
             budget.hint = Some("if the plugin uses podCIDRs".into());

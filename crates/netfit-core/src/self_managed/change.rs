@@ -81,6 +81,18 @@ impl Change {
             Change::Ranges(RangeKind::Proxy, ranges) => {
                 format!("set kube-proxy's `clusterCIDR` to {}", comma_separated(ranges))
             }
+            Change::Ranges(RangeKind::Pods, ranges) if distribution == Distribution::Kubernetes => {
+                format!("set kube-controller-manager's `--cluster-cidr={}`{servers}", comma_separated(ranges))
+            }
+            Change::Ranges(RangeKind::Services, ranges) if distribution == Distribution::Kubernetes => {
+                format!(
+                    "set the control plane's `--service-cluster-ip-range={}`{servers}",
+                    comma_separated(ranges)
+                )
+            }
+            Change::Mask(flag, Some(mask)) if distribution == Distribution::Kubernetes => {
+                format!("set kube-controller-manager's `--{}={mask}`{servers}", flag.name())
+            }
             Change::Ranges(kind, ranges) => {
                 set(kind.setting(distribution, on_command_line), comma_separated(ranges))
             }

@@ -50,6 +50,9 @@ impl<'a> Layout<'a> {
         });
         let written_dns = server.and_then(|server| server.dns.clone());
         let dns = written_dns.unwrap_or_else(|| installer_service_ranges.iter().map(default_dns).collect());
+        let told =
+            server.and_then(|server| server.api_service_ranges.clone()).unwrap_or(installer_service_ranges);
+        let observed = settings.running.default_service_ranges().filter(|_| known(&told).next().is_none());
         Layout {
             settings,
             distribution,
@@ -57,9 +60,7 @@ impl<'a> Layout<'a> {
             server,
             pod_ranges: allocator.ranges.clone().unwrap_or_else(|| installer_pod_ranges.clone()),
             installer_pod_ranges,
-            service_ranges: server
-                .and_then(|server| server.api_service_ranges.clone())
-                .unwrap_or(installer_service_ranges),
+            service_ranges: observed.unwrap_or(told),
             dns,
             allocates,
             allocator,

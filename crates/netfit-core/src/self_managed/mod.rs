@@ -9,15 +9,20 @@ mod distribution;
 mod layout;
 mod plugin;
 mod remedies;
+mod running;
+mod services;
 mod settings;
 mod shared_rules;
+mod static_pods;
 
 pub(crate) use capacity::DEFAULT_MAX_PODS;
 pub use change::{Change, RangeKind};
 pub use distribution::Distribution;
 pub use layout::Layout;
 pub use plugin::{Addressing, Ipam, Plugin, PluginKind};
+pub use running::{Placement, Pod, Running, ServiceCidr, Stray};
 pub use settings::{Allocator, Flannel, Form, Host, Kubelet, MaskFlag, Node, Ranges, SelfManaged, Server};
+pub use static_pods::StaticPod;
 
 use crate::claim::{Claim, Role};
 use crate::platform::Platform;
@@ -31,9 +36,10 @@ impl Platform for SelfManaged {
     fn translate(&self, facts: &Facts, outcome: &mut Outcome) -> Model {
         let layout = Layout::of(self, facts);
         if self.servers.is_empty() {
+            let shows_services = known(&layout.service_ranges).next().is_some();
             outcome.skip(
                 NotChecked::new(
-                    "pod and service ranges",
+                    if shows_services { "the pod range" } else { "pod and service ranges" },
                     "the inputs do not show the control plane's settings",
                 )
                 .supply(format!("add {}", self.distribution.where_ranges_live())),
@@ -41,7 +47,9 @@ impl Platform for SelfManaged {
         }
         rules::check(&layout, outcome);
         shared_rules::check(&layout, outcome);
-        Model { claims: claims(&layout), ..capacity::model(&layout, facts, outcome) }
+        let model = Model { claims: claims(&layout), ..capacity::model(&layout, facts, outcome) };
+        crate::rules::running::check(&layout, &model, outcome);
+        model
     }
 
     fn candidates(&self, finding: &Finding, model: &Model, facts: &Facts) -> Vec<Vec<Change>> {
@@ -72,5 +80,5 @@ fn claims(layout: &Layout) -> Vec<Claim> {
         .chain(observed)
         .filter(|address| !address.value.is_unspecified() && seen.insert(address.value))
         .map(|address| Claim::new(Role::NodeAddress, address));
-    pods.chain(services).chain(nodes).collect()
+    pods.chain(services).chain(services::added_claims(layout)).chain(nodes).collect()
 }

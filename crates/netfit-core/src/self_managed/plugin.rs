@@ -23,6 +23,8 @@ pub enum PluginKind {
     Calico,
     Cilium,
     Weave,
+    /// No input names it, but running pods show that it uses node blocks.
+    Unnamed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +47,7 @@ pub enum Addressing {
     },
     /// The installer brings none and the inputs show none, or several. Most plugins use node blocks.
     Unseen,
-    /// The packaged plugin is replaced by one that the inputs do not show. Such a one seldom uses node blocks.
+    /// One that the inputs do not show replaces the packaged plugin, or puts pods outside their nodes' blocks.
     Replaced,
 }
 
@@ -63,6 +65,7 @@ impl fmt::Display for PluginKind {
             PluginKind::Calico => "Calico",
             PluginKind::Cilium => "Cilium",
             PluginKind::Weave => "Weave Net",
+            PluginKind::Unnamed => "the network plugin",
         })
     }
 }
@@ -76,12 +79,18 @@ impl Addressing {
             choice.as_ref().and_then(Value::get).and_then(|choice| distribution.packaged_plugin(choice));
 
         let Some(kind) = packaged.or_else(|| sole_kind(&settings.plugins)) else {
-            return if choice.is_some() { Addressing::Replaced } else { Addressing::Unseen };
+            return match settings.placement().shows_node_blocks() {
+                Some(true) => {
+                    Addressing::Known { kind: PluginKind::Unnamed, ipam: Ipam::HostLocal, pools: Vec::new() }
+                }
+                None if choice.is_none() => Addressing::Unseen,
+                _ => Addressing::Replaced,
+            };
         };
         let shown =
             || settings.plugins.iter().map(|plugin| &plugin.value).filter(|plugin| plugin.kind == kind);
         let ipam = shown().find_map(|plugin| plugin.ipam).unwrap_or(match kind {
-            PluginKind::Flannel | PluginKind::Canal => Ipam::HostLocal,
+            PluginKind::Flannel | PluginKind::Canal | PluginKind::Unnamed => Ipam::HostLocal,
             // RKE2's chart sets `ipam.mode: kubernetes`.
             PluginKind::Cilium if packaged.is_some() && distribution == Distribution::Rke2 => {
                 Ipam::NodeBlocks

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 
-use super::{Distribution, Plugin};
+use super::{Distribution, Plugin, Running};
 use crate::net::{Cidr, Family};
 use crate::{Sourced, Span, Value, Version};
 
@@ -27,6 +27,7 @@ pub struct SelfManaged {
     pub proxy_ranges: Vec<Ranges>,
     /// The Nodes of the running cluster.
     pub nodes: Vec<Node>,
+    pub running: Running,
 }
 
 impl SelfManaged {
@@ -45,6 +46,7 @@ impl SelfManaged {
         self.plugins.extend(other.plugins);
         self.flannel.extend(other.flannel);
         self.proxy_ranges.extend(other.proxy_ranges);
+        self.running.merge(other.running);
 
         let present: std::collections::HashSet<_> =
             self.nodes.iter().map(|node| node.name.value.clone()).collect();

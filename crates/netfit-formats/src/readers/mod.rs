@@ -4,6 +4,7 @@ pub mod aks_engine;
 pub mod azure;
 mod cloud_init;
 mod components;
+pub mod described_nodes;
 mod flannel;
 mod kubeadm;
 mod nodes;
@@ -11,6 +12,8 @@ mod objects;
 mod plugins;
 pub mod rancher;
 mod script;
+mod static_pods;
+mod workload;
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -149,6 +152,7 @@ impl<'a> Reader<'a> {
             Syntax::Shell => script::read(&shell::parse(text)?, text, self),
             Syntax::Unit => rancher::read_unit(text, self)?,
             Syntax::UnitStatus => rancher::read_status(text, self),
+            Syntax::NodeDescription => self.add(described_nodes::read(text)),
             Syntax::SubnetEnv => self.add(flannel::subnet_env(text)),
         })
     }
@@ -173,7 +177,8 @@ impl<'a> Reader<'a> {
             let part = api_model
                 .or_else(|| flannel::net_conf(document))
                 .or_else(|| flannel::helm_values(document))
-                .or_else(|| plugins::helm_values(document));
+                .or_else(|| plugins::helm_values(document))
+                .or_else(|| workload::server_version(document));
             recognised |= self.add(part)
                 || rancher::read_config(document, text, path, named, self)
                 || cloud_init::read(document, text, self)?;

@@ -1,7 +1,7 @@
 //! Node objects: their blocks and addresses, and what they tell of the installer and the network plugin.
 
 use netfit_core::self_managed::{self, Distribution, Plugin, PluginKind, SelfManaged};
-use netfit_core::{Outcome, Sourced};
+use netfit_core::{Outcome, Sourced, Span};
 
 use super::objects::Object;
 use super::rancher;
@@ -19,33 +19,51 @@ const PLUGIN_MARKS: [(PluginKind, &[&str], &str); 4] = [
 
 /// All the Nodes of one file, as one part.
 pub fn read(objects: &[Object]) -> Option<Part> {
-    let is_node = |object: &&Object| object.kind == "Node" && object.group.is_empty();
-    let named = objects
-        .iter()
-        .filter(is_node)
-        .filter_map(|node| Some((node.body.text_at(&["metadata", "name"])?, node)));
-    let nodes: Vec<(&Text, &Object)> = named.collect();
-    let &(first_name, first) = nodes.first()?;
+    let nodes = || objects.iter().filter(|object| object.kind == "Node" && object.group.is_empty());
+    let bodies: Vec<&Node> = nodes().map(|node| node.body).collect();
+    let part = Nodes::read(&bodies)?.into_part();
+    Some(Part { lists_all_nodes: nodes().next()?.listed, ..part })
+}
 
-    let mut outcome = Outcome::default();
-    let distribution = nodes.iter().find_map(|(_, node)| distribution(node.body));
-    let mut settings = SelfManaged::default();
-    settings.merge(SelfManaged {
-        // No kubelet is newer than the API server, and the control plane's own is as new.
-        version: nodes.iter().filter_map(|(_, node)| kubelet_version(node.body)?.parse().ok()).max(),
-        nodes: nodes.iter().map(|(name, node)| self::node(name, node.body, &mut outcome)).collect(),
-        plugins: nodes.iter().find_map(|(_, node)| plugin(node.body)).into_iter().collect(),
-        servers: nodes
-            .iter()
-            .filter_map(|(name, node)| rancher::running_server(name, node.body, &mut outcome))
-            .collect(),
-        ..SelfManaged::default()
-    });
-    let installers = distribution.as_ref().map_or(ANY_INSTALLER, std::slice::from_ref);
-    Some(Part {
-        lists_all_nodes: first.listed,
-        ..Part::self_managed(Rank::Dump, first_name.span(), installers, settings, outcome)
-    })
+/// What some Node objects say about their cluster.
+pub struct Nodes {
+    anchor: Span,
+    distribution: Option<Distribution>,
+    pub settings: SelfManaged,
+    pub outcome: Outcome,
+}
+
+impl Nodes {
+    pub fn read(bodies: &[&Node]) -> Option<Nodes> {
+        let nodes: Vec<(&Text, &Node)> =
+            bodies.iter().filter_map(|&body| Some((body.text_at(&["metadata", "name"])?, body))).collect();
+        let anchor = nodes.first()?.0.span();
+
+        let mut outcome = Outcome::default();
+        let mut settings = SelfManaged::default();
+        settings.merge(SelfManaged {
+            // No kubelet is newer than the API server, and the control plane's own is as new.
+            version: nodes.iter().filter_map(|(_, body)| kubelet_version(body)?.parse().ok()).max(),
+            nodes: nodes.iter().map(|(name, body)| node(name, body, &mut outcome)).collect(),
+            plugins: nodes.iter().find_map(|(_, body)| plugin(body)).into_iter().collect(),
+            servers: nodes
+                .iter()
+                .filter_map(|(name, body)| rancher::running_server(name, body, &mut outcome))
+                .collect(),
+            ..SelfManaged::default()
+        });
+        Some(Nodes {
+            anchor,
+            distribution: nodes.iter().find_map(|(_, body)| distribution(body)),
+            settings,
+            outcome,
+        })
+    }
+
+    pub fn into_part(self) -> Part {
+        let installers = self.distribution.as_ref().map_or(ANY_INSTALLER, std::slice::from_ref);
+        Part::self_managed(Rank::Dump, self.anchor, installers, self.settings, self.outcome)
+    }
 }
 
 fn node(name: &Text, body: &Node, outcome: &mut Outcome) -> self_managed::Node {
@@ -87,12 +105,19 @@ fn annotation<'a>(node: &'a Node, prefix: &str) -> Option<&'a Text> {
 }
 
 fn distribution(node: &Node) -> Option<Distribution> {
-    let version = kubelet_version(node).map_or("", Text::as_str);
-    let is_marked = |distribution: &Distribution| {
-        let id = distribution.id();
-        annotation(node, &format!("{id}.")).is_some() || version.contains(&format!("+{id}"))
-    };
-    [Distribution::Rke2, Distribution::K3s, Distribution::Kubeadm].into_iter().find(is_marked)
+    let is_marked =
+        |distribution: &Distribution| annotation(node, &format!("{}.", distribution.id())).is_some();
+    let marked =
+        || [Distribution::Rke2, Distribution::K3s, Distribution::Kubeadm].into_iter().find(is_marked);
+    kubelet_version(node).and_then(|version| distribution_of_version(version)).or_else(marked)
+}
+
+/// k3s and RKE2 sign their versions: `v1.34.3+k3s1`.
+pub fn distribution_of_version(version: &str) -> Option<Distribution> {
+    let (_, build) = version.split_once('+')?;
+    [Distribution::Rke2, Distribution::K3s]
+        .into_iter()
+        .find(|distribution| build.starts_with(distribution.id()))
 }
 
 fn plugin(node: &Node) -> Option<Sourced<Plugin>> {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use netfit_core::{NotChecked, Span};
 
-use super::{Reader, components, flannel, kubeadm, nodes, plugins, rancher};
+use super::{Reader, components, flannel, kubeadm, nodes, plugins, rancher, static_pods, workload};
 use crate::syntax::{Node, Text, json, yaml};
 
 /// One object, with the kind that it states or that its list implies.
@@ -42,6 +42,8 @@ pub fn read(documents: &[Node], reader: &mut Reader) -> bool {
     let objects: Vec<Object> = documents.iter().flat_map(unpacked).collect();
     let mut recognised = reader.add(kubeadm::configuration(&objects, reader.library.map, false));
     recognised |= reader.add(nodes::read(&objects));
+    recognised |= reader.add(static_pods::read(&objects, reader.library.map));
+    recognised |= reader.add(workload::read(&objects));
     for object in objects {
         recognised |= match (object.group, object.kind) {
             ("kubelet.config.k8s.io", "KubeletConfiguration") => {

@@ -69,8 +69,14 @@ sparse! {
     pub struct ServiceCidr { metadata: ServiceCidrMetadata, spec: ServiceCidrSpec }
     struct ServiceCidrMetadata { name: String, deletion_timestamp: Option<String> }
     struct ServiceCidrSpec { cidrs: Vec<String> }
+}
 
-    pub struct ConfigMap { api_version: String, kind: String, metadata: Name, data: BTreeMap<String, String> }
+#[derive(Debug, Deserialize)]
+pub struct ConfigMap {
+    #[serde(skip)]
+    pub name: &'static str,
+    #[serde(default)]
+    pub data: BTreeMap<String, String>,
 }
 
 /// The annotations that tell the installer and the network plugin, by how they start.
@@ -101,14 +107,8 @@ impl Listed for Node {
 
 const CONTROL_PLANE: [&str; 2] = ["kube-apiserver", "kube-controller-manager"];
 
-/// The control plane's flags that bear on the network, by how they start. Others can hold secrets.
-const NETWORK_FLAGS: [&str; 5] = [
-    "advertise-address",
-    "allocate-node-cidrs",
-    "cluster-cidr",
-    "node-cidr-mask-size",
-    "service-cluster-ip-range",
-];
+/// The control plane's flags that bear on the network have one of these in their name. Others can hold secrets.
+const NETWORK_FLAGS: [&str; 3] = ["advertise-address", "cidr", "ip-range"];
 
 impl Listed for Pod {
     const PLURAL: &str = "pods";
@@ -137,8 +137,8 @@ impl Container {
             self.command.iter().chain(&self.args).flat_map(|word| word.split_whitespace()).peekable();
         let mut command = vec![self.name.clone()];
         while let Some(word) = words.next() {
-            let name = word.strip_prefix("--").unwrap_or_default().replace('_', "-");
-            if NETWORK_FLAGS.iter().any(|flag| name.starts_with(flag)) {
+            let name = word.strip_prefix("--").and_then(|flag| flag.split('=').next()).unwrap_or_default();
+            if NETWORK_FLAGS.iter().any(|mark| name.replace('_', "-").contains(mark)) {
                 command.push(word.to_owned());
                 command.extend(
                     words.next_if(|next| !word.contains('=') && !next.starts_with('-')).map(Into::into),
@@ -189,6 +189,6 @@ pub(super) const CONFIG_MAPS: [Wanted; 10] = [
 impl Wanted {
     pub fn trim(&self, mut config_map: ConfigMap) -> ConfigMap {
         config_map.data.retain(|key, _| self.keys.contains(&key.as_str()));
-        config_map
+        ConfigMap { name: self.name, ..config_map }
     }
 }

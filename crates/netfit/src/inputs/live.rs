@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use netfit_core::NotChecked;
 use netfit_core::words::listed;
-use netfit_formats::{Input, Sources};
-use netfit_kube::survey::{self, Cause, Gap, Survey};
+use netfit_formats::{Input, LIVE_PREFIX, Sources};
+use netfit_kube::survey::{self, Cause, ConfigMap, Gap, Survey};
 use netfit_kube::{Error as KubeError, Target};
 use serde::Serialize;
 
@@ -68,13 +68,24 @@ impl Live {
     }
 
     fn of(survey: Survey) -> Result<Live> {
-        let name = format!("live:{}", survey.context);
+        let name = format!("{LIVE_PREFIX}{}", survey.context);
         let mut live = Live { name, files: Vec::new(), not_checked: survey.gaps.iter().map(admit).collect() };
         live.add_list("nodes.json", "NodeList", survey.nodes)?;
         live.add_list("pods.json", "PodList", survey.pods)?;
         live.add_list("services.json", "ServiceList", survey.services)?;
         live.add_list("servicecidrs.json", "ServiceCIDRList", survey.service_cidrs)?;
-        live.add_list("configmaps.json", "ConfigMapList", survey.config_maps)?;
+        if !survey.config_maps.is_empty() {
+            // Another program may keep something else under one of these names, so they need not be recognised.
+            live.add(
+                "configmaps.yaml",
+                false,
+                survey.config_maps.iter().map(as_yaml).collect::<String>().into(),
+            );
+        }
+        if let Some(version) = survey.version {
+            let json = serde_json::json!({ "serverVersion": { "gitVersion": version } });
+            live.add("version.json", true, format!("{json:#}").into());
+        }
         Ok(live)
     }
 
@@ -86,13 +97,27 @@ impl Live {
         }
 
         if !items.is_empty() {
-            let path = PathBuf::from(format!("{}/{file}", self.name));
-            let json = serde_json::to_vec_pretty(&List { kind, items });
-            let bytes = json.map_err(|error| Error::at(path.display(), error))?;
-            self.files.push((Input { path, named: kind == "NodeList", cluster: None }, bytes));
+            let json =
+                serde_json::to_vec_pretty(&List { kind, items }).map_err(|error| Error::at(file, error))?;
+            self.add(file, true, json);
         }
         Ok(())
     }
+
+    fn add(&mut self, file: &str, named: bool, content: Vec<u8>) {
+        let path = PathBuf::from(format!("{}/{file}", self.name));
+        self.files.push((Input { path, named, cluster: None }, content));
+    }
+}
+
+/// In JSON each value would be one long line. As a YAML block it keeps its lines, so a finding can quote one.
+fn as_yaml(config_map: &ConfigMap) -> String {
+    let mut yaml = format!("---\nkind: ConfigMap\nmetadata:\n  name: {}\ndata:\n", config_map.name);
+    for (key, value) in &config_map.data {
+        yaml += &format!("  {key}: |2-\n");
+        yaml.extend(value.lines().map(|line| format!("    {line}\n")));
+    }
+    yaml
 }
 
 impl Sources for Live {

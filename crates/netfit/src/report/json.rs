@@ -122,7 +122,7 @@ impl<'a> Range<'a> {
         let role = match claim.role {
             Role::Bridge => "bridge",
             Role::PodBlocks | Role::PodPool => "pods",
-            Role::Services => "services",
+            Role::Services | Role::ServiceCidr => "services",
             Role::NodeAddress => "node-address",
             Role::Subnet => "subnet",
             Role::VirtualNetwork => "virtual-network",

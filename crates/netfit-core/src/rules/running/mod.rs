@@ -1,3 +1,22 @@
 //! Rules that need a running cluster's Pods and Services.
 
-rules! {}
+use crate::net::Count;
+use crate::self_managed::Layout;
+use crate::{Model, Outcome};
+
+rules! {
+    node_nearly_full,
+    pod_outside_node_range,
+    service_range_nearly_full,
+}
+
+pub(crate) fn check(layout: &Layout, model: &Model, outcome: &mut Outcome) {
+    pod_outside_node_range::check(layout, outcome);
+    node_nearly_full::check(layout, outcome);
+    service_range_nearly_full::check(model, outcome);
+}
+
+/// Whether nine tenths or more are taken.
+fn is_nearly_full(used: Count, limit: Count) -> bool {
+    used > 0 && used >= limit - limit / 10
+}

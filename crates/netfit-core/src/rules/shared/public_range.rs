@@ -1,5 +1,5 @@
 use super::reserved_range::reservation;
-use crate::claim::{Claim, Role};
+use crate::claim::Claim;
 use crate::net::{Family, is_private};
 use crate::rules::Rule;
 use crate::{Finding, Kind, Outcome, Severity};
@@ -18,7 +18,7 @@ cluster-cidr: 172.42.0.0/16   # private space ends at 172.31.255.255
 };
 
 pub fn check(claims: &[Claim], outcome: &mut Outcome) {
-    for claim in claims.iter().filter(|claim| claim.role.is_pods() || claim.role == Role::Services) {
+    for claim in claims.iter().filter(|claim| claim.role.is_pods() || claim.role.is_services()) {
         let range = claim.range.value;
         if range.family() == Family::V6 || is_private(range) || reservation(claim).is_some() {
             continue;

@@ -19,6 +19,7 @@ otherwise. Name the networks that the cluster must live beside with `--network N
 | Service range with a `--network` | warning |
 | Service range inside a pod range that the controller manager cuts up (it skips those blocks) | note |
 | Service range inside a pod range that something else hands out | error |
+| A range that a ServiceCIDR adds, with the pod range (the controller manager does not know of it) | error |
 | A node's own bridge with the pod range, a node address or a subnet | error |
 | That bridge with the service range or a `--network` | warning |
 

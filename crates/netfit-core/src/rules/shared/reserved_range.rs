@@ -1,4 +1,4 @@
-use crate::claim::{Claim, Role};
+use crate::claim::Claim;
 use crate::net::Cidr;
 use crate::rules::Rule;
 use crate::{Finding, Kind, Outcome, Severity};
@@ -29,7 +29,7 @@ const RESERVED: [(&str, &str, Severity); 8] = [
 ];
 
 pub fn check(claims: &[Claim], outcome: &mut Outcome) {
-    for claim in claims.iter().filter(|claim| claim.role.is_pods() || claim.role == Role::Services) {
+    for claim in claims.iter().filter(|claim| claim.role.is_pods() || claim.role.is_services()) {
         let Some((reserved, purpose, severity)) = reservation(claim) else { continue };
         let message = format!("{} {} overlaps the {purpose} range {reserved}", claim.title(), claim.range);
         let severity = if claim.doubt.is_some() { Severity::Warning } else { severity };

@@ -1,0 +1,92 @@
+//! The control plane's static pods, put together into servers.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+use super::{Allocator, Distribution, Form, MaskFlag, Ranges, SelfManaged, Server};
+use crate::{NotChecked, Outcome, Span, Value};
+
+/// The network flags of an API server's or a controller manager's pod.
+#[derive(Clone, Debug)]
+pub struct StaticPod {
+    /// The node that it runs on, or the folder of its manifest.
+    pub machine: String,
+    pub at: Span,
+    pub service_ranges: Option<Ranges>,
+    pub advertise_address: Option<Value<IpAddr>>,
+    /// `None` for an API server.
+    pub allocator: Option<Allocator>,
+}
+
+impl SelfManaged {
+    /// Draws the conclusions that need all of a cluster's inputs. It is called once, after the last merge.
+    pub fn settle(&mut self, outcome: &mut Outcome) {
+        let static_pods = std::mem::take(&mut self.running.static_pods);
+        let first_running = self.servers.iter().take_while(|server| server.form != Form::Running).count();
+        // Files may describe an upgrade. Otherwise the API server knows best.
+        self.version = match first_running {
+            0 => self.running.version.or(self.version),
+            _ => self.version.or(self.running.version),
+        };
+        // RKE2 writes its static pods anew at each start, from settings that say more than the pods do.
+        if self.distribution.is_rancher() && !self.servers.is_empty() {
+            return;
+        }
+        let mut machines: BTreeMap<&str, Vec<&StaticPod>> = BTreeMap::new();
+        for pod in &static_pods {
+            machines.entry(&pod.machine).or_default().push(pod);
+        }
+        let mut servers: Vec<Server> =
+            machines.values().map(|pods| server(pods, self.distribution)).collect();
+        servers.sort_by_key(|server| server.allocator.as_ref().is_some_and(is_unknown));
+        // They are what really runs, so they come before kubeadm's record of what should, unless they show less.
+        let is_partial = |server: &Server| missing_part(server).is_some();
+        let place = if servers.first().is_some_and(is_partial) { self.servers.len() } else { first_running };
+        self.servers.splice(place..place, servers);
+        if let Some(skipped) =
+            self.servers.first().filter(|_| place == 0 && !machines.is_empty()).and_then(missing_part)
+        {
+            outcome.skip(skipped);
+        }
+    }
+}
+
+fn is_unknown(allocator: &Allocator) -> bool {
+    allocator.enabled == Some(Value::Unknown)
+}
+
+fn missing_part(server: &Server) -> Option<NotChecked> {
+    let (what, program) = match &server.service_ranges {
+        _ if server.allocator.as_ref().is_some_and(is_unknown) => {
+            ("the pod range", "kube-controller-manager")
+        }
+        Some(ranges) if ranges[..] == [Value::Unknown] => ("the service range", "kube-apiserver"),
+        _ => return None,
+    };
+    let skipped = NotChecked::new(what, format!("the inputs do not show what {program} is told"));
+    Some(skipped.supply(format!("add {program}.yaml from /etc/kubernetes/manifests")).at(server.at))
+}
+
+/// The server that one machine's static pods make up. No installer's default applies to their flags.
+fn server(pods: &[&StaticPod], distribution: Distribution) -> Server {
+    let (managers, api_servers): (Vec<&StaticPod>, Vec<&StaticPod>) =
+        pods.iter().partition(|pod| pod.allocator.is_some());
+    let mut allocator = managers.iter().find_map(|pod| pod.allocator.clone()).unwrap_or_else(|| Allocator {
+        enabled: Some(Value::Unknown),
+        ranges: Some(vec![Value::Unknown]),
+        masks: MaskFlag::ALL.into_iter().map(|flag| (flag, Value::Unknown)).collect(),
+    });
+    allocator.enabled.get_or_insert(Value::default_of("Kubernetes", false));
+    let told = api_servers.iter().chain(&managers).find_map(|pod| pod.service_ranges.clone());
+    Server {
+        pod_ranges: Some(allocator.ranges.take().unwrap_or_default()),
+        service_ranges: Some(told.clone().unwrap_or(vec![Value::Unknown])),
+        // An installer has no say in these flags, so its own bounds do not apply.
+        api_service_ranges: told.filter(|_| distribution != Distribution::Kubernetes),
+        packaged_dns: false,
+        advertise_address: api_servers.iter().find_map(|pod| pod.advertise_address.clone()),
+        allocator: Some(allocator),
+        shared: distribution.shared_settings().iter().map(|setting| (setting.name, Value::Unknown)).collect(),
+        ..Server::new(&pods[0].machine, managers.first().unwrap_or(&pods[0]).at, Form::Running)
+    }
+}

@@ -1,0 +1,125 @@
+//! The Pods, Services and ServiceCIDRs of a running cluster, and `kubectl version`.
+//!
+//! A manifest of a Pod or a Service says nothing about a cluster. Only what an API server has filled in is read.
+
+use std::collections::{BTreeMap, HashSet};
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use netfit_core::self_managed::{Pod, Running, SelfManaged, ServiceCidr};
+use netfit_core::{Outcome, Span};
+
+use super::nodes;
+use super::objects::{Object, anchor};
+use crate::part::{ANY_INSTALLER, Part, Rank};
+use crate::setting::Setting;
+use crate::syntax::{Node, Text};
+
+/// Those of one file, as one part.
+pub fn read(objects: &[Object]) -> Option<Part> {
+    let bodies = |is_wanted: fn(&Object) -> bool| -> Vec<&Node> {
+        objects.iter().filter(|object| is_wanted(object)).map(|object| object.body).collect()
+    };
+    let (pods, services, cidrs) =
+        (bodies(is_running_pod), bodies(is_running_service), bodies(is_service_cidr));
+    let at = anchor(cidrs.first().or(services.first()).or(pods.first())?);
+
+    let mut outcome = Outcome::default();
+    let running = Running {
+        pods: (!pods.is_empty()).then(|| Arc::new(pods_by_node(&pods))),
+        cluster_ips: (!services.is_empty()).then(|| Arc::new(cluster_ips(&services))),
+        service_cidrs: cidrs.iter().flat_map(|body| service_cidr(body, &mut outcome)).collect(),
+        ..Running::default()
+    };
+    let rank =
+        if running.service_cidrs.iter().any(ServiceCidr::is_default) { Rank::Dump } else { Rank::Detail };
+    Some(Part::self_managed(
+        rank,
+        at,
+        ANY_INSTALLER,
+        SelfManaged { running, ..SelfManaged::default() },
+        outcome,
+    ))
+}
+
+/// What `kubectl version -o json` prints.
+pub fn server_version(document: &Node) -> Option<Part> {
+    let text = document.text_at(&["serverVersion", "gitVersion"])?;
+    let running = Running { version: text.parse().ok(), ..Running::default() };
+    let distribution = nodes::distribution_of_version(text);
+    let installers = distribution.as_ref().map_or(ANY_INSTALLER, std::slice::from_ref);
+    let settings = SelfManaged { running, ..SelfManaged::default() };
+    Some(Part::self_managed(Rank::Detail, text.span(), installers, settings, Outcome::default()))
+}
+
+fn is_running_pod(object: &Object) -> bool {
+    let has_status = |field| object.body.text_at(&["status", field]).is_some();
+    (object.group, object.kind) == ("", "Pod") && ["phase", "podIP"].into_iter().any(has_status)
+}
+
+fn is_running_service(object: &Object) -> bool {
+    let is_stored = || object.listed || object.body.at(&["metadata", "uid"]).is_some();
+    (object.group, object.kind) == ("", "Service")
+        && is_stored()
+        && object.body.at(&["spec", "clusterIP"]).is_some()
+}
+
+/// The items of the API server's own list state no group.
+fn is_service_cidr(object: &Object) -> bool {
+    object.kind == "ServiceCIDR" && ["", "networking.k8s.io"].contains(&object.group)
+}
+
+fn pods_by_node(pods: &[&Node]) -> BTreeMap<String, Vec<Pod>> {
+    let mut by_node: BTreeMap<String, Vec<Pod>> = BTreeMap::new();
+    for body in pods.iter().filter(|body| !is_finished(body)) {
+        if let Some(node) = body.text_at(&["spec", "nodeName"]) {
+            by_node.entry(node.to_string()).or_default().push(pod(body));
+        }
+    }
+    by_node
+}
+
+pub fn is_finished(pod: &Node) -> bool {
+    pod.text_at(&["status", "phase"]).is_some_and(|phase| matches!(phase.as_str(), "Succeeded" | "Failed"))
+}
+
+pub fn is_on_host_network(pod: &Node) -> bool {
+    pod.text_at(&["spec", "hostNetwork"]).is_some_and(|value| value.eq_ignore_ascii_case("true"))
+}
+
+fn pod(body: &Node) -> Pod {
+    let metadata = |key| body.text_at(&["metadata", key]).map(Text::as_str);
+    let name =
+        format!("{}/{}", metadata("namespace").unwrap_or("default"), metadata("name").unwrap_or_default());
+    let all = body.items_at(&["status", "podIPs"]).iter().filter_map(|entry| entry.text_at(&["ip"]));
+    let addresses = addresses(all, body.text_at(&["status", "podIP"])).filter(|_| !is_on_host_network(body));
+    Pod { name, addresses: addresses.collect() }
+}
+
+fn cluster_ips(services: &[&Node]) -> HashSet<IpAddr> {
+    let of_service = |body: &&Node| -> Vec<IpAddr> {
+        let all = body.items_at(&["spec", "clusterIPs"]).iter().filter_map(Node::text);
+        addresses(all, body.text_at(&["spec", "clusterIP"])).map(|(address, _)| address).collect()
+    };
+    services.iter().flat_map(of_service).collect()
+}
+
+/// The addresses of a dual-stack field, or else that of its older, single twin. A headless Service's `None` is none.
+fn addresses<'a>(
+    all: impl Iterator<Item = &'a Text>,
+    first: Option<&'a Text>,
+) -> impl Iterator<Item = (IpAddr, Span)> {
+    let mut all = all.peekable();
+    let first = first.filter(|_| all.peek().is_none());
+    all.chain(first).filter_map(|text| Some((text.parse().ok()?, text.span())))
+}
+
+fn service_cidr(body: &Node, outcome: &mut Outcome) -> Vec<ServiceCidr> {
+    let name = body.text_at(&["metadata", "name"]).map_or("", Text::as_str);
+    let terminating = body.at(&["metadata", "deletionTimestamp"]).is_some();
+    let texts = body.items_at(&["spec", "cidrs"]).iter().filter_map(Node::text);
+    texts
+        .filter_map(|text| Setting::new("cidrs", text).cidr(outcome).into_known())
+        .map(|range| ServiceCidr { name: name.to_owned(), range, terminating })
+        .collect()
+}

@@ -1,13 +1,15 @@
 //! aks-engine: scaling and upgrading make machines again, and leave the network as it was created.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 
 use super::{Comparison, Verdict};
 use crate::aks_engine::layout::{Group, Layout};
 use crate::aks_engine::{AksEngine, Field, Masters, OWNER, Plugin, Policy};
+use crate::azure::SubnetId;
 use crate::net::{Cidr, Family};
 use crate::value::known;
-use crate::{Facts, Value};
+use crate::{Facts, Origin, Sourced, Value};
 
 pub(super) fn compare(old: &AksEngine, new: &AksEngine, facts: &Facts) -> Comparison {
     let mut comparison = Comparison::default();
@@ -20,6 +22,7 @@ pub(super) fn compare(old: &AksEngine, new: &AksEngine, facts: &Facts) -> Compar
         comparison.value("networkPlugin", &old, &new, |_, _| fixed("the network plugin"));
     }
     cluster_wide(&mut comparison, old, new);
+    pool_names(&mut comparison, old, new);
     if let Some((old, new)) = old.masters.as_ref().zip(new.masters.as_ref()) {
         masters(&mut comparison, old, new);
     }
@@ -57,6 +60,17 @@ fn shown<T: Clone, U>(field: &Field<T>, show: impl Fn(&T) -> U) -> Vec<Value<U>>
     written(field).iter().map(show).collect()
 }
 
+/// Two subnets by name, or by whole ID where their networks differ. Azure ignores letter case.
+fn subnets(both: [&Field<SubnetId>; 2]) -> [Vec<Value<String>>; 2] {
+    let networks = both.map(|field| Some(field.get()?.network?.to_lowercase()));
+    let has_moved = matches!(&networks, [Some(old), Some(new)] if old != new);
+    let name = |id: &SubnetId| match id.network.as_ref().filter(|_| has_moved) {
+        Some(network) => format!("{network}/subnets/{}", id.name).to_lowercase(),
+        None => id.name.to_lowercase(),
+    };
+    both.map(|field| shown(field, name))
+}
+
 fn fix<T: Clone + PartialEq + Display>(
     comparison: &mut Comparison,
     setting: &str,
@@ -88,6 +102,19 @@ fn cluster_wide(comparison: &mut Comparison, old: &AksEngine, new: &AksEngine) {
     comparison.value("dockerBridgeSubnet", &old, &new, |_, _| on_new_machines("their Docker bridge"));
 }
 
+fn pool_names(comparison: &mut Comparison, old: &AksEngine, new: &AksEngine) {
+    let [old, new] = [old, new].map(|model| {
+        let names: BTreeSet<&str> = model.agents.iter().map(|pool| pool.name.as_str()).collect();
+        names
+            .into_iter()
+            .map(|name| Sourced::new(name, Origin::Derived(Vec::new())).into())
+            .collect::<Vec<_>>()
+    });
+    comparison.list("agent pools", &old, &new, |_, _| {
+        Verdict::safe("pools can be added to a running cluster and removed from it")
+    });
+}
+
 fn masters(comparison: &mut Comparison, old: &Masters, new: &Masters) {
     let both = [old, new];
     let first = both.map(|masters| written(&masters.first_static));
@@ -100,7 +127,7 @@ fn masters(comparison: &mut Comparison, old: &Masters, new: &Masters) {
     let [old, new] = both.map(|masters| written(&masters.vnet_cidr));
     comparison
         .list("vnetCidr", &old, &new, |_, _| on_new_machines("the range to which they do not masquerade"));
-    let subnet = both.map(|masters| shown(&masters.agent_subnet, |id| id.name.to_lowercase()));
+    let subnet = subnets(both.map(|masters| &masters.agent_subnet));
     fix(comparison, "agentVnetSubnetId", subnet, "the agents' subnet");
 }
 
@@ -131,7 +158,7 @@ fn pool(comparison: &mut Comparison, old: &Group, new: &Group, same_plugin: bool
         true => format!("{field} of the masters"),
         false => format!("{field} of pool {}", new.pool.name),
     };
-    let subnet = both.map(|pool| shown(&pool.subnet, |id| id.name.to_lowercase()));
+    let subnet = subnets(both.map(|pool| &pool.subnet));
     fix(comparison, &of_pool("vnetSubnetId"), subnet, "a pool's subnet");
     comparison.list(
         &of_pool("count"),

@@ -31,10 +31,11 @@ pub struct Diff {
 
 /// Judges the change from `old` to `new`. `text_at` gives the text of an input, to compare unknown values by.
 pub fn diff(old: &Cluster, new: &Cluster, facts: &Facts, text_at: &dyn Fn(Span) -> String) -> Diff {
-    let (mut old, mut new) = (old.clone(), new.clone());
+    let (mut old, mut new, mut facts) = (old.clone(), new.clone(), facts.clone());
     if let (Settings::SelfManaged(old), Settings::SelfManaged(new)) = (&mut old.settings, &mut new.settings) {
-        self_managed::share_knowledge(old, new);
+        self_managed::share_knowledge(old, new, &mut facts);
     }
+    let facts = &facts;
     let Comparison { mut changes, undecided, not_checked } = compare(&old, &new, facts);
     changes.sort_by_key(|change| std::cmp::Reverse(change.verdict.class));
     let Assessment { model, outcome: checked } = new.check(facts);

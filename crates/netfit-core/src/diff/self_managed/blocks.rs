@@ -25,7 +25,7 @@ pub(super) fn compare(sides: &Sides, comparison: &mut Comparison) {
 }
 
 /// The families of the pod ranges. A lone placeholder is taken for IPv4.
-fn families(layout: &Layout) -> Vec<Family> {
+pub(super) fn families(layout: &Layout) -> Vec<Family> {
     match &layout.pod_ranges[..] {
         [Value::Unknown] => vec![Family::V4],
         [_, _, ..] => Family::BOTH.to_vec(),

@@ -1,6 +1,7 @@
 //! Settings of single nodes.
 
 use super::Sides;
+use super::blocks::families;
 use crate::diff::comparison::values;
 use crate::diff::{Comparison, Verdict};
 use crate::net::{Count, Family, host_local_addresses};
@@ -16,6 +17,7 @@ pub(super) fn compare(sides: &Sides, comparison: &mut Comparison) {
         if !compared.contains(&pair) {
             compared.push(pair);
             comparison.value("max-pods", &old, &new, |&old, &new| max_pods(sides, old, new));
+            comparison.not_checked.extend(unknown_blocks(sides, pair));
         }
     }
     // Machines have no name that lasts from one version of the files to the next, so only a lone one is followed.
@@ -36,6 +38,20 @@ pub(super) fn compare(sides: &Sides, comparison: &mut Comparison) {
             comparison.skip(NotChecked::new(what, "netfit does not judge the renumbering of a machine"));
         }
     }
+}
+
+/// A raised limit can be judged only against the blocks of the running Nodes.
+fn unknown_blocks(sides: &Sides, limits: (Option<u32>, Option<u32>)) -> Option<NotChecked> {
+    let is_raised = matches!(limits, (Some(old), Some(new)) if new > old);
+    let is_blind = Family::BOTH.into_iter().all(|family| running_mask(sides, family).is_none());
+    let may_have_blocks = sides.old.server.is_none() || sides.old.addressing.may_use_node_blocks();
+    (is_raised && is_blind && may_have_blocks).then(|| {
+        NotChecked::new(
+            "whether running Nodes have addresses for more pods",
+            "OLD does not show the size of their blocks",
+        )
+        .supply("the Nodes in OLD, from `kubectl get nodes -o json`")
+    })
 }
 
 /// The pod limit of each kind of node that the files set up.
@@ -105,6 +121,9 @@ fn running_mask(sides: &Sides, family: Family) -> Option<Sourced<u8>> {
             .max_by_key(|block| block.value.prefix())
             .map(|block| block.with(block.value.prefix()));
     }
-    sides.old.pod_range(family).filter(|_| sides.old.allocates())?;
-    sides.old.mask(family).into_known()
+    sides
+        .old
+        .mask(family)
+        .into_known()
+        .filter(|_| sides.old.allocates() && families(&sides.old).contains(&family))
 }

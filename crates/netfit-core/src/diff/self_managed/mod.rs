@@ -11,7 +11,7 @@ pub(super) use blocks::resized_blocks;
 use super::Comparison;
 use crate::net::{Cidr, Family};
 use crate::self_managed::{Distribution, Form, Layout, Node, SelfManaged};
-use crate::{Facts, NotChecked, Sourced};
+use crate::{Facts, NotChecked, Origin, Sourced};
 
 /// The way to a new podCIDR.
 const REJOIN: &str =
@@ -40,8 +40,11 @@ pub fn compare(old: &SelfManaged, new: &SelfManaged, facts: &Facts) -> Compariso
     comparison
 }
 
-/// Settles what only one side tells: the installer, and the version that the cluster runs.
-pub(super) fn share_knowledge(old: &mut SelfManaged, new: &mut SelfManaged) {
+/// Settles what only one side tells: the installer, the version that the cluster runs, and its number of nodes.
+pub(super) fn share_knowledge(old: &mut SelfManaged, new: &mut SelfManaged, facts: &mut Facts) {
+    if facts.nodes.is_none() && new.nodes.is_empty() && !old.nodes.is_empty() {
+        facts.nodes = Some(Sourced::new(old.nodes.len() as u64, Origin::Derived(Vec::new())));
+    }
     new.version = new.version.or(old.version);
     if may_be_of(old, new.distribution) {
         old.distribution = new.distribution;

@@ -2,7 +2,7 @@
 
 use super::Sides;
 use crate::diff::{Comparison, Verdict};
-use crate::self_managed::{Addressing, Ipam, Layout, PluginKind};
+use crate::self_managed::{Addressing, Distribution, Ipam, Layout, PluginKind};
 use crate::{Origin, Sourced, Value};
 
 pub(super) fn compare_shared_settings(Sides { old, new }: &Sides, comparison: &mut Comparison) {
@@ -11,7 +11,7 @@ pub(super) fn compare_shared_settings(Sides { old, new }: &Sides, comparison: &m
         let [was, is] = servers.map(|server| Layout::shared_setting(new.distribution, server, name));
         comparison.value(name, &was, &is, |was, is| shared_setting(name, was, is));
     }
-    if !new.distribution.is_rancher() {
+    if [old, new].iter().all(|layout| layout.distribution == Distribution::Kubeadm) {
         let default = Value::default_of(new.distribution.name(), "cluster.local".to_owned());
         let [was, is] = servers.map(|server| server.shared.get("cluster-domain").unwrap_or(&default));
         comparison.value("dnsDomain", was, is, |was, _| domain(was));

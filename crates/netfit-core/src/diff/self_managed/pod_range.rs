@@ -228,7 +228,7 @@ impl Move<'_> {
             }
             addressing if addressing.may_be_flannel() => {
                 let is_told = self.consumer == Consumer::Flannel || layout.distribution.is_rancher();
-                let stops = if layout.distribution == Distribution::K3s { ", and k3s with it" } else { "" };
+                let stops = if layout.distribution == Distribution::K3s { ", which stops k3s" } else { "" };
                 Verdict::migration(format!("{fact}, and flannel exits on a node that lacks one{stops}"))
                     .symptom(match family {
                         Family::V4 => "IPv4 is enabled but the lease has no IPv4",

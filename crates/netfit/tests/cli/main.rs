@@ -2,13 +2,14 @@
 
 mod check;
 mod config;
+mod diff;
 mod explain;
 mod grouping;
 mod ignores;
 mod input;
 mod k3s;
 mod kubeadm;
-mod node_dumps;
 mod logs;
+mod node_dumps;
 mod support;
 mod verdict;

@@ -3,5 +3,6 @@
 #[path = "../cli/support.rs"]
 #[expect(dead_code, reason = "some of it serves only the command-line tests")]
 mod cli;
+mod diff;
 mod harness;
 mod support;

@@ -101,6 +101,7 @@ fn init(flags: &Flags, name: String, at: Span, outcome: &mut Outcome) -> SelfMan
     if let Some(word) = &flags.open_end {
         admit_open_end("kubeadm", word, outcome);
     }
+    let domain = flags.last("service-dns-domain").map(|flag| flag.setting().string(outcome));
     let advertise_address = host.other_addresses.first().cloned();
     host.other_addresses.extend(flags.value("control-plane-endpoint").and_then(endpoint_address));
     SelfManaged {
@@ -109,6 +110,7 @@ fn init(flags: &Flags, name: String, at: Span, outcome: &mut Outcome) -> SelfMan
             pod_ranges,
             service_ranges,
             advertise_address,
+            shared: domain.map(|domain| ("cluster-domain", domain)).into_iter().collect(),
             ..Server::new(name, at, Form::CommandLine)
         }],
         hosts: vec![host],

@@ -50,6 +50,10 @@ fn cluster(document: &Node, init: Option<&Node>, map: &SourceMap, running: bool)
     let mut server = Server::new(map.place(at), at, if running { Form::Running } else { Form::ConfigFile });
     server.pod_ranges = subnet(document, "podSubnet", &mut outcome);
     server.service_ranges = subnet(document, "serviceSubnet", &mut outcome);
+    let domain = document.text_at(&["networking", "dnsDomain"]).filter(|domain| !domain.is_empty());
+    server.shared.extend(
+        domain.map(|domain| ("cluster-domain", Setting::new("dnsDomain", domain).string(&mut outcome))),
+    );
     let mut host = host(init.unwrap_or(document), map, &mut outcome);
     server.advertise_address = advertised(init.unwrap_or(document), &mut outcome);
     host.other_addresses.extend(document.text_at(&["controlPlaneEndpoint"]).and_then(endpoint_address));

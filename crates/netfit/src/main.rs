@@ -4,6 +4,8 @@ mod args;
 mod commands;
 mod config;
 mod error;
+mod guard;
+mod host;
 mod ignores;
 mod inputs;
 mod log;
@@ -36,6 +38,7 @@ enum Command {
     Check(check::Args),
     Diff(diff::Args),
     Explain(explain::Args),
+    Guard(commands::guard::Args),
 }
 
 fn main() -> ExitCode {
@@ -45,6 +48,7 @@ fn main() -> ExitCode {
         Command::Check(args) => check::run(&args),
         Command::Diff(args) => diff::run(&args),
         Command::Explain(args) => explain::run(&args),
+        Command::Guard(args) => commands::guard::run(&args),
     };
     match result {
         Ok(Status::Passed) => ExitCode::SUCCESS,

@@ -2,12 +2,14 @@
 
 use std::path::PathBuf;
 
+use netfit_core::Facts;
 use netfit_formats::{SourceMap, Sources};
 
 use super::{Judging, Status};
 use crate::config::Config;
 use crate::error::Result;
-use crate::inputs::{self, ConnectArgs, Disk, Live, Selection, Subject};
+use crate::host::{self, Root};
+use crate::inputs::{self, ConnectArgs, Disk, Live, Loaded, Selection, Subject};
 use crate::report::Report;
 
 /// Check that the clusters in these files fit their network
@@ -23,6 +25,14 @@ pub struct Args {
     #[arg(long, group = "running")]
     live: bool,
 
+    /// Check this machine's own k3s, RKE2 or kubeadm, with its addresses, routes and running cluster
+    #[arg(long, group = "running", conflicts_with = "paths")]
+    host: bool,
+
+    /// With --host, a folder that stands for /
+    #[arg(long, value_name = "DIR", requires = "host", conflicts_with_all = ["live", "paths"])]
+    root: Option<PathBuf>,
+
     #[command(flatten)]
     judging: Judging,
 
@@ -33,15 +43,11 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Status> {
     let mut map = SourceMap::default();
     let flags = args.judging.facts.facts();
-    let mut selection =
-        if args.live && args.paths.is_empty() { Selection::default() } else { inputs::walk(&args.paths)? };
     let config = Config::find(args.judging.facts.config.as_deref(), &args.paths, &mut map)?;
-    let live = args.live.then(|| Live::fetch(&args.connection)).transpose()?;
-    if let Some(live) = &live {
-        live.add_to(&mut selection);
-    }
-    let sources = live.as_ref().map_or::<&dyn Sources, _>(&Disk, |live| live);
-    let loaded = inputs::load(selection, sources, &config, &flags, &mut map)?;
+    let loaded = match args.host {
+        true => host::load(&Root::new(args.root.as_deref())?, &args.connection, &config, &flags, &mut map)?,
+        false => load_paths(args, &config, &flags, &mut map)?,
+    };
 
     let mut report = Report::new(map);
     for Subject { cluster, facts } in &loaded.subjects {
@@ -51,4 +57,15 @@ pub fn run(args: &Args) -> Result<Status> {
         report.skip(None, skipped);
     }
     args.judging.conclude(report, &config)
+}
+
+fn load_paths(args: &Args, config: &Config, flags: &Facts, map: &mut SourceMap) -> Result<Loaded> {
+    let mut selection =
+        if args.live && args.paths.is_empty() { Selection::default() } else { inputs::walk(&args.paths)? };
+    let live = args.live.then(|| Live::fetch(&args.connection)).transpose()?;
+    if let Some(live) = &live {
+        live.add_to(&mut selection);
+    }
+    let sources = live.as_ref().map_or::<&dyn Sources, _>(&Disk, |live| live);
+    inputs::load(selection, sources, config, flags, map)
 }

@@ -3,6 +3,7 @@
 pub mod check;
 pub mod diff;
 pub mod explain;
+pub mod guard;
 mod judging;
 
 use judging::Judging;

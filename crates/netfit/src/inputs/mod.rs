@@ -20,7 +20,7 @@ pub use walk::walk;
 use crate::config::{self, Config};
 use crate::error::{Error, Result};
 
-const FORMATS_READ: &str = "netfit reads k3s and RKE2 config.yaml files, units and install commands, kubeadm \
+const FORMATS_READ: &str = "netfit reads k3s and RKE2 config.yaml files, units, `systemctl status` text and install commands, kubeadm \
     configuration and commands, flannel settings, static pods, `kubectl describe node`, kubectl dumps of Nodes (with Pods, Services and \
     ServiceCIDRs), aks-engine API models, \
     and `az aks` and `az network` commands and their output";

@@ -5,11 +5,17 @@ mod config;
 mod diff;
 mod explain;
 mod grouping;
+#[cfg(unix)]
+mod guard;
+#[cfg(unix)]
+mod host;
 mod ignores;
 mod input;
 mod k3s;
 mod kubeadm;
 mod logs;
+#[cfg(unix)]
+mod machine;
 mod node_dumps;
 mod support;
 mod verdict;

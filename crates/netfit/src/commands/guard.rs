@@ -1,0 +1,108 @@
+//! `netfit guard`.
+
+use std::path::PathBuf;
+
+use super::Status;
+use crate::error::{Error, Result};
+use crate::guard::{self, Leniency, Server, Verdict, drop_in};
+use crate::host::Root;
+use crate::terminal;
+
+/// The override that needs no writable disk.
+const OVERRIDE: &str = "NETFIT_GUARD";
+
+/// Before k3s or RKE2 starts, refuse settings that its cluster cannot survive
+#[derive(clap::Args)]
+#[command(
+    after_help = "Exit status: 1 if the start is refused. Otherwise 0, also where netfit cannot tell.\n\
+    With NETFIT_GUARD=warn in the environment, it acts as with --warn-only."
+)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+
+    /// A folder that stands for /
+    #[arg(long, global = true, value_name = "DIR")]
+    root: Option<PathBuf>,
+
+    /// The systemd unit that is starting, such as k3s.service [default: the one in use]
+    #[arg(long, value_name = "NAME")]
+    unit: Option<String>,
+
+    /// Note the settings of a good start, unless the Nodes or flannel contradict them
+    #[arg(long)]
+    record: bool,
+
+    /// Say what is wrong, and let the start go on
+    #[arg(long)]
+    warn_only: bool,
+
+    /// The exit status of a refusal, for the drop-in to tell one from a broken binary
+    #[arg(long, hide = true, value_name = "N")]
+    refusal_status: Option<u8>,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Add a systemd drop-in that guards each start
+    Install {
+        /// Say what is wrong, and let each start go on
+        #[arg(long)]
+        warn_only: bool,
+    },
+    /// Remove the drop-in and the record
+    Uninstall,
+    /// Let the settings that are configured now start, although they would be refused
+    Accept,
+}
+
+pub fn run(args: &Args) -> Result<Status> {
+    let root = Root::new(args.root.as_deref())?;
+    let verdict = match &args.action {
+        None => around_start(root, args),
+        Some(_) if args.record => return Err(Error::new("--record takes no subcommand")),
+        Some(Action::Install { warn_only }) => {
+            Verdict::go(drop_in::install(&root, *warn_only || args.warn_only)?)
+        }
+        Some(Action::Uninstall) => Verdict::go(drop_in::uninstall(&root)?),
+        Some(Action::Accept) => on_server(&root, args.unit.as_deref(), guard::accept)?,
+    };
+    // The journal files these lines under the drop-in's shell, so each says whose it is.
+    let lines = verdict.lines.iter().map(|line| format!("netfit guard: {}\n", terminal::printable(line)));
+    // Nowhere to print is no reason to change the verdict.
+    let _ = terminal::print(&lines.collect::<String>());
+    match (verdict.refused, args.refusal_status) {
+        (false, _) => Ok(Status::Passed),
+        (true, None) => Ok(Status::Failed),
+        (true, Some(status)) => std::process::exit(status.into()),
+    }
+}
+
+/// The steps that systemd runs. They have no way to fail.
+fn around_start(root: Root, args: &Args) -> Verdict {
+    let is_overridden = std::env::var_os(OVERRIDE).is_some_and(|mode| mode == "warn");
+    let leniency =
+        Leniency(args.warn_only.then_some("--warn-only").or(is_overridden.then_some("NETFIT_GUARD=warn")));
+    let (unit, records) = (args.unit.clone(), args.record);
+    let step =
+        move |server: &Server| if records { guard::record(server) } else { guard::check(server, leniency) };
+    guard::contained(guard::TIME_LIMIT, move || on_server(&root, unit.as_deref(), step)).unwrap_or_else(
+        |error| {
+            let outcome = if records { "not recorded" } else { "not checked, so the start goes on" };
+            Verdict::go([format!("{outcome}: {}", error.message)].into_iter().chain(error.details))
+        },
+    )
+}
+
+fn on_server(
+    root: &Root,
+    unit: Option<&str>,
+    step: impl FnOnce(&Server) -> Result<Verdict>,
+) -> Result<Verdict> {
+    match Server::find(root, unit)? {
+        Some(server) => step(&server),
+        None => {
+            Ok(Verdict::go(["an agent has no ranges of its own: it takes them from its server".to_owned()]))
+        }
+    }
+}

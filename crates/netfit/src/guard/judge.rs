@@ -1,0 +1,100 @@
+//! What `diff` says of a start's settings, as plain lines for the journal.
+
+use netfit_core::diff::{self, Change, Diff};
+use netfit_core::rules::self_managed::{node_mask_flags_conflict, node_mask_out_of_bounds, too_many_ranges};
+use netfit_core::rules::shared::range_overlap;
+use netfit_core::{Facts, Finding, Kind, Severity, Span};
+use netfit_formats::SourceMap;
+
+use super::Server;
+use super::snapshot::{Blocks, Snapshot};
+
+/// What a start is compared with.
+pub struct Baseline {
+    pub snapshot: Snapshot,
+    pub nodes: Vec<Blocks>,
+    /// When the cluster had these settings, as the end of a sentence.
+    pub source: String,
+}
+
+#[derive(Default)]
+pub struct Judgement {
+    /// Why the start must not go on, and the way back.
+    pub objections: Vec<String>,
+    pub remarks: Vec<String>,
+}
+
+/// `is_way_back` says that the cluster has had these settings before, so that no change to them is refused.
+pub fn change(server: &Server, baseline: &Baseline, is_way_back: bool) -> Judgement {
+    let mut judgement = Judgement::default();
+    if baseline.snapshot.agrees_with(&server.snapshot) {
+        return judgement;
+    }
+    let Diff { changes, assessment, .. } = compare(server, baseline);
+    let (fatal, survived): (Vec<&Change>, Vec<&Change>) =
+        changes.iter().partition(|change| change.verdict.is_fatal);
+    let faults = assessment.outcome.findings.iter().filter(|finding| is_own_fault(finding));
+    let (crashes, other_faults): (Vec<&Finding>, Vec<&Finding>) =
+        faults.partition(|fault| stops_the_start(fault));
+
+    let told = |change: &Change| described(change, baseline, server);
+    if is_way_back {
+        judgement.remarks.extend(changes.iter().map(|change| format!("going back: {}", told(change))));
+    } else if fatal.is_empty() && !crashes.is_empty() {
+        judgement.objections.extend(changes.iter().map(told));
+        judgement.objections.extend(crashes.iter().map(|crash| located(crash, &server.map)));
+        judgement.objections.extend(changes.iter().map(way_back));
+    } else {
+        for change in fatal {
+            let effect = format!("why not: {}", change.verdict.effect);
+            judgement.objections.extend([told(change), effect, way_back(change)]);
+        }
+        let remark = |change: &Change| {
+            format!("{}; {}: {}", told(change), change.verdict.class, change.verdict.effect)
+        };
+        judgement.remarks.extend(survived.into_iter().map(remark));
+    }
+    if judgement.objections.is_empty() {
+        judgement
+            .remarks
+            .extend(other_faults.iter().map(|fault| format!("warning: {}", located(fault, &server.map))));
+    }
+    judgement
+}
+
+fn compare(server: &Server, baseline: &Baseline) -> Diff {
+    let now = server.service.found.clone();
+    let mut then = now.clone();
+    then.settings = baseline.snapshot.applied_to(&now.settings, &baseline.nodes);
+    let text_at = |span: Span| server.map.file(span.file).text[span.range()].to_owned();
+    diff::diff(&then.into_cluster(""), &now.into_cluster(""), &Facts::default(), &text_at)
+}
+
+/// An error in the new settings themselves. Changes and overlaps are told apart from these.
+fn is_own_fault(finding: &Finding) -> bool {
+    finding.severity == Severity::Error
+        && finding.rule.kind != Kind::UnsafeChange
+        && !finding.is(&range_overlap::RULE)
+}
+
+/// The faults on which the controller manager exits in every version.
+fn stops_the_start(fault: &Finding) -> bool {
+    let rules = [&node_mask_out_of_bounds::RULE, &node_mask_flags_conflict::RULE, &too_many_ranges::RULE];
+    rules.into_iter().any(|rule| fault.is(rule))
+}
+
+fn described(Change { setting, old, new, .. }: &Change, baseline: &Baseline, server: &Server) -> String {
+    let place = new.origin.spans().first().map(|&span| format!(" ({})", server.map.place(span)));
+    format!("{setting} was {} {}, and is now {new}{}", old.value, baseline.source, place.unwrap_or_default())
+}
+
+fn way_back(Change { setting, old, new, .. }: &Change) -> String {
+    let how = if new.origin.is_default() { "it is no longer set anywhere; set" } else { "set" };
+    format!("the way back: {how} {setting} to {} again", old.value)
+}
+
+/// A finding's message with its primary place.
+pub fn located(finding: &Finding, map: &SourceMap) -> String {
+    let place = finding.labels.first().map(|label| format!(" ({})", map.place(label.span)));
+    format!("{}{}", finding.message, place.unwrap_or_default())
+}

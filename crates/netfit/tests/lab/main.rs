@@ -4,5 +4,6 @@
 #[expect(dead_code, reason = "some of it serves only the command-line tests")]
 mod cli;
 mod diff;
+mod differential;
 mod harness;
 mod support;

@@ -65,8 +65,6 @@ apiserver() {
     --service-cluster-ip-range="$LAB_SERVICE_RANGES" --kubelet-preferred-address-types=InternalIP \
     --allow-privileged "$@"
   await apiserver api /readyz
-  # Readiness does not wait for the first namespace and Service.
-  await apiserver api /api/v1/namespaces/default/services/kubernetes
 }
 
 controller_manager() {

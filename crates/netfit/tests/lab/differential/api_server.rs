@@ -5,11 +5,15 @@ use serde_json::{Value, json};
 
 use super::{Observed, Predicted, Tally, quick_or_full, refusal};
 use crate::cli::Project;
-use crate::support::{Lab, list};
+use crate::support::{Lab, list, wait_for};
 
 const RULES: [&str; 3] = ["service-range-size", "too-many-ranges", "ip-families-differ"];
 
-const REASONS: [&str; 4] = [
+/// With this in its log the API server runs, and can make no Service, not even its own.
+const NO_ALLOCATOR: &str = "error creating new IPAllocator";
+
+const REASONS: [&str; 5] = [
+    NO_ALLOCATOR,
     "must be at least 8 IP addresses",
     "--service-cluster-ip-range is too large",
     "must be of different IP family",
@@ -20,7 +24,7 @@ const REASONS: [&str; 4] = [
 const VERSIONS: [&str; 4] = ["1.34", "1.33", "1.32", "1.31"];
 
 /// Each limit from both sides, in each family and each place of the list.
-const RANGES: [&str; 20] = [
+const RANGES: [&str; 21] = [
     "10.43.0.0/30",
     "10.43.0.0/29",
     "10.43.0.77/26",
@@ -33,6 +37,7 @@ const RANGES: [&str; 20] = [
     "fd00:43::/108",
     "fd00:43::/107",
     "fd00:43::/64",
+    "fd00:43::/63",
     "10.43.0.0/28,fd00:43::/124",
     "fd00:43::/124,10.43.0.0/28",
     "10.43.0.0/28,fd00:43::/123",
@@ -75,6 +80,7 @@ fn cases() -> Vec<Case> {
         Case::new("1.34", "10.43.0.0/30"),
         Case::new("1.34", "10.43.0.0/29"),
         Case::new("1.34", "fd00:43::/125"),
+        Case::new("1.34", "fd00:43::/63"),
         Case::new("1.34", "10.96.0.0/11"),
         Case::new("1.33", "10.96.0.0/11"),
         Case::new("1.34", "10.43.0.0/28,10.44.0.0/28"),
@@ -125,12 +131,20 @@ fn observe(lab: &Lab, case: &Case, index: usize, expected: u64) -> Observed<u64>
         case.ranges,
         case.address(),
     ))?;
+    wait_for("the API server's own Service", || own_service(lab))?;
     let range = first_range(case.ranges);
     Ok(if range.size() <= FILLED_UP_TO {
         fill(lab, range)
     } else {
         last_offset_granted(lab, range, expected)
     })
+}
+
+fn own_service(lab: &Lab) -> Option<Observed<()>> {
+    if let Some(line) = lab.log("apiserver").lines().find(|line| line.contains(NO_ALLOCATOR)) {
+        return Some(Err(line.into()));
+    }
+    lab.get("/api/v1/services")["items"].get(0).map(|_| Ok(()))
 }
 
 /// How many Services there are after asking for one per address.

@@ -111,6 +111,8 @@ pub struct Allocator {
     pub enabled: Option<Value<bool>>,
     pub ranges: Option<Ranges>,
     pub masks: BTreeMap<MaskFlag, Value<u8>>,
+    /// A family's flag that is written as 0. To the controller manager that is "not set", but not to kubeadm.
+    pub zero_masks: BTreeMap<Family, Sourced<u8>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -75,6 +75,7 @@ fn server(pods: &[&StaticPod], distribution: Distribution) -> Server {
         enabled: Some(Value::Unknown),
         ranges: Some(vec![Value::Unknown]),
         masks: MaskFlag::ALL.into_iter().map(|flag| (flag, Value::Unknown)).collect(),
+        ..Allocator::default()
     });
     allocator.enabled.get_or_insert(Value::default_of("Kubernetes", false));
     let told = api_servers.iter().chain(&managers).find_map(|pod| pod.service_ranges.clone());

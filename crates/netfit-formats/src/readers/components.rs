@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use netfit_core::misspelling::{is_network_setting, nearest};
+use netfit_core::net::Family;
 use netfit_core::rules::self_managed::unknown_flag;
 use netfit_core::rules::shared::ignored_setting;
 use netfit_core::self_managed::{Allocator, Host, Kubelet, MaskFlag, Ranges, SelfManaged, Server};
@@ -80,9 +81,11 @@ pub fn allocator(flags: &Flags, outcome: &mut Outcome) -> Allocator {
     let written = MaskFlag::ALL
         .into_iter()
         .filter_map(|flag| Some((flag, setting(flags, flag.name())?.number(outcome))));
-    // To the controller manager, 0 is "not set".
-    let masks: BTreeMap<_, _> = written.filter(|(_, mask)| mask.get() != Some(&0)).collect();
+    let (zeros, masks): (BTreeMap<_, _>, BTreeMap<_, _>) =
+        written.partition(|(_, mask)| mask.get() == Some(&0));
+    let zero_of = |family| Some((family, zeros.get(&MaskFlag::Of(family))?.known()?.clone()));
     Allocator {
+        zero_masks: Family::BOTH.into_iter().filter_map(zero_of).collect(),
         masks: if masks.is_empty() && flags.open_end.is_some() { unknown_masks() } else { masks },
         enabled: setting(flags, "allocate-node-cidrs").map(|setting| setting.boolean(outcome)),
         ranges: setting(flags, "cluster-cidr").map(|setting| setting.component_ranges(outcome)),

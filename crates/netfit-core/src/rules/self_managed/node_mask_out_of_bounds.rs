@@ -70,8 +70,8 @@ pub fn check(layout: &Layout, outcome: &mut Outcome) {
     }
     for range in known(&layout.pod_ranges) {
         let Some(mask) = layout.mask(range.value.family()).into_known() else { continue };
-        let refused = controller_manager_refusal(range.value, mask.value).map(|refusal| finding(range, &mask, refusal));
-        outcome.findings.extend(refused.or_else(|| refused_by_kubeadm(layout, range, &mask)));
+        let by_controller_manager = || controller_manager_refusal(range.value, mask.value).map(|refusal| finding(range, &mask, refusal));
+        outcome.findings.extend(refused_by_kubeadm(layout, range, &mask).or_else(by_controller_manager));
     }
 }
 
@@ -83,6 +83,10 @@ fn refused_by_kubeadm(layout: &Layout, range: &Sourced<Cidr>, mask: &Sourced<u8>
     let sees_range = layout.installer_pod_ranges.iter().filter_map(Value::get).any(|&own| own == range.value);
     if layout.distribution != Distribution::Kubeadm || !validates || !sees_range {
         return None;
+    }
+    if let Some(zero) = layout.allocator.zero_masks.get(&family).filter(|_| !layout.allocator.masks.contains_key(&MaskFlag::Of(family))) {
+        let finding = finding(range, zero, kubeadm_refusal(range.value, 0)?);
+        return Some(finding.note("the controller manager takes 0 for the default, and kubeadm does not"));
     }
     let seen = if overlooked { Sourced::default_of("kubeadm", MaskFlag::default_for(family)) } else { mask.clone() };
     let finding = finding(range, &seen, kubeadm_refusal(range.value, seen.value)?);

@@ -1,6 +1,6 @@
 use crate::net::Family;
 use crate::rules::Rule;
-use crate::self_managed::Layout;
+use crate::self_managed::{Distribution, Layout};
 use crate::value::known;
 use crate::words::listed;
 use crate::{Finding, Kind, Outcome, Severity};
@@ -21,8 +21,8 @@ k3s server --cluster-cidr=10.42.0.0/16 --cluster-cidr=10.70.0.0/16
 
 pub fn check(layout: &Layout, outcome: &mut Outcome) {
     let lists = [
-        ("pod", &layout.pod_ranges, "are not configured as dual stack"),
-        ("service", &layout.service_ranges, "must be of different IP family"),
+        ("pod", &layout.pod_ranges, pod_symptom(layout)),
+        ("service", &layout.service_ranges, service_symptom(layout)),
     ];
     for (role, ranges, symptom) in lists {
         for family in Family::BOTH {
@@ -40,5 +40,29 @@ pub fn check(layout: &Layout, outcome: &mut Outcome) {
             }
             outcome.report(finding);
         }
+    }
+}
+
+/// kubeadm refuses first, unless the list is handed past it.
+const KUBEADM_SYMPTOM: &str = "expected one (IPv4 or IPv6) CIDR or two CIDRs from each family";
+
+fn pod_symptom(layout: &Layout) -> &'static str {
+    if layout.distribution == Distribution::Kubeadm && layout.allocator.ranges.is_none() {
+        KUBEADM_SYMPTOM
+    } else if Family::BOTH.into_iter().all(|family| layout.pod_range(family).is_some()) {
+        "more than max allowed of 2"
+    } else {
+        "are not configured as dual stack"
+    }
+}
+
+fn service_symptom(layout: &Layout) -> &'static str {
+    let past_installer = layout.server.is_some_and(|server| server.api_service_ranges.is_some());
+    if layout.distribution == Distribution::Kubeadm && !past_installer {
+        KUBEADM_SYMPTOM
+    } else if layout.service_ranges.len() > 2 {
+        "must not contain more than two entries"
+    } else {
+        "must be of different IP family"
     }
 }

@@ -12,6 +12,9 @@ The API server needs at least 8 addresses, and before Kubernetes 1.34 refuses mo
 than an IPv4 /12 or an IPv6 /108. kubeadm keeps that upper limit in every version and needs 10 addresses. k3s and
 RKE2 put DNS on the tenth address, so they need a /28 unless `cluster-dns` is set.
 
+From 1.34 the API server starts with any larger range, but gives no Service an address from an IPv6 range that is
+larger than a /64.
+
 ```yaml
 serviceSubnet: 10.96.0.0/12,fd00:43::/64   # fd00:43::/112 is accepted
 ```",
@@ -19,6 +22,9 @@ serviceSubnet: 10.96.0.0/12,fd00:43::/64   # fd00:43::/112 is accepted
 
 /// The most host bits that kubeadm and older API servers accept.
 pub const MAX_HOST_BITS: u8 = 20;
+
+/// The most host bits of a range that the API server's allocator can use.
+const MAX_ALLOCATOR_HOST_BITS: u8 = 64;
 
 /// The sizes that one program accepts, and what it prints for others.
 #[derive(Clone, Copy)]
@@ -49,12 +55,16 @@ pub fn check(range: &Sourced<Cidr>, bounds: &[Bounds], outcome: &mut Outcome) {
         Some(symptom) if host_bits > MAX_HOST_BITS => Some((bounds, "large", "most", MAX_HOST_BITS, symptom)),
         _ => None,
     });
-    let Some((bounds, size, end, limit, symptom)) = refusal else { return };
-    outcome.report(
+    let finding = |size| {
         Finding::new(&RULE, Severity::Error, format!("service range {range} is too {size}"))
             .about(family)
             .citing(&range.origin, counted(range.value.size(), "address"))
-            .note(format!("{} takes at {end} a /{}", bounds.program, family.bits() - limit))
-            .symptom(symptom),
-    );
+    };
+    if let Some((bounds, size, end, limit, symptom)) = refusal {
+        let note = format!("{} takes at {end} a /{}", bounds.program, family.bits() - limit);
+        outcome.report(finding(size).note(note).symptom(symptom));
+    } else if host_bits > MAX_ALLOCATOR_HOST_BITS {
+        let note = "the API server starts, but gives no Service an address from a range larger than a /64";
+        outcome.report(finding("large").note(note).symptom("error creating new IPAllocator for Service CIDR"));
+    }
 }

@@ -158,10 +158,16 @@ fn a_name_beats_a_path() {
 
 #[test]
 fn a_file_that_gains_its_first_network_setting_is_no_new_cluster() {
-    for (old, new) in [("debug: true\n", MOVED), (MOVED, "debug: true\n")] {
+    for (old, new) in [("token: x\n", MOVED), (MOVED, "token: x\n")] {
         let report = diff(&versions(old, new), "old new");
         assert_eq!(report.rules("error"), [MIGRATION], "{report:#?}");
     }
+}
+
+#[test]
+fn an_old_file_that_cannot_be_made_out_is_admitted() {
+    let report = diff(&versions("debug: true\n", MOVED), "old new");
+    assert_eq!(report.each("not_checked", "what"), ["in OLD, the change to new/config.yaml"]);
 }
 
 #[test]

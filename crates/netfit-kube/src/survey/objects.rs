@@ -192,3 +192,48 @@ impl Wanted {
         ConfigMap { name: self.name, ..config_map }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn trimmed<T: Listed + Serialize>(object: Value) -> Value {
+        let mut object: T = serde_json::from_value(object).unwrap();
+        object.trim();
+        serde_json::to_value(object).unwrap()
+    }
+
+    #[test]
+    fn a_pod_keeps_only_its_place_and_its_address() {
+        let pod = json!({
+            "metadata": {"name": "web", "namespace": "shop", "annotations": {"note": "secret"}},
+            "spec": {"nodeName": "a", "containers": [{"name": "web", "args": ["secret"], "env": [{"value": "secret"}]}]},
+            "status": {"phase": "Running", "podIP": "10.42.0.2", "podIPs": [{"ip": "10.42.0.2"}]},
+        });
+        let expected = json!({
+            "metadata": {"name": "web", "namespace": "shop"},
+            "spec": {"nodeName": "a"},
+            "status": {"phase": "Running", "podIP": "10.42.0.2"},
+        });
+        assert_eq!(trimmed::<Pod>(pod), expected);
+    }
+
+    #[test]
+    fn the_control_plane_keeps_only_its_network_flags() {
+        let script = "exec kube-apiserver --password secret --service_cluster_ip_range 10.96.0.0/12 --key=cidr";
+        let container = json!({"name": "kube-apiserver", "command": ["sh", "-c", script]});
+        let pod = json!({"metadata": {"namespace": "kube-system"}, "spec": {"hostNetwork": true, "containers": [container]}});
+        assert_eq!(
+            trimmed::<Pod>(pod)["spec"]["containers"][0]["command"],
+            json!(["kube-apiserver", "--service_cluster_ip_range", "10.96.0.0/12"])
+        );
+    }
+
+    #[test]
+    fn a_node_loses_the_annotation_with_its_environment() {
+        let node = json!({"metadata": {"annotations": {"k3s.io/node-args": "[]", "k3s.io/node-env": "secret"}}});
+        assert_eq!(trimmed::<Node>(node), json!({"metadata": {"annotations": {"k3s.io/node-args": "[]"}}}));
+    }
+}

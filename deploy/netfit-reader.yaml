@@ -1,0 +1,26 @@
+# All that `netfit check --live` reads. It writes nothing. Bind it to whoever runs netfit:
+#
+#   kubectl create clusterrolebinding netfit-reader --clusterrole netfit-reader --serviceaccount NAMESPACE:NAME
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: netfit-reader
+rules:
+  - apiGroups: [""]
+    resources: [nodes, pods, services]
+    verbs: [list]
+  - apiGroups: [networking.k8s.io]
+    resources: [servicecidrs]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get]
+    resourceNames:
+      - kubeadm-config
+      - kubelet-config
+      - kube-proxy
+      - kube-flannel-cfg
+      - canal-config
+      - rke2-canal-config
+      - calico-config
+      - cilium-config

@@ -33,7 +33,12 @@ pub struct SourceFile {
     /// Where `text` starts in the file. Only an excerpt does not start at the top.
     pub start: Position,
     line_starts: OnceLock<Vec<usize>>,
+    /// How many characters start before each multiple of [`STRIDE`].
+    character_counts: OnceLock<Vec<usize>>,
 }
+
+/// A minified dump is one line of megabytes with thousands of labels, so no column is counted from further back.
+const STRIDE: usize = 4096;
 
 /// Both count from 1. The column counts characters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +55,13 @@ impl SourceMap {
     /// A piece of a file that is too large to hold. Spans into it are reported at their true place in the file.
     pub fn add_excerpt(&mut self, path: PathBuf, content: String, start: Position) -> Text {
         let text = Text::of_file(FileId(self.files.len() as u32), content);
-        self.files.push(SourceFile { path, text: text.clone(), start, line_starts: OnceLock::new() });
+        self.files.push(SourceFile {
+            path,
+            text: text.clone(),
+            start,
+            line_starts: OnceLock::new(),
+            character_counts: OnceLock::new(),
+        });
         text
     }
 
@@ -85,8 +96,26 @@ impl SourceFile {
         let offset = self.text.floor_char_boundary(offset);
         let line = self.line_starts().partition_point(|&start| start <= offset);
         let first_column = if line == 1 { self.start.column } else { 1 };
-        let column = first_column + self.text[self.line_starts()[line - 1]..offset].chars().count();
+        let column = first_column + self.characters_in(self.line_starts()[line - 1]..offset);
         Position { line: self.start.line + line - 1, column }
+    }
+
+    fn characters_in(&self, range: std::ops::Range<usize>) -> usize {
+        if range.len() <= STRIDE {
+            return self.text[range].chars().count();
+        }
+        let stop = |index: usize| self.text.ceil_char_boundary(index * STRIDE);
+        let counts = self.character_counts.get_or_init(|| {
+            let mut counts = vec![0];
+            for index in 0..self.text.len() / STRIDE {
+                counts.push(counts[index] + self.text[stop(index)..stop(index + 1)].chars().count());
+            }
+            counts
+        });
+        let before = |offset: usize| {
+            counts[offset / STRIDE] + self.text[stop(offset / STRIDE)..offset].chars().count()
+        };
+        before(range.end) - before(range.start)
     }
 
     /// The byte range of a line, without its line end. Past the last line it is empty.
@@ -96,5 +125,23 @@ impl SourceFile {
         };
         let start = start_of(line);
         start..start + self.text[start..start_of(line + 1)].trim_end_matches(['\r', '\n']).len()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn columns_of_a_long_line_count_characters() {
+        let mut map = SourceMap::default();
+        let line = "a€".repeat(3 * STRIDE);
+        let text = map.add("dump.json".into(), format!("é\n{line}"));
+        for (index, (offset, _)) in line.char_indices().enumerate() {
+            assert_eq!(
+                map.file(text.span().file).position(3 + offset),
+                Position { line: 2, column: index + 1 }
+            );
+        }
     }
 }

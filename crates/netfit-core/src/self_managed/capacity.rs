@@ -17,6 +17,9 @@ pub(crate) const DEFAULT_MAX_PODS: u32 = 110;
 const ASSUMES_NODE_BLOCKS: &str = "this holds for plugins that use the node's podCIDR, such as flannel, and not for \
      Calico's or Cilium's own pools; add the plugin's manifest to the inputs to settle it";
 
+/// Each pool is a row of the table and a search for a remedy. With more limits than this, only the highest is judged.
+const MOST_POD_LIMITS: usize = 8;
+
 /// Nodes that have the same pod limit and the same block sizes.
 struct Pool {
     name: String,
@@ -128,14 +131,17 @@ fn pools(layout: &Layout) -> Vec<Pool> {
 
 fn running_pools(settings: &SelfManaged) -> Vec<Pool> {
     let nodes = &settings.nodes;
+    let limit = |node: &Node| node.max_pods.as_ref().map(|limit| limit.value);
+    let limits_are_few = nodes.iter().map(limit).collect::<BTreeSet<_>>().len() <= MOST_POD_LIMITS;
     let mut alike: BTreeMap<_, Vec<&Node>> = BTreeMap::new();
     // A node that still waits for its block says nothing about capacity, unless no node has one.
     let blocks_in_use = nodes.iter().any(|node| !node.pod_ranges.is_empty());
     for node in nodes.iter().filter(|node| !(blocks_in_use && node.pod_ranges.is_empty())) {
         let sizes: Vec<_> =
             node.pod_ranges.iter().map(|range| (range.value.family(), range.value.prefix())).collect();
-        alike.entry((node.max_pods.as_ref().map(|limit| limit.value), sizes)).or_default().push(node);
+        alike.entry((limit(node).filter(|_| limits_are_few), sizes)).or_default().push(node);
     }
+    alike.values_mut().for_each(|nodes| nodes.sort_by_key(|node| std::cmp::Reverse(limit(node))));
     let pool = |nodes: Vec<&Node>| Pool {
         name: match nodes.len() {
             1 => nodes[0].name.value.clone(),

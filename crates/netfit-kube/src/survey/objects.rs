@@ -222,7 +222,8 @@ mod tests {
 
     #[test]
     fn the_control_plane_keeps_only_its_network_flags() {
-        let script = "exec kube-apiserver --password secret --service_cluster_ip_range 10.96.0.0/12 --key=cidr";
+        let script =
+            "exec kube-apiserver --password secret --service_cluster_ip_range 10.96.0.0/12 --key=cidr";
         let container = json!({"name": "kube-apiserver", "command": ["sh", "-c", script]});
         let pod = json!({"metadata": {"namespace": "kube-system"}, "spec": {"hostNetwork": true, "containers": [container]}});
         assert_eq!(
@@ -233,7 +234,8 @@ mod tests {
 
     #[test]
     fn a_node_loses_the_annotation_with_its_environment() {
-        let node = json!({"metadata": {"annotations": {"k3s.io/node-args": "[]", "k3s.io/node-env": "secret"}}});
+        let node =
+            json!({"metadata": {"annotations": {"k3s.io/node-args": "[]", "k3s.io/node-env": "secret"}}});
         assert_eq!(trimmed::<Node>(node), json!({"metadata": {"annotations": {"k3s.io/node-args": "[]"}}}));
     }
 }

@@ -3,13 +3,14 @@
 //! Times differ from machine to machine, so each scenario is shown beside a floor from the same run.
 
 mod measure;
+mod nodes;
 mod one_file;
 
 use std::io;
 
 type Scenario = fn() -> io::Result<()>;
 
-const SCENARIOS: &[(&str, Scenario)] = &[("one-file", one_file::run)];
+const SCENARIOS: &[(&str, Scenario)] = &[("one-file", one_file::run), ("nodes", nodes::run)];
 
 fn main() -> io::Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();

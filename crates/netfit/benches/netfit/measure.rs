@@ -10,9 +10,9 @@ use wait4::Wait4;
 const FLOOR: &[&str] = &["--version"];
 const WORKSPACE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
-struct Cost {
-    time: Duration,
-    peak_bytes: u64,
+pub struct Cost {
+    pub time: Duration,
+    pub peak_bytes: u64,
 }
 
 /// Prints the cost of `netfit ARGS`, of the floor, and their ratio. The two take turns, so that load hits both.
@@ -29,6 +29,11 @@ pub fn against_floor(args: &[&str], runs: usize) -> io::Result<()> {
     let memory_ratio = cost.peak_bytes as f64 / floor.peak_bytes as f64;
     println!("  {:<44} {:>11.2}x {memory_ratio:>11.2}x", "ratio", cost.time.div_duration_f64(floor.time));
     Ok(())
+}
+
+/// The cost of `netfit ARGS`, for a scenario that has a floor of its own.
+pub fn cost_of(args: &[&str], runs: usize) -> io::Result<Cost> {
+    (0..runs).map(|_| run_once(args)).collect::<io::Result<_>>().map(summary)
 }
 
 fn run_once(args: &[&str]) -> io::Result<Cost> {

@@ -49,13 +49,17 @@ pub fn run() -> io::Result<()> {
         ("faulty.json", JSON, faulty, "text"),
         ("faulty-minified.json", MINIFIED, faulty, "json"),
     ];
-    println!("  {:<28} {:>10} {:>12} {:>9} {:>12} {:>9}", "", "size", "median time", "of floor", "peak RSS", "of size");
+    println!(
+        "  {:<28} {:>10} {:>12} {:>9} {:>12} {:>9}",
+        "", "size", "median time", "of floor", "peak RSS", "of size"
+    );
     for (name, form, node, format) in cases {
         let path = folder.path().join(name);
         write_dump(&path, &form, node)?;
         let floor = scan(&folder.path().join("nodes.json"))?;
         let cost = cost_of(&["check", "--format", format, &path.display().to_string()], RUNS)?;
-        let [size, peak] = [fs::metadata(&path)?.len(), cost.peak_bytes].map(|bytes| bytes as f64 / f64::from(1 << 20));
+        let [size, peak] =
+            [fs::metadata(&path)?.len(), cost.peak_bytes].map(|bytes| bytes as f64 / f64::from(1 << 20));
         println!(
             "  {:<28} {size:>6.1} MiB {:>9} ms {:>8.1}x {peak:>8.1} MiB {:>8.1}x",
             format!("{name} to {format}"),
@@ -114,8 +118,11 @@ fn faulty(index: u32) -> Value {
 /// A k3s node. The first three are servers.
 fn node(index: u32, block: Option<String>, max_pods: u32) -> Value {
     let (name, address) = (format!("node-{index:04}"), format!("172.16.{}.{}", index / 250, index % 250 + 1));
-    let arguments =
-        if index < 3 { json!(["server", "--cluster-cidr", "10.64.0.0/11"]) } else { json!(["agent", "--token", "********"]) };
+    let arguments = if index < 3 {
+        json!(["server", "--cluster-cidr", "10.64.0.0/11"])
+    } else {
+        json!(["agent", "--token", "********"])
+    };
     let resources = json!({
         "cpu": "16", "ephemeral-storage": "203056560Ki", "hugepages-1Gi": "0", "hugepages-2Mi": "0",
         "memory": "65838212Ki", "pods": max_pods.to_string(),

@@ -17,5 +17,6 @@ mod logs;
 #[cfg(unix)]
 mod machine;
 mod node_dumps;
+mod running;
 mod support;
 mod verdict;

@@ -59,13 +59,19 @@ fn check(objects: &[Value]) -> Report {
 }
 
 fn used(report: &Report, title: &str) -> Option<u64> {
-    let budgets = report.json["clusters"][0]["budgets"].as_array().unwrap();
-    budgets.iter().find(|budget| budget["title"].as_str().unwrap().starts_with(title)).unwrap()["used"].as_u64()
+    let mut budgets = report.json["clusters"][0]["budgets"].as_array().into_iter().flatten();
+    let budget = budgets.find(|budget| budget["title"].as_str().is_some_and(|own| own.starts_with(title)));
+    budget.expect("the cluster has that budget")["used"].as_u64()
 }
 
 #[test]
 fn use_is_shown_against_each_budget() {
-    let cluster = vec![k3s_server("10.42.0.0/24", 110), node("b", "10.42.1.0/24", 110), service("10.43.0.1"), service("None")];
+    let cluster = vec![
+        k3s_server("10.42.0.0/24", 110),
+        node("b", "10.42.1.0/24", 110),
+        service("10.43.0.1"),
+        service("None"),
+    ];
     let report = check(&[cluster, pods("a", "10.42.0", 3), pods("b", "10.42.1", 7)].concat());
     assert_eq!(report.each("findings", "rule"), NONE);
     assert_eq!(["pods", "nodes", "services"].map(|title| used(&report, title)), [Some(7), Some(2), Some(1)]);
@@ -87,7 +93,9 @@ fn only_a_running_pod_on_the_pod_network_is_outside_its_block() {
 #[test]
 fn pods_tell_whether_an_unseen_plugin_uses_node_blocks() {
     let nodes = vec![node("a", "10.42.0.0/24", 110), node("b", "10.42.1.0/24", 110)];
-    let with = |pods: &[(&str, &str)]| check(&[nodes.clone(), pods.iter().map(|(node, ip)| pod(node, ip)).collect()].concat());
+    let with = |pods: &[(&str, &str)]| {
+        check(&[nodes.clone(), pods.iter().map(|(node, ip)| pod(node, ip)).collect()].concat())
+    };
 
     let blocks = with(&[("a", "10.42.0.2"), ("b", "10.42.1.2"), ("b", "10.9.0.2")]);
     assert_eq!(blocks.rules("error"), ["pod-outside-node-range"]);
@@ -99,8 +107,12 @@ fn pods_tell_whether_an_unseen_plugin_uses_node_blocks() {
 
 #[test]
 fn calico_may_put_a_pod_anywhere() {
-    let calico = with_annotation(node("a", "10.42.0.0/24", 110), "projectcalico.org/IPv4Address", "192.168.1.10/24");
-    assert_eq!(check(&[calico, pod("a", "10.42.0.2"), pod("a", "10.42.77.2")]).each("findings", "rule"), NONE);
+    let calico =
+        with_annotation(node("a", "10.42.0.0/24", 110), "projectcalico.org/IPv4Address", "192.168.1.10/24");
+    assert_eq!(
+        check(&[calico, pod("a", "10.42.0.2"), pod("a", "10.42.77.2")]).each("findings", "rule"),
+        NONE
+    );
 }
 
 #[test]
@@ -114,6 +126,18 @@ fn a_node_is_nearly_full_at_nine_tenths_of_either_limit() {
     assert_eq!(warnings("10.42.0.0/24", 110, 99), ["a (99 of 110 used) is running out of pod slots"]);
     assert_eq!(warnings("10.42.0.0/28", 110, 11), NONE);
     assert_eq!(warnings("10.42.0.0/28", 110, 12), ["a (12 of 13 used) is running out of pod addresses"]);
+}
+
+#[test]
+fn nodes_with_many_different_limits_are_judged_by_the_highest() {
+    let mut nodes = vec![k3s_server("10.42.0.0/24", 110)];
+    nodes.extend(
+        (1..100).map(|index| node(&format!("n{index}"), &format!("10.42.{index}.0/24"), 300 + index)),
+    );
+    assert_eq!(
+        check(&nodes).each("findings", "message"),
+        ["only 253 of 399 pods per node can get an address"]
+    );
 }
 
 #[test]
@@ -139,7 +163,8 @@ fn a_service_outside_every_known_range_leaves_the_use_unknown() {
 #[test]
 fn a_service_cidr_inside_the_pod_range_is_an_error() {
     let added = service_cidr("more", "10.42.200.0/24").to_string();
-    let project = Project::new(&[("config.yaml", "cluster-cidr: 10.42.0.0/16\n"), ("apps/more.json", &added)]);
+    let project =
+        Project::new(&[("config.yaml", "cluster-cidr: 10.42.0.0/16\n"), ("apps/more.json", &added)]);
     assert_eq!(project.check(".").rules("error"), ["range-overlap"]);
 }
 
@@ -147,7 +172,8 @@ fn a_service_cidr_inside_the_pod_range_is_an_error() {
 fn pods_and_services_alone_make_no_cluster() {
     let manifests = "apiVersion: v1\nkind: Pod\nmetadata: {name: kubelet-probe}\nspec: {nodeName: a}\n---\n\
                      apiVersion: v1\nkind: Service\nmetadata: {name: dns}\nspec: {clusterIP: 10.9.0.10}\n";
-    let project = Project::new(&[("app.yaml", manifests), ("tests/pods.json", &list(&[pod("a", "10.42.0.2")]))]);
+    let project =
+        Project::new(&[("app.yaml", manifests), ("tests/pods.json", &list(&[pod("a", "10.42.0.2")]))]);
     assert!(project.run("check .").refusal().contains("no cluster"));
 
     project.write("config.yaml", "cluster-cidr: 10.42.0.0/16\n");
@@ -165,8 +191,14 @@ fn each_dump_keeps_its_own_pods() {
 
 #[test]
 fn the_manifests_of_one_machine_are_one_server() {
-    let manager = static_pod("kube-controller-manager", "--allocate-node-cidrs --cluster-cidr 10.96.0.0/16 --node-cidr-mask-size=25");
-    let api = static_pod("kube-apiserver", "--service-node-port-range=30000-32767 --service-cluster-ip-range=10.96.0.0/12");
+    let manager = static_pod(
+        "kube-controller-manager",
+        "--allocate-node-cidrs --cluster-cidr 10.96.0.0/16 --node-cidr-mask-size=25",
+    );
+    let api = static_pod(
+        "kube-apiserver",
+        "--service-node-port-range=30000-32767 --service-cluster-ip-range=10.96.0.0/12",
+    );
     let project = Project::new(&[("m/manager.json", &manager.to_string()), ("m/api.json", &api.to_string())]);
     let report = project.check("m");
     assert_eq!(report.each("clusters", "platform"), ["kubernetes"]);
@@ -174,12 +206,16 @@ fn the_manifests_of_one_machine_are_one_server() {
 
     assert_eq!(project.check("m/manager.json").capacity("max_nodes"), Some(512));
     let api_alone = project.check("m/api.json");
-    assert_eq!((api_alone.list("findings").len(), api_alone.each("not_checked", "what")), (0, vec!["the pod range"]));
+    assert_eq!(
+        (api_alone.list("findings").len(), api_alone.each("not_checked", "what")),
+        (0, vec!["the pod range"])
+    );
 }
 
 #[test]
 fn a_hosted_control_plane_is_not_this_clusters() {
-    let mut guest = static_pod("kube-controller-manager", "--allocate-node-cidrs --cluster-cidr=10.99.0.0/16");
+    let mut guest =
+        static_pod("kube-controller-manager", "--allocate-node-cidrs --cluster-cidr=10.99.0.0/16");
     guest["metadata"]["namespace"] = "tenant".into();
     assert_eq!(check(&[node("a", "10.42.0.0/24", 110), guest.clone()]).each("findings", "rule"), NONE);
     guest["metadata"]["namespace"] = "kube-system".into();
@@ -208,7 +244,8 @@ fn what_a_description_cuts_off_is_unknown() {
     assert_eq!(report.capacity("max_nodes"), None);
     assert!(report.each("not_checked", "what").contains(&"the settings of pi-1"));
 
-    let report = check_description(DESCRIPTION.split("ProviderID:                   k3s://pi-2").next().unwrap());
+    let report =
+        check_description(DESCRIPTION.split("ProviderID:                   k3s://pi-2").next().unwrap());
     assert_eq!(report.rules("error"), ["max-pods-exceeds-node-range"]);
     assert!(report.each("not_checked", "what").contains(&"the podCIDR of pi-2"));
 }

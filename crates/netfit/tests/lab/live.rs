@@ -29,16 +29,20 @@ fn populate(lab: &Lab) {
     // It would serve the Node without a podCIDR, and evict the pods.
     lab.stop_controller_manager();
 
-    let filler = |index| node(&format!("n{index:03}"), &[&format!("10.{}.{}.0/24", 64 + index / 256, index % 256)]);
+    let filler =
+        |index| node(&format!("n{index:03}"), &[&format!("10.{}.{}.0/24", 64 + index / 256, index % 256)]);
     let mut objects: Vec<Value> = (0..FILLERS).map(filler).collect();
-    objects.extend([node("x-bare", &[]), node("y-twin", &["10.64.1.0/24"]), node("z-outside", &["10.99.0.0/24"])]);
-    let flags = ["kube-controller-manager", "--allocate-node-cidrs", "--cluster-cidr", "10.64.0.0/14", SECRET];
+    objects.extend([
+        node("x-bare", &[]),
+        node("y-twin", &["10.64.1.0/24"]),
+        node("z-outside", &["10.99.0.0/24"]),
+    ]);
+    let flags =
+        ["kube-controller-manager", "--allocate-node-cidrs", "--cluster-cidr", "10.64.0.0/14", SECRET];
     let manager = json!({"name": "kube-controller-manager", "image": "x", "command": flags});
     let web = json!({"name": "web", "image": "x", "env": [{"name": "GREETING", "value": SECRET}]});
     let flags = ["kube-apiserver", "--service-cluster-ip-range=10.43.0.0/16"];
-    let config_map = |name: &str, data: Value| {
-        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": "kube-system", "name": name}, "data": data})
-    };
+    let config_map = |name: &str, data: Value| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": "kube-system", "name": name}, "data": data});
     let kubeadm = "apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nnetworking:\n  \
                    podSubnet: 10.64.0.0/13\n  serviceSubnet: 10.43.0.0/16\n";
     objects.extend([
@@ -50,7 +54,9 @@ fn populate(lab: &Lab) {
         json!({"apiVersion": "networking.k8s.io/v1", "kind": "ServiceCIDR", "metadata": {"name": "more"}, "spec": {"cidrs": ["10.44.0.0/24"]}}),
     ]);
     lab.create(&objects);
-    lab.kubectl(r#"patch pod stray --subresource status -p {"status":{"phase":"Running","podIP":"10.42.0.9"}}"#);
+    lab.kubectl(
+        r#"patch pod stray --subresource status -p {"status":{"phase":"Running","podIP":"10.42.0.9"}}"#,
+    );
 }
 
 fn as_user(lab: &Lab, kubeconfig: &Path) -> Report {
@@ -59,7 +65,8 @@ fn as_user(lab: &Lab, kubeconfig: &Path) -> Report {
 
 /// The findings, without what names a file.
 fn verdict(report: &Report) -> Vec<(&str, &str, usize)> {
-    let labels = report.list("findings").iter().map(|finding| finding["labels"].as_array().map_or(0, Vec::len));
+    let labels =
+        report.list("findings").iter().map(|finding| finding["labels"].as_array().map_or(0, Vec::len));
     let kinds = report.each("findings", "rule").into_iter().zip(report.each("findings", "severity"));
     kinds.zip(labels).map(|((rule, severity), labels)| (rule, severity, labels)).collect()
 }
@@ -91,7 +98,11 @@ fn every_page_is_judged(lab: &Lab, admin: &Report) {
 
     let text = lab.netfit("check --live");
     assert_eq!(text.status, 1);
-    assert!(text.stdout.contains("/nodes.json:") && text.stdout.contains("|       podSubnet: 10.64.0.0/13\n"), "{}", text.stdout);
+    assert!(
+        text.stdout.contains("/nodes.json:") && text.stdout.contains("|       podSubnet: 10.64.0.0/13\n"),
+        "{}",
+        text.stdout
+    );
     assert!(!text.stdout.contains(SECRET) && !admin.json.to_string().contains(SECRET));
 }
 
@@ -106,16 +117,21 @@ fn a_dump_gives_the_same(lab: &Lab, admin: &Report) {
 }
 
 fn the_shipped_role_is_enough(lab: &Lab, admin: &Report) {
-    let role: Value = serde_json::from_str(&lab.kubectl(&format!("create --dry-run=client -o json -f {ROLE}"))).unwrap();
+    let role: Value =
+        serde_json::from_str(&lab.kubectl(&format!("create --dry-run=client -o json -f {ROLE}")))
+            .expect("it is JSON");
     assert_eq!(as_user(lab, &lab.account("shipped", role["rules"].clone())).json, admin.json);
 }
 
 fn what_is_forbidden_is_admitted(lab: &Lab) {
-    let nodes_only = lab.account("nodes", json!([{"apiGroups": [""], "resources": ["nodes"], "verbs": ["list"]}]));
+    let nodes_only =
+        lab.account("nodes", json!([{"apiGroups": [""], "resources": ["nodes"], "verbs": ["list"]}]));
     let report = as_user(lab, &nodes_only);
     assert_eq!(report.each("findings", "rule"), ["node-ranges-overlap", "node-without-pod-range"]);
     let admitted = report.json["not_checked"].to_string();
-    for permission in ["list pods", "list services", "list servicecidrs.networking.k8s.io", "get configmaps kubeadm-config"] {
+    for permission in
+        ["list pods", "list services", "list servicecidrs.networking.k8s.io", "get configmaps kubeadm-config"]
+    {
         assert!(admitted.contains(permission), "{admitted}");
     }
 
@@ -123,7 +139,8 @@ fn what_is_forbidden_is_admitted(lab: &Lab) {
     let refusal = lab.netfit(&format!("check --live --kubeconfig {}", nothing.display())).refusal();
     assert!(refusal.contains("forbids") && refusal.contains("nodes"), "{refusal}");
 
-    let mut config: Value = serde_json::from_slice(&std::fs::read(nothing).unwrap()).unwrap();
+    let mut config: Value =
+        serde_json::from_slice(&std::fs::read(nothing).expect("it is there")).expect("it is JSON");
     config["users"][0]["user"]["token"] = SECRET.into();
     lab.project.write("expired", config.to_string());
     let refusal = lab.netfit("check --live --kubeconfig expired").refusal();
@@ -132,8 +149,8 @@ fn what_is_forbidden_is_admitted(lab: &Lab) {
 
 /// A project whose `~/.kube/config` names a server that accepts connections and never answers.
 fn silent_server(user: Value) -> (Project, TcpListener) {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let server = format!("https://{}", listener.local_addr().unwrap());
+    let listener = TcpListener::bind("127.0.0.1:0").expect("a free port");
+    let server = format!("https://{}", listener.local_addr().expect("it is bound"));
     let config = json!({
         "current-context": "quiet",
         "contexts": [{"name": "quiet", "context": {"cluster": "it", "user": "me"}}],

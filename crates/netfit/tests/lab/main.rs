@@ -6,4 +6,5 @@ mod cli;
 mod diff;
 mod differential;
 mod harness;
+mod live;
 mod support;

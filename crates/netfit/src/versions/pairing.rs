@@ -25,9 +25,12 @@ struct Marks {
     files: Vec<PathBuf>,
 }
 
+/// Whether a cluster of OLD is one of NEW.
+type IsSame<'a> = &'a dyn Fn(&Marks, &Marks) -> bool;
+
 pub fn pair<'a>(old: &'a Version, new: &'a Version, map: &SourceMap) -> Pairing<'a> {
     let (was, is) = (marks(old, map), marks(new, map));
-    let tests: [&dyn Fn(&Marks, &Marks) -> bool; 4] = [
+    let tests: [IsSame; 4] = [
         &|old, new| old.name.is_some() && old.name == new.name,
         &|old, new| {
             old.defined_in == new.defined_in

@@ -59,7 +59,15 @@ fn compare_ranges(
     [old, new]: [&Ranges; 2],
     consumer: Consumer,
 ) {
-    let judge = |old: &[Cidr], new: &[Cidr]| Move { sides, old, new, consumer }.verdict();
+    if values(old) == values(new) && all_known(old).and(all_known(new)).is_some() {
+        return;
+    }
+    let old = &in_force(old);
+    let pods = all_known(&sides.old.pod_ranges).map(|_| values(&in_force(&sides.old.pod_ranges)));
+    let judge = |old: &[Cidr], new: &[Cidr]| {
+        let allocated = pods.as_deref().filter(|pods| !pods.is_empty()).unwrap_or(old);
+        Move { sides, old, new, allocated, consumer }.verdict()
+    };
     // Where the old setting is not known, the Nodes still show what the new one must hold.
     if all_known(old).is_none() && all_known(new).is_some() && sides.knows_nodes() {
         let (in_use, ranges) = (ranges_in_use(sides, consumer), values(new));
@@ -74,6 +82,12 @@ fn compare_ranges(
         return;
     }
     comparison.list(setting, old, new, judge);
+}
+
+/// No cluster starts with two ranges of one family, so what it ran with before is not known.
+fn in_force(ranges: &Ranges) -> Ranges {
+    let is_doubled = |family| known(ranges).filter(|range| range.value.family() == family).count() > 1;
+    if Family::BOTH.into_iter().any(is_doubled) { vec![Value::Unknown] } else { ranges.clone() }
 }
 
 /// For each family, the smallest range around the blocks of the running Nodes.
@@ -101,6 +115,8 @@ struct Move<'a> {
     sides: &'a Sides<'a>,
     old: &'a [Cidr],
     new: &'a [Cidr],
+    /// Where Nodes got their blocks. flannel's old network may have been at odds with it.
+    allocated: &'a [Cidr],
     consumer: Consumer,
 }
 
@@ -164,7 +180,7 @@ impl Move<'_> {
             });
             self.stranding(strays.first()?.1.value, format!("it does not hold {names}")).shown_by(labels)
         } else {
-            let lost = *self.old.iter().find(|&&range| !is_held(range))?;
+            let lost = *self.allocated.iter().find(|&&range| !is_held(range))?;
             match of_family(self.new, lost.family()).filter(|&range| lost.contains(range)) {
                 Some(narrowed) => self
                     .stranding(lost, format!("running Nodes may have blocks outside {narrowed}"))
@@ -214,7 +230,7 @@ impl Move<'_> {
                 self.sides.blocks(family).count() < self.sides.nodes().count()
                     && of_family(self.old, family).is_none()
             }
-            false => of_family(self.old, family).is_none(),
+            false => of_family(self.allocated, family).is_none(),
         };
         let family = self.new.iter().map(|range| range.family()).find(is_missing)?;
         let fact = format!("a running Node never gets an {family} podCIDR");

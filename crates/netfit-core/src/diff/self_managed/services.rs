@@ -6,6 +6,7 @@ use super::Sides;
 use crate::diff::{Comparison, Verdict};
 use crate::net::Cidr;
 use crate::self_managed::{Layout, RangeKind};
+use crate::value::all_known;
 
 const ADD_SERVICE_CIDR: &str =
     "for more Services, leave the setting and add a ServiceCIDR object, which needs no restart";
@@ -15,7 +16,19 @@ pub(super) fn compare(Sides { old, new }: &Sides, comparison: &mut Comparison) {
     comparison.list(setting, &old.service_ranges, &new.service_ranges, |was, is| ranges(new, was, is));
     // A default address moves only with the range, whose change is told already.
     if [old, new].iter().any(|layout| layout.server.is_some_and(|server| server.dns.is_some())) {
-        comparison.list("cluster-dns", &old.dns, &new.dns, |was, is| dns(new, was, is));
+        comparison.list("cluster-dns", &old.dns, &new.dns, |was, is| {
+            let lies_outside = |address: &IpAddr| {
+                all_known(&old.service_ranges)
+                    .is_some_and(|ranges| ranges.iter().all(|range| !range.value.contains(*address)))
+            };
+            match was.first() {
+                Some(address) if lies_outside(address) => Verdict::safe(
+                    "no Service could have the old address, which lies outside the service range",
+                )
+                .way("restart every node's agent, then every pod"),
+                _ => dns(new, was, is),
+            }
+        });
     }
 }
 

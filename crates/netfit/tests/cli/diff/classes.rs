@@ -92,6 +92,24 @@ fn going_back_to_the_range_of_the_nodes_is_safe() {
 }
 
 #[test]
+fn repairing_what_never_worked_needs_no_migration() {
+    assert_changes("cluster-dns: 10.9.0.10", STOCK, &["cluster-dns: safe"]);
+    let twice = "cluster-cidr: 10.42.0.0/16,10.70.0.0/16";
+    assert_changes(twice, "cluster-cidr: 10.70.0.0/16", &[]);
+    assert!(between(twice, twice, "").list("not_checked").is_empty());
+
+    let network = |range: &str| json!({"Network": range, "Backend": {"Type": "vxlan"}}).to_string();
+    let cluster = kubeadm("podSubnet: 10.224.0.0/16");
+    let project = Project::new(&[
+        ("old/kubeadm.yaml", &cluster),
+        ("old/net-conf.json", &network("10.244.0.0/16")),
+        ("new/kubeadm.yaml", &cluster),
+        ("new/net-conf.json", &network("10.224.0.0/16")),
+    ]);
+    assert_eq!(changes(&diff(&project, "old new")), ["flannel's network: safe"]);
+}
+
+#[test]
 fn nodes_alone_show_what_the_new_settings_must_hold() {
     let running = nodes(&["10.50.0.0/24", "10.50.1.0/24"], &[]);
     assert_changes(&running, "cluster-cidr: 10.50.0.0/16", &[]);

@@ -1,0 +1,89 @@
+//! Services and loose security groups name no cluster, so they go to the nearest.
+
+use netfit_core::nsg::Security;
+use netfit_core::{Cluster, FileId, NotChecked, Settings, Span};
+
+use super::shared_depth;
+use crate::library::normalized;
+use crate::part::Part;
+use crate::source::SourceMap;
+
+/// How likely a cluster is to be meant, among those that are equally near.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Host {
+    /// It runs somewhere else, and Azure's rules do not apply to its Services.
+    Foreign,
+    LooseGroups,
+    AksEngine,
+    Aks,
+}
+
+/// Adds `services`, the parts that hold only Services. One with nothing of Azure nearest to it is dropped.
+pub fn settle(mut clusters: Vec<Cluster>, services: Vec<Part>, map: &SourceMap) -> Vec<Cluster> {
+    for index in (0..clusters.len()).rev() {
+        if host(&clusters[index]) != Some(Host::LooseGroups) {
+            continue;
+        }
+        let nearest = nearest(clusters[index].anchor, &clusters, |host| host != Host::LooseGroups, map);
+        if let [(home, Host::AksEngine)] = nearest[..] {
+            let loose = clusters.remove(index);
+            let home = &mut clusters[home - usize::from(home > index)];
+            home.read.merge(loose.read);
+            move_into(home, loose.settings, &loose.files);
+        }
+    }
+    for part in services {
+        match nearest(part.anchor, &clusters, |_| true, map)[..] {
+            [] | [(_, Host::Foreign), ..] => {}
+            [(home, _)] => move_into(&mut clusters[home], part.settings, &part.files),
+            [(first, _), ..] => clusters[first].read.skip(
+                NotChecked::new("a LoadBalancer Service", "it fits several clusters equally")
+                    .supply("a [[cluster]] table in netfit.toml")
+                    .at(part.anchor),
+            ),
+        }
+    }
+    clusters
+}
+
+/// `None` for loose networking that has nothing to say about a Service.
+fn host(cluster: &Cluster) -> Option<Host> {
+    match &cluster.settings {
+        Settings::Aks(aks) if aks.cluster.is_some() || !aks.pools.is_empty() => Some(Host::Aks),
+        Settings::Aks(aks) => (!aks.security.groups.is_empty()).then_some(Host::LooseGroups),
+        Settings::AksEngine(_) => Some(Host::AksEngine),
+        _ => Some(Host::Foreign),
+    }
+}
+
+/// The eligible clusters with the best claim on what is written `at`, by index.
+fn nearest(at: Span, clusters: &[Cluster], eligible: fn(Host) -> bool, map: &SourceMap) -> Vec<(usize, Host)> {
+    let path = |at: Span| normalized(&map.file(at.file).path);
+    let ours = path(at);
+    let claim = |(index, cluster): (usize, &Cluster)| {
+        let host = host(cluster).filter(|&host| eligible(host))?;
+        Some((index, (shared_depth(&ours, &path(cluster.anchor)), host)))
+    };
+    let claims: Vec<_> = clusters.iter().enumerate().filter_map(claim).collect();
+    let best = claims.iter().map(|&(_, claim)| claim).max();
+    claims.into_iter().filter(|&(_, claim)| Some(claim) == best).map(|(index, (_, host))| (index, host)).collect()
+}
+
+fn move_into(home: &mut Cluster, mut settings: Settings, files: &[FileId]) {
+    if let Some((ours, theirs)) = security(&mut home.settings).zip(security(&mut settings)) {
+        ours.merge(std::mem::take(theirs));
+    }
+    for file in files {
+        if !home.files.contains(file) {
+            home.files.push(*file);
+        }
+    }
+}
+
+fn security(settings: &mut Settings) -> Option<&mut Security> {
+    match settings {
+        Settings::Aks(aks) => Some(&mut aks.security),
+        Settings::AksEngine(model) => Some(&mut model.security),
+        _ => None,
+    }
+}

@@ -1,6 +1,7 @@
 //! Which parts form a cluster.
 
 mod azure;
+mod security;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -14,6 +15,7 @@ use crate::source::{LIVE_PREFIX, SourceMap};
 
 /// Groups parts by what they are and where they lie.
 pub fn by_proximity(parts: Vec<Part>, map: &SourceMap) -> Vec<Cluster> {
+    let (services, parts) = parts.into_iter().partition(Part::lacks_a_platform);
     let mut parts = join_dumps(azure::join_by_name(parts, map), map);
     parts.sort_by_key(|part| part.rank);
     let mut groups: Vec<Group> = Vec::new();
@@ -37,7 +39,6 @@ pub fn by_proximity(parts: Vec<Part>, map: &SourceMap) -> Vec<Cluster> {
             }
         }
     }
-    groups.retain(|group| group.tied || !group.whole.lacks_a_platform());
     groups.sort_by_key(|group| group.whole.anchor);
     let name = |whole: &Part| match groups
         .iter()
@@ -48,11 +49,13 @@ pub fn by_proximity(parts: Vec<Part>, map: &SourceMap) -> Vec<Cluster> {
         _ => map.place(whole.anchor),
     };
     let names: Vec<String> = groups.iter().map(|group| name(&group.whole)).collect();
-    groups.into_iter().zip(names).map(|(group, name)| cluster(group.whole, name)).collect()
+    let clusters = groups.into_iter().zip(names).map(|(group, name)| cluster(group.whole, name));
+    security::settle(clusters.collect(), services, map)
 }
 
 /// Makes one cluster of parts that the user has put together. Those that cannot describe one cluster stay apart.
 pub fn as_one(parts: Vec<Part>, name: &str, map: &SourceMap) -> Vec<Cluster> {
+    let (services, parts) = parts.into_iter().partition(Part::lacks_a_platform);
     let mut parts = azure::join_by_name(parts, map);
     parts.sort_by_key(|part| part.rank);
     let mut wholes: Vec<Part> = Vec::new();
@@ -64,8 +67,8 @@ pub fn as_one(parts: Vec<Part>, name: &str, map: &SourceMap) -> Vec<Cluster> {
             None => wholes.push(part),
         }
     }
-    wholes.retain(|whole| !whole.lacks_a_platform());
-    wholes.into_iter().map(|whole| cluster(whole, name.to_owned())).collect()
+    let clusters = wholes.into_iter().map(|whole| cluster(whole, name.to_owned()));
+    security::settle(clusters.collect(), services, map)
 }
 
 /// What one `kubectl get` printed, or one read of a running cluster gave, stays together wherever it goes.

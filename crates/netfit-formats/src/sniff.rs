@@ -56,6 +56,7 @@ const MARKERS: &[&str] = &[
     "profile\"",
     "az aks",
     "az network",
+    "LoadBalancer",
     "Microsoft.ContainerService",
     "Microsoft.Network",
 ];

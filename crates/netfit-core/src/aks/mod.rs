@@ -14,6 +14,8 @@ pub use layout::{FrontEnd, Mode, UsedSubnet};
 pub use settings::{Header, ManagedCluster, Pool};
 
 use crate::azure::{Network, merge_by_id};
+use crate::nsg::Security;
+use crate::nsg::site::Site;
 use crate::{Facts, Outcome};
 
 /// Whose defaults fill in what the inputs leave out.
@@ -27,6 +29,7 @@ pub struct Aks {
     /// In the order written, deleted ones too.
     pub pools: Vec<Pool>,
     pub network: Network,
+    pub security: Security,
     /// The other clusters that have nodes or pods in one of this cluster's subnets.
     pub neighbours: Vec<Aks>,
 }
@@ -40,10 +43,12 @@ impl Aks {
         }
         merge_by_id(&mut self.pools, later.pools, |pool| &pool.header.id, Pool::update);
         self.network.merge(later.network);
+        self.security.merge(later.security);
     }
 
     /// Judges the traffic into and within the cluster, and returns what its load balancers take of its subnets.
-    fn check_traffic(&self, _facts: &Facts, _outcome: &mut Outcome) -> Vec<FrontEnd> {
-        Vec::new()
+    fn check_traffic(&self, facts: &Facts, outcome: &mut Outcome) -> Vec<FrontEnd> {
+        self.security.check(&Site::of_aks(self, facts), outcome);
+        self.security.front_ends()
     }
 }

@@ -21,6 +21,7 @@ pub use change::Change;
 pub use plugin::{Plugin, Policy};
 
 use crate::net::{Cidr, Family};
+use crate::nsg::Security;
 use crate::platform::Platform;
 use crate::{Facts, Finding, Model, Outcome, Value, Version};
 
@@ -65,6 +66,9 @@ pub struct AksEngine {
     pub old_period_fields: bool,
     pub backoff: Field<bool>,
     pub instance_metadata: Field<bool>,
+
+    /// What stands beside the model.
+    pub security: Security,
 }
 
 /// `masterProfile`.

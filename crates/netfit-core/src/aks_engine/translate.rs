@@ -8,6 +8,7 @@ use super::{AksEngine, OWNER, Plugin};
 use crate::budget::Budget;
 use crate::claim::{Claim, Role};
 use crate::net::{AddrRange, Cidr, Count, Family, host_local_addresses};
+use crate::nsg::site::Site;
 use crate::rules::aks_engine::{
     arm_request_rate, max_pods_exceeds_interface, rejected_model, scale_set_masters, static_address_race,
     static_address_unusable, status_period_too_long, subnet_outside_vnet,
@@ -28,7 +29,9 @@ pub fn translate(settings: &AksEngine, facts: &Facts, outcome: &mut Outcome) -> 
     let mut model = Model::default();
     if let Some((likeliest, others)) = generators.split_first() {
         let mut own = Outcome::default();
-        model = machines(&Layout::new(settings, facts, likeliest), &mut own);
+        let layout = Layout::new(settings, facts, likeliest);
+        model = machines(&layout, &mut own);
+        settings.security.check(&Site::of_aks_engine(&layout), outcome);
         for other in others {
             let doubt = doubt(likeliest, other);
             soften(&mut model, &mut own, &Layout::new(settings, facts, other), &doubt.why);

@@ -57,7 +57,12 @@ fn host(cluster: &Cluster) -> Option<Host> {
 }
 
 /// The eligible clusters with the best claim on what is written `at`, by index.
-fn nearest(at: Span, clusters: &[Cluster], eligible: fn(Host) -> bool, map: &SourceMap) -> Vec<(usize, Host)> {
+fn nearest(
+    at: Span,
+    clusters: &[Cluster],
+    eligible: fn(Host) -> bool,
+    map: &SourceMap,
+) -> Vec<(usize, Host)> {
     let path = |at: Span| normalized(&map.file(at.file).path);
     let ours = path(at);
     let claim = |(index, cluster): (usize, &Cluster)| {
@@ -66,7 +71,11 @@ fn nearest(at: Span, clusters: &[Cluster], eligible: fn(Host) -> bool, map: &Sou
     };
     let claims: Vec<_> = clusters.iter().enumerate().filter_map(claim).collect();
     let best = claims.iter().map(|&(_, claim)| claim).max();
-    claims.into_iter().filter(|&(_, claim)| Some(claim) == best).map(|(index, (_, host))| (index, host)).collect()
+    claims
+        .into_iter()
+        .filter(|&(_, claim)| Some(claim) == best)
+        .map(|(index, (_, host))| (index, host))
+        .collect()
 }
 
 fn move_into(home: &mut Cluster, mut settings: Settings, files: &[FileId]) {

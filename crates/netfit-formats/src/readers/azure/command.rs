@@ -50,6 +50,7 @@ impl Script {
         let action = match line.verb.as_str() {
             "create" | "add" => Action::Create,
             "update" | "scale" | "upgrade" => Action::Update,
+            "delete" if id.is_a(kind::SECURITY_RULE) => Action::Delete,
             // Other deletions clean up after the cluster that the script is about.
             "delete" if id.is_a(kind::POOL) && !line.conditional => Action::Delete,
             _ => return,
@@ -120,7 +121,7 @@ impl Script {
 
     fn resource(&self, line: &Line, noun: &Noun, id: ResourceId, action: Action) -> Resource {
         let mut resource = Resource::with_id(id, Node::Map([].into(), line.at), line.at, Form::Command);
-        resource.action = action;
+        (resource.action, resource.conditional) = (action, line.conditional);
         resource.open_end = line.open_end.clone().filter(|_| action == Action::Create).map(Node::Scalar);
         for &(spellings, path, shape) in noun.flags {
             let Some((flag, words)) = line.flag(spellings) else { continue };

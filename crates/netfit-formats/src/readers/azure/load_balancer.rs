@@ -21,11 +21,13 @@ pub fn read(object: Object) -> Option<Part> {
         return None;
     }
     let manifest = Manifest { spec, annotations: object.body.at(&["metadata", "annotations"]) };
-    let namespace = object.body.text_at(&["metadata", "namespace"]).filter(|namespace| **namespace != "default");
+    let namespace =
+        object.body.text_at(&["metadata", "namespace"]).filter(|namespace| **namespace != "default");
     let mut read = Outcome::default();
     let outcome = &mut read;
     let service = Service {
-        name: namespace.map_or(object.name().to_owned(), |namespace| format!("{namespace}/{}", object.name())),
+        name: namespace
+            .map_or(object.name().to_owned(), |namespace| format!("{namespace}/{}", object.name())),
         at,
         internal: manifest.is("azure-load-balancer-internal", true, outcome),
         subnet: manifest.annotation("azure-load-balancer-internal-subnet").map(|name| name.string(outcome)),
@@ -57,7 +59,9 @@ impl<'a> Manifest<'a> {
     fn text(&self, name: &str) -> Option<&'a Text> {
         let annotations = self.annotations?;
         let written = annotations.text_at(&[&format!("service.beta.kubernetes.io/{name}")]);
-        written.filter(|text| !text.is_empty()).or(annotations.text().filter(|all| all.why_unknown().is_some()))
+        written
+            .filter(|text| !text.is_empty())
+            .or(annotations.text().filter(|all| all.why_unknown().is_some()))
     }
 
     fn annotation(&self, name: &'a str) -> Option<Setting<'a>> {
@@ -80,32 +84,47 @@ impl<'a> Manifest<'a> {
     /// An annotation wins over `loadBalancerIP`.
     fn requested(&self, outcome: &mut Outcome) -> Vec<Value<IpAddr>> {
         let in_spec = self.spec.text_at(&["loadBalancerIP"]).filter(|text| !text.is_empty());
-        let first = self.annotation("azure-load-balancer-ipv4").or(in_spec.map(|text| Setting::new("loadBalancerIP", text)));
+        let first = self
+            .annotation("azure-load-balancer-ipv4")
+            .or(in_spec.map(|text| Setting::new("loadBalancerIP", text)));
         let settings = first.into_iter().chain(self.annotation("azure-load-balancer-ipv6"));
         settings.map(|setting| setting.address(outcome)).collect()
     }
 
     fn families(&self) -> Vec<Family> {
         let written = self.spec.items_at(&["ipFamilies"]);
-        let is_written = |family: &Family| written.iter().filter_map(Node::text).any(|text| *text == family.to_string().as_str());
-        let has_both = self.spec.text_at(&["ipFamilyPolicy"]).is_some_and(|policy| *policy == "RequireDualStack");
-        let has = |family: &Family| has_both || is_written(family) || written.is_empty() && *family == Family::V4;
+        let is_written = |family: &Family| {
+            written.iter().filter_map(Node::text).any(|text| *text == family.to_string().as_str())
+        };
+        let has_both =
+            self.spec.text_at(&["ipFamilyPolicy"]).is_some_and(|policy| *policy == "RequireDualStack");
+        let has =
+            |family: &Family| has_both || is_written(family) || written.is_empty() && *family == Family::V4;
         Family::BOTH.into_iter().filter(has).collect()
     }
 
     fn sources(&self, outcome: &mut Outcome) -> Sources {
         const FIELD: &str = "loadBalancerSourceRanges";
         let listed = |name, outcome: &mut Outcome| -> Vec<Value<Cidr>> {
-            self.annotation(name).map(|list| list.list(outcome, |item, outcome| item.cidr(outcome))).unwrap_or_default()
+            self.annotation(name)
+                .map(|list| list.list(outcome, |item, outcome| item.cidr(outcome)))
+                .unwrap_or_default()
         };
-        let items = self.spec.get(FIELD).into_iter().flat_map(|list| list.items().iter().chain([list])).filter_map(Node::text);
-        let mut ranges: Vec<_> = items.map(|range| Setting::new(FIELD, &range.trimmed()).cidr(outcome)).collect();
+        let items = self
+            .spec
+            .get(FIELD)
+            .into_iter()
+            .flat_map(|list| list.items().iter().chain([list]))
+            .filter_map(Node::text);
+        let mut ranges: Vec<_> =
+            items.map(|range| Setting::new(FIELD, &range.trimmed()).cidr(outcome)).collect();
         if ranges.is_empty() {
             ranges = listed("load-balancer-source-ranges", outcome);
         }
         let tags = self.annotation("azure-allowed-service-tags");
         let tags = tags.map(|list| list.list(outcome, |tag, outcome| tag.parse(outcome, str::parse::<Peer>)));
-        let deny_others = self.is("azure-deny-all-except-load-balancer-source-ranges", true, outcome).into_known();
+        let deny_others =
+            self.is("azure-deny-all-except-load-balancer-source-ranges", true, outcome).into_known();
         Sources {
             ranges,
             allowed_ranges: listed("azure-allowed-ip-ranges", outcome),
@@ -138,7 +157,9 @@ impl<'a> Manifest<'a> {
             return Some(node_port(entry.get("nodePort")));
         };
         // It names a port of the Service, or else a port of the node.
-        let is_named = |other: &&Node| ["name", "port"].iter().any(|key| other.text_at(&[key]).is_some_and(|text| **text == **named));
+        let is_named = |other: &&Node| {
+            ["name", "port"].iter().any(|key| other.text_at(&[key]).is_some_and(|text| **text == **named))
+        };
         match self.spec.items_at(&["ports"]).iter().find(is_named) {
             Some(other) => Some(node_port(other.get("nodePort"))),
             None => named.parse().ok().map(NodePort::Fixed),

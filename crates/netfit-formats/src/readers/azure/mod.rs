@@ -2,14 +2,17 @@
 
 mod cluster;
 pub mod command;
+pub mod load_balancer;
 mod network;
 mod nouns;
 pub mod output;
 mod resource;
+mod security;
 
 use netfit_core::Outcome;
 use netfit_core::aks::Aks;
 use netfit_core::azure::{ResourceId, kind};
+use netfit_core::nsg::Security;
 pub use resource::{Action, Property, Resource};
 
 use super::Reader;
@@ -56,4 +59,8 @@ fn is_same(ours: &ResourceId, theirs: &ResourceId) -> bool {
 fn settings(resource: &Resource, outcome: &mut Outcome) -> Option<Aks> {
     cluster::read(resource, outcome)
         .or_else(|| network::read(resource, outcome).map(|network| Aks { network, ..Aks::default() }))
+        .or_else(|| {
+            let groups = vec![security::read(resource, outcome)?];
+            Some(Aks { security: Security { groups, ..Security::default() }, ..Aks::default() })
+        })
 }

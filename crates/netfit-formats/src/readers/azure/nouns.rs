@@ -14,7 +14,8 @@ pub struct Noun {
     pub flags: &'static [(&'static str, &'static str, Shape)],
 }
 
-pub static NOUNS: &[&Noun] = &[&CLUSTER, &POOL, &VNET, &SUBNET, &PEERING, &ROUTE_TABLE, &ROUTE];
+pub static NOUNS: &[&Noun] =
+    &[&CLUSTER, &POOL, &VNET, &SUBNET, &PEERING, &ROUTE_TABLE, &ROUTE, &SECURITY_GROUP, &SECURITY_RULE];
 
 pub static CLUSTER: Noun = Noun {
     words: "aks",
@@ -121,4 +122,28 @@ static ROUTE: Noun = Noun {
     kind: kind::ROUTE,
     parent: Some("--route-table-name"),
     flags: &[("--address-prefix", "addressPrefix", One)],
+};
+
+static SECURITY_GROUP: Noun =
+    Noun { words: "network nsg", kind: kind::SECURITY_GROUP, parent: None, flags: &[] };
+
+static SECURITY_RULE: Noun = Noun {
+    words: "network nsg rule",
+    kind: kind::SECURITY_RULE,
+    parent: Some("--nsg-name"),
+    flags: &[
+        ("--name -n", "name", One),
+        ("--description", "description", One),
+        ("--priority", "priority", One),
+        ("--direction", "direction", One),
+        ("--access", "access", One),
+        ("--protocol", "protocol", One),
+        ("--source-address-prefixes --source-address-prefix", "sourceAddressPrefixes", Words),
+        ("--source-port-ranges --source-port-range", "sourcePortRanges", Words),
+        ("--source-asgs --source-asg", "sourceApplicationSecurityGroups", Words),
+        ("--destination-address-prefixes --destination-address-prefix", "destinationAddressPrefixes", Words),
+        ("--destination-port-ranges --destination-port-range", "destinationPortRanges", Words),
+        ("--destination-asgs --destination-asg", "destinationApplicationSecurityGroups", Words),
+        ("--set --add --remove", "genericUpdate", Words),
+    ],
 };

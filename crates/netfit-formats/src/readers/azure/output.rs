@@ -3,7 +3,7 @@
 use netfit_core::azure::{Form, ResourceId};
 
 use super::resource::resource_id;
-use super::{Reader, Resource, read_resources};
+use super::{Reader, Resource, read_resources, security};
 use crate::syntax::{Node, Text};
 
 /// False if none of one file's documents is an Azure resource of ours.
@@ -12,7 +12,11 @@ pub fn read(documents: &[Node], reader: &mut Reader) -> bool {
         Node::List(items, _) => &items[..],
         _ => std::slice::from_ref(document),
     });
-    read_resources(&items.filter_map(resource).collect::<Vec<_>>(), reader)
+    let mut resources: Vec<Resource> = items.filter_map(resource).collect();
+    if documents.iter().all(|document| document.get("id").is_none()) {
+        resources.splice(..0, security::listed_groups(&resources));
+    }
+    read_resources(&resources, reader)
 }
 
 fn resource(body: &Node) -> Option<Resource> {

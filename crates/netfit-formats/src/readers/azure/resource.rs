@@ -15,6 +15,8 @@ pub struct Resource {
     pub at: Span,
     pub form: Form,
     pub action: Action,
+    /// It stands in a condition that cannot be evaluated.
+    pub conditional: bool,
     /// For an `az` line, each property's name and the flag that sets it.
     pub flags: Vec<(&'static str, String)>,
     /// What may set any property that the body leaves out, such as `$EXTRA_ARGS`. An unknown scalar.
@@ -36,7 +38,16 @@ impl Resource {
     }
 
     pub fn with_id(id: ResourceId, body: Node, at: Span, form: Form) -> Resource {
-        Resource { id, body, at, form, action: Action::Create, flags: Vec::new(), open_end: None }
+        Resource {
+            id,
+            body,
+            at,
+            form,
+            action: Action::Create,
+            conditional: false,
+            flags: Vec::new(),
+            open_end: None,
+        }
     }
 
     pub fn get(&self, key: &'static str) -> Property<'_> {

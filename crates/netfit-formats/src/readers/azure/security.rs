@@ -5,7 +5,9 @@ use std::str::FromStr;
 
 use netfit_core::azure::{Form, kind};
 use netfit_core::misspelling::nearest;
-use netfit_core::nsg::{Access, Change, Direction, Draft, Forms, Group, Peer, PortRange, Protocol, SecurityRule, Side};
+use netfit_core::nsg::{
+    Access, Change, Direction, Draft, Forms, Group, Peer, PortRange, Protocol, SecurityRule, Side,
+};
 use netfit_core::rules::nsg::rejected_security_rule;
 use netfit_core::{Origin, Outcome, Sourced, Value};
 
@@ -14,7 +16,13 @@ use crate::syntax::Node;
 
 /// `None` for a resource of another type.
 pub fn read(resource: &Resource, outcome: &mut Outcome) -> Option<Group> {
-    let mut group = Group { id: resource.id.root(), at: resource.at, defined: None, changes: Vec::new(), subnets: Vec::new() };
+    let mut group = Group {
+        id: resource.id.root(),
+        at: resource.at,
+        defined: None,
+        changes: Vec::new(),
+        subnets: Vec::new(),
+    };
     if resource.id.is_a(kind::SECURITY_RULE) {
         group.changes.push(RuleReader::new(resource, outcome).change());
         return Some(group);
@@ -32,7 +40,8 @@ pub fn read(resource: &Resource, outcome: &mut Outcome) -> Option<Group> {
 /// The groups of the rules that `az network nsg rule list` prints, which have no rules but those.
 pub fn listed_groups(listed: &[Resource]) -> Vec<Resource> {
     let rules = listed.iter().filter(|resource| resource.id.is_a(kind::SECURITY_RULE));
-    let group = |rule: &Resource| Resource::with_id(rule.id.root(), Node::Null(rule.at), rule.at, Form::Output);
+    let group =
+        |rule: &Resource| Resource::with_id(rule.id.root(), Node::Null(rule.at), rule.at, Form::Output);
     let mut groups: Vec<Resource> = rules.map(group).collect();
     groups.dedup_by(|one, other| one.id == other.id);
     groups
@@ -93,7 +102,9 @@ impl<'a> RuleReader<'a> {
             ("protocol", draft.protocol.is_some()),
         ];
         let missing = required.into_iter().filter(|(_, is_there)| !is_there);
-        self.outcome.findings.extend(missing.map(|(field, _)| rejected_security_rule::missing(&self.name, field)));
+        self.outcome
+            .findings
+            .extend(missing.map(|(field, _)| rejected_security_rule::missing(&self.name, field)));
         if self.resource.id.own_name().known().is_some() && self.resource.form != Form::Output {
             self.outcome.findings.extend(rejected_security_rule::name(&self.name));
         }
@@ -122,7 +133,12 @@ impl<'a> RuleReader<'a> {
         let groups = self.resource.get(groups).items();
         let mut side = Side {
             addresses: self.forms([address, addresses], "SecurityRuleInvalidAddressPrefix", peer),
-            application_groups: groups.iter().copied().find(is_named).and_then(Property::node).map(Node::span),
+            application_groups: groups
+                .iter()
+                .copied()
+                .find(is_named)
+                .and_then(Property::node)
+                .map(Node::span),
             ports: self.forms([port, ports], "SecurityRuleInvalidPortRange", PortRange::from_str),
         };
         if side.application_groups.is_none() && !groups.is_empty() && side.addresses.is_empty() {
@@ -131,7 +147,12 @@ impl<'a> RuleReader<'a> {
         side
     }
 
-    fn forms<T, E: Display>(&mut self, keys: [&'static str; 2], code: &str, parse: fn(&str) -> Result<T, E>) -> Forms<T> {
+    fn forms<T, E: Display>(
+        &mut self,
+        keys: [&'static str; 2],
+        code: &str,
+        parse: fn(&str) -> Result<T, E>,
+    ) -> Forms<T> {
         let [one, many] = keys.map(|key| self.resource.get(key));
         let is_filled = |item: &Property| item.text().is_none_or(|text| !text.is_empty());
         let items = many.items().into_iter().filter(is_filled);
@@ -158,7 +179,10 @@ impl<'a> RuleReader<'a> {
                 Ok(value) => return Some(Value::literal(value, text.span())),
                 Err(why) => (format!("`{text}` is not valid for {}", property.name()), why.to_string()),
             },
-            None => (format!("{} takes a single value", property.name()), "a list belongs in the plural field".into()),
+            None => (
+                format!("{} takes a single value", property.name()),
+                "a list belongs in the plural field".into(),
+            ),
         };
         let finding = rejected_security_rule::finding(&self.name, fault, &Origin::Literal(node.span()), why);
         self.outcome.report(finding.symptom(code));
@@ -180,7 +204,8 @@ fn fill_in_defaults(draft: &mut Draft) {
     draft.direction.get_or_insert(Value::default_of(OWNER, Direction::Inbound));
     draft.access.get_or_insert(Value::default_of(OWNER, Access::Allow));
     draft.protocol.get_or_insert(Value::default_of(OWNER, Protocol::Any));
-    for (side, ports) in [(&mut draft.source, PortRange::Any), (&mut draft.destination, PortRange::only(80))] {
+    for (side, ports) in [(&mut draft.source, PortRange::Any), (&mut draft.destination, PortRange::only(80))]
+    {
         *side = std::mem::take(side).or(Side {
             addresses: Forms::of(vec![Value::default_of(OWNER, Peer::Any)]),
             application_groups: None,

@@ -21,4 +21,4 @@ mod source;
 pub mod syntax;
 
 pub use read::{Input, ReadError, Reading, read};
-pub use source::{LIVE_PREFIX, Position, SourceFile, SourceMap, Sources};
+pub use source::{BicepError, LIVE_PREFIX, Position, SourceFile, SourceMap, Sources};

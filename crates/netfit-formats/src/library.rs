@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use netfit_core::FileId;
 
 use crate::decode::decode;
-use crate::source::{SourceMap, Sources};
+use crate::source::{BicepError, SourceMap, Sources};
 use crate::syntax::Text;
 
 const MIB: u64 = 1 << 20;
@@ -93,6 +93,16 @@ impl<'a> Library<'a> {
 
     pub fn path(&self, file: FileId) -> &Path {
         &self.map.file(file).path
+    }
+
+    /// The file at exactly this path from the folder of `from`.
+    pub fn relative(&mut self, from: FileId, target: &str) -> Option<Text> {
+        self.load(&normalized(&folder_of(self.path(from)).join(target)))
+    }
+
+    pub fn compile_bicep(&self, file: FileId, modules: &[FileId]) -> Result<String, BicepError> {
+        let modules: Vec<PathBuf> = modules.iter().map(|&module| self.path(module).to_owned()).collect();
+        self.sources.compile_bicep(self.path(file), &modules)
     }
 
     /// The copy, near the file `from`, of what that file calls `target`.

@@ -30,6 +30,8 @@ pub struct Links {
     pub defines: bool,
     /// Parts that share this are deployed together.
     pub deployment: Option<usize>,
+    /// The template that deploys it, then the files that give the template its parameters.
+    pub sources: Vec<FileId>,
     /// The top-level resources of the parts that it has absorbed.
     pub absorbed: Vec<ResourceId>,
 }

@@ -48,6 +48,9 @@ pub fn read(inputs: &[Input], sources: &dyn Sources, map: &mut SourceMap) -> Res
         for input in inputs {
             if input.named { read_named(input, &mut reader)? } else { read_met(input, &mut reader) }
         }
+        let deployed = reader.deploy_templates();
+        deployed
+            .map_err(|error| ReadError { place: reader.library.map.place(error.at), cause: error.cause })?;
         let (parts, not_checked) = reader.finish();
         reading.not_checked.extend(not_checked);
         reading.clusters.extend(match name {
@@ -82,7 +85,8 @@ pub(crate) fn read_met(input: &Input, reader: &mut Reader) {
     if sniff::is_foreign(&input.path) {
         return;
     }
-    match reader.library.load_if(&input.path, Limit::Unnamed, sniff::may_be_ours) {
+    let may_be_ours = |text: &str| sniff::is_bicep(&input.path) || sniff::may_be_ours(text);
+    match reader.library.load_if(&input.path, Limit::Unnamed, may_be_ours) {
         Ok(Some(text)) => reader.optional_file(&text),
         Err(error @ (LoadError::TooLarge(_) | LoadError::Io(_)))
             if sniff::is_named_like_ours(&input.path) =>

@@ -10,6 +10,7 @@ pub enum Syntax {
     Yaml,
     Shell,
     Unit,
+    Bicep,
     /// flannel's `subnet.env`.
     SubnetEnv,
     /// What `kubectl describe node` prints.
@@ -56,6 +57,11 @@ const MARKERS: &[&str] = &[
     "profile\"",
     "az aks",
     "az network",
+    "az deployment",
+    "az group deployment",
+    "az stack",
+    "deploymentTemplate.json",
+    "deploymentParameters.json",
     "LoadBalancer",
     "Microsoft.ContainerService",
     "Microsoft.Network",
@@ -80,10 +86,17 @@ const SURE_MARKERS: &[&str] = &[
     "\"masterProfile\"",
     "\"agentPoolProfiles\"",
     "az aks create",
+    "Microsoft.ContainerService/managedClusters",
+    "deploymentParameters.json",
 ];
 
 pub fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
+}
+
+/// Only by its name, which is also how the compiler tells.
+pub fn is_bicep(path: &Path) -> bool {
+    matches!(extension(path).as_str(), "bicep" | "bicepparam")
 }
 
 pub fn is_foreign(path: &Path) -> bool {
@@ -118,7 +131,9 @@ pub fn syntaxes(path: &Path, text: &str) -> &'static [Syntax] {
     let content = if is_prompt(first) { lines.next().unwrap_or_default() } else { first };
     let extension = extension(path);
 
-    if text.starts_with("#!") || matches!(extension.as_str(), "sh" | "bash" | "zsh") {
+    if is_bicep(path) {
+        &[Bicep]
+    } else if text.starts_with("#!") || matches!(extension.as_str(), "sh" | "bash" | "zsh") {
         &[Shell]
     } else if rancher::is_status(text) {
         &[UnitStatus, Shell]

@@ -18,6 +18,20 @@ pub trait Sources {
 
     /// The files directly in `folder`, each joined to it. A folder that is not there has none.
     fn list(&self, folder: &Path) -> Vec<PathBuf>;
+
+    /// What the Bicep compiler prints for a `.bicep` or `.bicepparam` file, which uses the files `_modules`.
+    fn compile_bicep(&self, _path: &Path, _modules: &[PathBuf]) -> Result<String, BicepError> {
+        Err(BicepError::NotRun("Bicep is not compiled from this source".into()))
+    }
+}
+
+#[derive(Debug)]
+pub enum BicepError {
+    NotInstalled,
+    /// Why it did not start or did not finish.
+    NotRun(String),
+    /// The compiler's messages.
+    Rejected(String),
 }
 
 /// The text of every file that a span can point into.

@@ -34,6 +34,7 @@ pub struct Reader<'a> {
     parts: Vec<Part>,
     /// k3s and RKE2 hosts are put together from several files, so they wait for the last.
     rancher: rancher::Pending,
+    templates: azure::template::Pending,
     not_checked: Vec<NotChecked>,
     /// Each file that has been read, and whether it was recognised.
     visited: HashMap<FileId, Result<bool, SyntaxError>>,
@@ -49,6 +50,7 @@ impl<'a> Reader<'a> {
             library,
             parts,
             rancher: rancher::Pending::default(),
+            templates: azure::template::Pending::default(),
             not_checked,
             visited,
             written: Vec::new(),
@@ -79,6 +81,11 @@ impl<'a> Reader<'a> {
         if !self.not_checked.contains(&skipped) {
             self.not_checked.push(skipped);
         }
+    }
+
+    /// Evaluates the templates, once all inputs have been read. The error is that of a named file.
+    pub fn deploy_templates(&mut self) -> Result<(), SyntaxError> {
+        azure::template::finish(self)
     }
 
     pub fn finish(mut self) -> (Vec<Part>, Vec<NotChecked>) {
@@ -153,6 +160,7 @@ impl<'a> Reader<'a> {
             Syntax::Unit => rancher::read_unit(text, self)?,
             Syntax::UnitStatus => rancher::read_status(text, self),
             Syntax::NodeDescription => self.add(described_nodes::read(text)),
+            Syntax::Bicep => azure::template::read_bicep(text, path, named, self),
             Syntax::SubnetEnv => self.add(flannel::subnet_env(text)),
         })
     }
@@ -164,6 +172,11 @@ impl<'a> Reader<'a> {
         path: &Path,
         named: bool,
     ) -> Result<bool, SyntaxError> {
+        if let [document] = documents
+            && azure::template::read_json(document, text, path, named, self)
+        {
+            return Ok(true);
+        }
         let mut recognised = objects::read(documents, self) | azure::output::read(documents, self);
         for document in documents.iter().filter(|document| document.get("kind").is_none()) {
             let api_model = aks_engine::read(document).map(|model| {

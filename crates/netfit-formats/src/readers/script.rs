@@ -24,6 +24,7 @@ pub fn read(commands: &[Command], script: &Text, reader: &mut Reader) -> bool {
     reader.written.extend(written.iter().map(|file| file.path.clone()));
 
     azure::command::read(commands, reader);
+    let deploys_a_template = azure::template::read_commands(commands, reader);
     for command in commands.iter().filter(|command| !command.words.is_empty()) {
         match command.program() {
             "kubeadm" => kubeadm::command(command, reader),
@@ -38,7 +39,7 @@ pub fn read(commands: &[Command], script: &Text, reader: &mut Reader) -> bool {
         }
     }
     rancher::read_commands(commands, script, reader);
-    (reader.parts.len(), reader.rancher.len()) != found_before
+    deploys_a_template || (reader.parts.len(), reader.rancher.len()) != found_before
 }
 
 fn written_files(commands: &[Command]) -> Vec<Written> {

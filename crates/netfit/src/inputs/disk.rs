@@ -4,9 +4,9 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use netfit_formats::Sources;
+use netfit_formats::{BicepError, Sources};
 
-use super::is_stdin;
+use super::{bicep, is_stdin};
 use crate::error::cause_of;
 
 pub struct Disk;
@@ -25,6 +25,10 @@ impl Sources for Disk {
             entries.map(|entry| folder.join(entry.file_name())).filter(|path| path.is_file()).collect();
         files.sort();
         files
+    }
+
+    fn compile_bicep(&self, path: &Path, _: &[PathBuf]) -> Result<String, BicepError> {
+        bicep::compile(path)
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use netfit_core::NotChecked;
 use netfit_core::words::listed;
-use netfit_formats::{Input, LIVE_PREFIX, Sources};
+use netfit_formats::{BicepError, Input, LIVE_PREFIX, Sources};
 use netfit_kube::survey::{self, Cause, ConfigMap, Gap, Survey};
 use netfit_kube::{Error as KubeError, Target};
 use serde::Serialize;
@@ -131,6 +131,10 @@ impl Sources for Live {
 
     fn list(&self, folder: &Path) -> Vec<PathBuf> {
         Disk.list(folder)
+    }
+
+    fn compile_bicep(&self, path: &Path, modules: &[PathBuf]) -> std::result::Result<String, BicepError> {
+        Disk.compile_bicep(path, modules)
     }
 }
 

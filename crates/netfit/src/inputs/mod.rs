@@ -1,5 +1,6 @@
 //! From the paths that the user names to clusters, each with the facts that apply to it.
 
+mod bicep;
 mod disk;
 mod git;
 mod live;
@@ -22,7 +23,7 @@ use crate::error::{Error, Result};
 
 const FORMATS_READ: &str = "netfit reads k3s and RKE2 config.yaml files, units, `systemctl status` text and install commands, kubeadm \
     configuration and commands, flannel settings, static pods, `kubectl describe node`, kubectl dumps of Nodes (with Pods, Services and \
-    ServiceCIDRs), aks-engine API models, \
+    ServiceCIDRs), aks-engine API models, ARM templates, Bicep, \
     and `az aks` and `az network` commands and their output";
 
 pub fn is_stdin(path: &Path) -> bool {

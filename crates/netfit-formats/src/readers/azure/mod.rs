@@ -1,5 +1,6 @@
 //! Azure resources. Each form that they are written in becomes [`Resource`]s, and one reader takes it from there.
 
+mod bicep;
 mod cluster;
 pub mod command;
 pub mod load_balancer;
@@ -8,6 +9,7 @@ mod nouns;
 pub mod output;
 mod resource;
 mod security;
+pub mod template;
 
 use netfit_core::Outcome;
 use netfit_core::aks::Aks;

@@ -52,13 +52,13 @@ pub struct Instance {
 }
 
 impl Scope {
-    pub fn root(template: &Value, arguments: Option<&Value>) -> Scope {
+    pub fn root(template: &Value, arguments: &Value) -> Scope {
         let chosen = |what: &str, name| {
             unknown_text(name, &format!("{what} is chosen when the template is deployed"), template.span())
         };
         Scope {
             template: template.clone(),
-            arguments: arguments.cloned().map_or(Arguments::None, Arguments::Literal),
+            arguments: Arguments::Literal(arguments.clone()),
             target: Target {
                 subscription: chosen("the subscription", "subscription"),
                 group: chosen("the resource group", "resourceGroup"),

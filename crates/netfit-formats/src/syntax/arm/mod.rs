@@ -3,6 +3,7 @@
 //! Only what the wanted resources depend on is evaluated. What is not known before a deployment becomes a
 //! placeholder such as `${name}`, which is the same wherever the same expression gives it.
 
+pub mod bicep;
 mod deployment;
 mod evaluate;
 mod expression;
@@ -43,7 +44,7 @@ pub struct Deployed {
 /// The resources of the `wanted` types. `arguments` is the `parameters` object of a parameter file.
 pub fn deploy(
     template: &Value,
-    arguments: Option<&Value>,
+    arguments: &Value,
     wanted: fn(&str) -> bool,
     links: Links,
 ) -> Result<Deployed> {

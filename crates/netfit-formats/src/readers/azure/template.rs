@@ -1,0 +1,176 @@
+//! ARM templates and Bicep files, each deployed with each of its parameter files.
+
+mod command;
+mod files;
+mod pairing;
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use netfit_core::azure::kind;
+use netfit_core::{FileId, NotChecked, Span};
+
+use super::bicep::{self, Compiler};
+use super::{Reader, Resource, read_resources};
+use crate::library::Library;
+use crate::syntax::arm::{self, Deployed, Value};
+use crate::syntax::{Node, SyntaxError, Text};
+pub use command::read as read_commands;
+pub use files::parse as parse_json;
+use files::{Content, File};
+use pairing::Deployment;
+
+/// Templates and parameter files wait for the last input, which may be their other half.
+#[derive(Default)]
+pub struct Pending {
+    files: Vec<File>,
+    commands: Vec<Deployment>,
+}
+
+/// Why a deployment cannot be judged, and what would help.
+#[derive(Clone)]
+pub struct Failure {
+    pub at: Span,
+    pub cause: String,
+    pub help: Option<String>,
+}
+
+impl From<SyntaxError> for Failure {
+    fn from(SyntaxError { at, cause }: SyntaxError) -> Failure {
+        Failure { at, cause, help: None }
+    }
+}
+
+/// Whether netfit reads resources of this type.
+pub fn is_wanted(resource_type: &str) -> bool {
+    use kind::*;
+    let wanted = [CLUSTER, POOL, VNET, SUBNET, PEERING, ROUTE_TABLE, ROUTE, SECURITY_GROUP, SECURITY_RULE];
+    wanted.iter().any(|kind| kind.eq_ignore_ascii_case(resource_type))
+}
+
+/// False if the document is neither a template nor a parameter file.
+pub fn read_json(document: &Node, text: &Text, path: &Path, named: bool, reader: &mut Reader) -> bool {
+    let Some(file) = File::json(document, text, path, named) else { return false };
+    reader.templates.files.push(file);
+    true
+}
+
+pub fn read_bicep(text: &Text, path: &Path, named: bool, reader: &mut Reader) -> bool {
+    reader.templates.files.push(File::bicep(text, path, named));
+    true
+}
+
+/// Evaluates what has been gathered. Only the failure of a named file is an error.
+pub fn finish(reader: &mut Reader) -> Result<(), SyntaxError> {
+    let Pending { files, commands } = std::mem::take(&mut reader.templates);
+    let (mut deployments, strays) = pairing::pair(files, commands, &mut reader.library);
+    for (file, failure) in strays {
+        admit(failure, &file, file.named, reader)?;
+    }
+    deployments.retain(|deployment| deployment.template.can_matter(&mut reader.library));
+    let templates = deployments.iter().map(|deployment| &deployment.template);
+    let mut included: HashSet<FileId> =
+        templates.flat_map(|file| file.modules(&mut reader.library)).collect();
+    // A module has no values but those of its caller, unless it has a parameter file of its own.
+    let is_included = |deployment: &Deployment, included: &HashSet<FileId>| {
+        deployment.arguments.is_empty() && included.contains(&deployment.template.id())
+    };
+    deployments.retain(|deployment| !is_included(deployment, &included));
+
+    let mut compiler = Compiler::default();
+    let results: Vec<_> = (deployments.iter())
+        .map(|deployment| evaluate(deployment, &mut compiler, &mut included, &mut reader.library))
+        .collect();
+    let compiled: Vec<&File> = deployments
+        .iter()
+        .zip(&results)
+        .filter(|(_, result)| result.is_ok())
+        .map(|(one, _)| &one.template)
+        .collect();
+    for (deployment, result) in deployments.iter().zip(results) {
+        let template = &deployment.template;
+        if is_included(deployment, &included) || compiled.iter().any(|source| template.is_built_from(source))
+        {
+            continue;
+        }
+        match result {
+            Ok(deployed) => add(deployed, deployment, reader),
+            Err(failure) => admit(failure, template, deployment.is_named(), reader)?,
+        }
+    }
+    Ok(())
+}
+
+/// Adds the templates that this one links to `included`.
+fn evaluate(
+    deployment: &Deployment,
+    compiler: &mut Compiler,
+    included: &mut HashSet<FileId>,
+    library: &mut Library,
+) -> Result<Deployed, Failure> {
+    let mut template = None;
+    let mut arguments = Vec::new();
+    for file in &deployment.arguments {
+        let values = match &*file.content {
+            Content::Arguments(values) => values.clone(),
+            _ => {
+                let (values, its_template) = bicep::build_parameters(&file.text, library)?;
+                template = its_template;
+                values
+            }
+        };
+        arguments.extend_from_slice(values.entries());
+    }
+    let template = match (template, &*deployment.template.content) {
+        (Some(template), _) => template,
+        (None, Content::Template(template)) => template.clone(),
+        (None, _) => compiler.build(&deployment.template.text, library)?,
+    };
+    let mut linked = HashMap::new();
+    let mut links = |from: FileId, path: &str| {
+        let Some(text) = library.relative(from, path) else { return Ok(None) };
+        linked.entry(text.span().file).or_insert_with(|| files::parse(&text)).clone().map(Some)
+    };
+    let deployed = arm::deploy(&template, &Value::object(arguments, template.span()), is_wanted, &mut links)?;
+    included.extend(linked.into_keys().filter(|&file| file != deployment.template.id()));
+    Ok(deployed)
+}
+
+fn add(deployed: Deployed, deployment: &Deployment, reader: &mut Reader) {
+    let mut doubts = Vec::new();
+    let mut resources = Vec::new();
+    for arm::Resource { kind, id, mut body, at, doubt } in deployed.resources {
+        if let Some(why) = doubt {
+            let name = id.rsplit('/').next().unwrap_or_default();
+            doubts.push(NotChecked::new(format!("resource {name}"), &why).at(at));
+            body = Node::Scalar(Text::standing_for("", at).doubted(&why));
+        }
+        resources.push(Resource::new(&kind, &id, body, at));
+    }
+    let first = reader.parts.len();
+    read_resources(&resources, reader);
+    let sources: Vec<FileId> =
+        [&deployment.template].into_iter().chain(&deployment.arguments).map(File::id).collect();
+    for part in &mut reader.parts[first..] {
+        part.links.sources.clone_from(&sources);
+        let own = std::mem::take(&mut part.files);
+        for file in sources.iter().copied().chain(own) {
+            if !part.files.contains(&file) {
+                part.files.push(file);
+            }
+        }
+        // One admission stands for all the settings of a doubted resource.
+        part.outcome.not_checked.retain(|skipped| !doubts.iter().any(|doubt| doubt.at == skipped.at));
+    }
+    doubts.into_iter().chain(deployed.not_checked).for_each(|skipped| reader.skip(skipped));
+}
+
+fn admit(failure: Failure, file: &File, named: bool, reader: &mut Reader) -> Result<(), SyntaxError> {
+    let Failure { at, cause, help } = failure;
+    if named {
+        return Err(SyntaxError { at, cause: help.map_or(cause.clone(), |help| format!("{cause}: {help}")) });
+    }
+    reader
+        .skip(NotChecked { supply: help, ..NotChecked::new(file.path.display().to_string(), cause).at(at) });
+    Ok(())
+}

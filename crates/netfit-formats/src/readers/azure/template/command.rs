@@ -1,0 +1,63 @@
+//! `az deployment group create` lines, which say what a template is deployed with.
+
+use super::files::{self, Content, File};
+use super::pairing::Deployment;
+use crate::library::Library;
+use crate::readers::Reader;
+use crate::syntax::Text;
+use crate::syntax::arm::Value;
+use crate::syntax::shell::Command;
+
+/// False if no line deploys a template that is at hand.
+pub fn read(commands: &[Command], reader: &mut Reader) -> bool {
+    let before = reader.templates.commands.len();
+    for command in commands.iter().filter(|command| is_deployment(command)) {
+        let Some(path) = values(command, ["-f", "--template-file"]).pop() else { continue };
+        let library = &mut reader.library;
+        let Some(template) = file_at(&path, command, library).filter(File::is_template) else { continue };
+        let words = values(command, ["-p", "--parameters"]);
+        match words.iter().map(|word| arguments(word, command, library).ok_or(word)).collect() {
+            Ok(arguments) => reader.templates.commands.push(Deployment { template, arguments }),
+            Err(word) => reader.skip(crate::readers::missing_file("the values of a deployment", word)),
+        }
+    }
+    reader.templates.commands.len() > before
+}
+
+fn is_deployment(command: &Command) -> bool {
+    let words: Vec<&str> = command.words.iter().skip(1).take(3).map(Text::as_str).collect();
+    matches!(
+        words[..],
+        ["deployment" | "stack", "group" | "sub", "create"] | ["group", "deployment", "create"]
+    ) && command.program() == "az"
+}
+
+/// The words after each use of a flag.
+fn values(command: &Command, spellings: [&str; 2]) -> Vec<Text> {
+    let flags = command.words.chunk_by(|_, next| !next.starts_with('-'));
+    let values = flags.map(|words| match words[0].split_at_first('=') {
+        Some((flag, value)) => (flag, [&[value], &words[1..]].concat()),
+        None => (words[0].clone(), words[1..].to_vec()),
+    });
+    values.filter(|(flag, _)| spellings.contains(&flag.as_str())).flat_map(|(_, values)| values).collect()
+}
+
+fn file_at(path: &str, command: &Command, library: &mut Library) -> Option<File> {
+    File::found(&library.follow(command.span().file, path.trim_start_matches('@'))?, library)
+}
+
+/// One word after `--parameters`: `name=value`, JSON or a file.
+fn arguments(word: &Text, command: &Command, library: &mut Library) -> Option<File> {
+    let values = match word.split_at_first('=') {
+        _ if word.starts_with('{') => files::parse(word).ok()?,
+        Some((name, value)) => {
+            let is_json = value.starts_with(['[', '{']);
+            let parsed = is_json.then(|| files::parse(&value).ok()).flatten();
+            let entry = Value::record([("value", parsed.unwrap_or(Value::String(value)))], word.span());
+            Value::object(vec![(name, entry)], word.span())
+        }
+        None => return file_at(word, command, library).filter(|file| !file.is_template()),
+    };
+    let path = library.path(word.span().file).to_owned();
+    Some(File { path, text: word.clone(), named: false, content: Content::Arguments(values).into() })
+}

@@ -24,7 +24,7 @@ pub static SYMPTOMS: &[Symptom] = &[
             .help("use a /12 or smaller in IPv4, and a /108 or smaller in IPv6");
         Some(finding)
     }),
-    Symptom::cause(&["range must be at least 8 IP addresses"], |_| {
+    Symptom::cause(&["must be at least 8 IP addresses"], |_| {
         let finding = failure(&service_range_size::RULE, "the service range has fewer than 8 addresses")
             .help("a /29 is the least that starts; a /24 holds 254 Services");
         Some(finding)

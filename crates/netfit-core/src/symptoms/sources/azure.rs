@@ -16,7 +16,7 @@ pub static SYMPTOMS: &[Symptom] = &[
     Symptom::cause(&["PrivateIPAddressIsAllocated", "which is already allocated to resource"], address_taken),
     Symptom::cause(&["InvalidPrivateIPAddressFormat"], |message| {
         let address = or(
-            message.name_after("Private IP address").filter(|word| word.contains('.')),
+            message.name_after("static IP address value"),
             "of the deployment",
         );
         let finding = failure(
@@ -55,9 +55,7 @@ pub static SYMPTOMS: &[Symptom] = &[
             ["Client#", "autorest", "azure", "cloud provider"].iter().any(|word| message.mentions(word));
         // A resource that another operation has locked answers 429 too.
         let is_lock = message.says("RetryableError") || message.says("AnotherOperation");
-        let is_worded =
-            message.mentions("requests have been received") || message.mentions("RequestsThrottled");
-        (is_azure && !is_lock && !is_worded).then(throttled)
+        (is_azure && !is_lock).then(throttled)
     }),
     Symptom::cause(&["rate limited(read) for operation", "rate limited(write) for operation"], |_| {
         let finding = failure(&provider_rate_limit::RULE, "the cloud provider's own rate limiter refuses its calls")
@@ -109,7 +107,7 @@ fn resource_name(id: &str) -> &str {
 
 fn subnet_full(message: &Message) -> Option<Finding> {
     let range = message.before::<Cidr>("does not have enough capacity for");
-    if range.is_none() && !message.mentions("SubnetIsFull") {
+    if range.is_none() && !message.mentions("SubnetIsFull") && !message.says("Subnet") {
         return None;
     }
     let name = or(message.name_before("with address prefix").map(resource_name), "of the nodes");

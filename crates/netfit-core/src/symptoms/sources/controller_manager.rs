@@ -96,7 +96,7 @@ fn node_outside(message: &Message) -> Option<Finding> {
     });
     Some(match both {
         Some(cover) => {
-            finding.help(format!("or widen it to {cover}, which holds both, if nothing else uses that range"))
+            finding.help(format!("or widen it to {cover}, which holds both, if no host or other network lies in it"))
         }
         None => finding.help("to change the range, every Node must be deleted and join again"),
     })

@@ -90,9 +90,9 @@ impl Entry {
         };
         let finding = match last {
             None => finding.at(span(first), "seen once"),
-            Some(last) => {
-                finding.at(span(first), format!("first of {} times", number(count))).at(span(last), "last time")
-            }
+            Some(last) => finding
+                .at(span(first), format!("first of {} times", number(count)))
+                .at(span(last), "last time"),
         };
         Failure { symptom, finding, lines }
     }

@@ -15,10 +15,7 @@ use crate::words::{counted, number};
 pub static SYMPTOMS: &[Symptom] = &[
     Symptom::cause(&["PrivateIPAddressIsAllocated", "which is already allocated to resource"], address_taken),
     Symptom::cause(&["InvalidPrivateIPAddressFormat"], |message| {
-        let address = or(
-            message.name_after("static IP address value"),
-            "of the deployment",
-        );
+        let address = or(message.name_after("static IP address value"), "of the deployment");
         let finding = failure(
             &static_address_unusable::RULE,
             format!("the static address {address} is not an IP address"),
@@ -127,7 +124,8 @@ fn subnet_full(message: &Message) -> Option<Finding> {
 
 fn too_few_addresses(message: &Message) -> Option<Finding> {
     const MAXIMA: &str = "AKS counts each pool at its autoscaler's maximum";
-    let is_pod_range = message.mentions("networkProfile.podCIDR");
+    let target = message.name_after("Subnet Name").or_else(|| message.name_after("target:"));
+    let is_pod_range = target == Some("networkProfile.podCIDR");
     let (rule, what) = match is_pod_range {
         true => (&nodes_exceed_pod_range::RULE, "the pod range"),
         false => (&subnet_too_small::RULE, "the subnet"),

@@ -95,9 +95,9 @@ fn node_outside(message: &Message) -> Option<Finding> {
         ends.ok().map(AddrRange::cover).filter(|&cover| is_private(cover.into()))
     });
     Some(match both {
-        Some(cover) => {
-            finding.help(format!("or widen it to {cover}, which holds both, if no host or other network lies in it"))
-        }
+        Some(cover) => finding.help(format!(
+            "or widen it to {cover}, which holds both, if no host or other network lies in it"
+        )),
         None => finding.help("to change the range, every Node must be deleted and join again"),
     })
 }

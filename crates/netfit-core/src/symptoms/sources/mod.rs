@@ -2,6 +2,7 @@
 
 mod api_server;
 mod azure;
+mod azure_nsg;
 mod cni;
 mod controller_manager;
 mod flannel;
@@ -15,6 +16,7 @@ pub fn all() -> impl Iterator<Item = &'static Symptom> {
     [
         api_server::SYMPTOMS,
         azure::SYMPTOMS,
+        azure_nsg::SYMPTOMS,
         cni::SYMPTOMS,
         controller_manager::SYMPTOMS,
         flannel::SYMPTOMS,

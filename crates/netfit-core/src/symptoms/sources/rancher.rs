@@ -122,7 +122,8 @@ fn disagreement(settings: &str) -> Finding {
 
 fn families_differ(message: &Message) -> Option<Finding> {
     let other = ["node-ip", "service-cidr"].into_iter().find(|name| message.says(&format!("and {name}:")));
-    let other = other.or_else(|| message.mentions("cluster-cidr").then_some("node-ip or service-cidr"))?;
+    let other = other
+        .or_else(|| message.mentions("(IPv4, IPv6 or dual-stack)").then_some("node-ip or service-cidr"))?;
     let finding = failure(
         &ip_families_differ::RULE,
         format!("cluster-cidr and {other} have different IP families"),

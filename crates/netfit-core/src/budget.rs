@@ -47,6 +47,8 @@ pub struct Budget {
 pub enum Phase {
     Creation,
     AutoscalerMaximum,
+    /// The stated size, and the nodes that an upgrade adds before it drains any.
+    Upgrade,
     /// One node more than the inputs show, where nobody has stated the cluster's size.
     Growth,
 }

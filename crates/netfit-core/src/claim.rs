@@ -23,6 +23,8 @@ pub enum Role {
     Subnet,
     /// A cloud network. It is its subnets' parent, not their rival.
     VirtualNetwork,
+    /// A cloud network that the cluster's own is peered with.
+    Peer,
     /// A network that the cluster must live beside or reach.
     Network,
 }
@@ -47,6 +49,7 @@ impl fmt::Display for Role {
             Role::NodeAddress => "node address",
             Role::Subnet => "subnet",
             Role::VirtualNetwork => "virtual network",
+            Role::Peer => "peered network",
             Role::Network => "network",
         })
     }
@@ -105,12 +108,24 @@ impl Claim {
             (PodBlocks | PodPool, NodeAddress | Subnet) => {
                 (Error, "routes to pods hide the machines that have those addresses")
             }
-            (PodBlocks | PodPool, Network) => (Error, "pods and nodes cannot reach hosts in the shared part"),
+            (PodBlocks | PodPool, Peer | Network) => {
+                (Error, "pods and nodes cannot reach hosts in the shared part")
+            }
             (Services | ServiceCidr, NodeAddress | Subnet) => {
                 (Error, "a Service can be given a machine's address and take its traffic")
             }
-            (Services | ServiceCidr, Network) => {
+            (Services | ServiceCidr, Peer | Network) => {
                 (Warning, "each Service hides the host that has its address")
+            }
+            (Services, VirtualNetwork) => (Note, "that is allowed, but no subnet can ever be made there"),
+            (Subnet | VirtualNetwork, Peer) => (Error, "Azure does not peer networks that share addresses"),
+            // That is how a subnet looks inside its own network.
+            (Subnet, Network) if theirs.contains(mine) => return None,
+            (Subnet, Network) => {
+                (Error, "nodes look for the shared part in the subnet, and never reach its hosts")
+            }
+            (VirtualNetwork, Network) => {
+                (Warning, "if these are two networks, neither can reach the other's hosts in the shared part")
             }
             (Bridge, PodBlocks | PodPool | NodeAddress | Subnet) => {
                 (Error, "each node routes the shared part to its own bridge")

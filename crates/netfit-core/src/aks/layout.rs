@@ -1,5 +1,7 @@
 //! What the settings come to once AKS's defaults are filled in.
 
+use std::fmt;
+
 use super::{Aks, OWNER, Plugin, Pool};
 use crate::azure::{Name, ResourceId, Subnet, kind};
 use crate::net::{AddrRange, Cidr, Count, Family};
@@ -15,6 +17,17 @@ pub enum Mode {
     Flat,
     /// The user brings a plugin.
     Own,
+}
+
+impl fmt::Display for Mode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Mode::Kubenet => "kubenet",
+            Mode::Overlay => "Azure CNI overlay",
+            Mode::Flat => "Azure CNI",
+            Mode::Own => "none",
+        })
+    }
 }
 
 /// A subnet that nodes or pods take their addresses from.
@@ -55,6 +68,16 @@ impl UsedSubnet<'_> {
 impl Aks {
     pub fn pools(&self) -> impl Iterator<Item = &Pool> + Clone {
         self.pools.iter().filter(|pool| !pool.deleted)
+    }
+
+    /// The cluster's own ID. `None` where the inputs hold only networking.
+    pub fn id(&self) -> Option<ResourceId> {
+        let header = self.cluster.as_ref().map(|cluster| &cluster.header);
+        header.or(self.pools.first().map(|pool| &pool.header)).map(|header| header.id.root())
+    }
+
+    pub fn name(&self) -> String {
+        self.id().map(|id| id.to_string()).unwrap_or_default()
     }
 
     /// Whether the inputs show how the cluster is made, so that what they leave out is a default.

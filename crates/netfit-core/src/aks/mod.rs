@@ -4,11 +4,18 @@
 //! cluster, pools and networks as written -> with AKS's defaults -> claims and budgets
 //! ```
 
+mod budgets;
+pub(crate) mod change;
 mod choices;
+mod claims;
 mod layout;
+mod remedies;
 mod settings;
+mod sizing;
+mod subnets;
 mod translate;
 
+pub use change::Change;
 pub use choices::{AllocationMode, Dataplane, Outbound, Plugin, Policy, Sku, Surge};
 pub use layout::{FrontEnd, Mode, UsedSubnet};
 pub use settings::{Header, ManagedCluster, Pool};

@@ -91,10 +91,14 @@ impl ResourceId {
         self.root().matches(root)
     }
 
+    pub fn has_known_names(&self) -> bool {
+        self.names.iter().all(|name| name.known().is_some())
+    }
+
     /// Whether it means the same resource in whichever file it is written.
     pub fn is_absolute(&self) -> bool {
-        let scope = [&self.subscription, &self.group].map(Option::as_ref);
-        scope.into_iter().chain(self.names.iter().map(Some)).all(|name| name.and_then(Name::known).is_some())
+        let is_known = |scope: &Option<Name>| matches!(scope, Some(Name::Known(_)));
+        is_known(&self.subscription) && is_known(&self.group) && self.has_known_names()
     }
 
     /// The ID as Azure writes it, without the parts of its scope that are left out.

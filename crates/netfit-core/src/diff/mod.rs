@@ -6,6 +6,7 @@
 //!
 //! A platform supplies one function that fills in a [`Comparison`]. The rest is the same for all.
 
+mod aks;
 mod aks_engine;
 mod change;
 mod comparison;
@@ -59,6 +60,7 @@ fn compare(old: &Cluster, new: &Cluster, facts: &Facts) -> Comparison {
         {
             self_managed::compare(old, new, facts)
         }
+        (Settings::Aks(old), Settings::Aks(new)) => aks::compare(old, new, facts),
         (Settings::AksEngine(old), Settings::AksEngine(new)) => aks_engine::compare(old, new, facts),
         _ => {
             let platform = |cluster: &Cluster| Sourced::literal(cluster.platform(), cluster.anchor).into();

@@ -126,6 +126,7 @@ impl<'a> Range<'a> {
             Role::NodeAddress => "node-address",
             Role::Subnet => "subnet",
             Role::VirtualNetwork => "virtual-network",
+            Role::Peer => "peered-network",
             Role::Network => "network",
         };
         let origin = ValueOrigin::new(&claim.range.origin, map);

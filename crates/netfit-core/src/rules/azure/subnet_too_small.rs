@@ -12,8 +12,11 @@ pub static RULE: Rule = Rule {
     explanation: "\
 With Azure CNI a machine takes one address of its subnet for itself and one for each pod slot, all when it is made:
 31 by default, however few pods run. Azure keeps five addresses of every subnet. So a /26 holds a single machine,
-and a /24 holds eight. An autoscaler's maximum and `--nodes` count. Addresses that others already hold in the subnet
-do not, as no file shows them.
+and a /24 holds eight. An autoscaler's maximum and `--nodes` count. Addresses that others hold in the subnet
+count only where the inputs show them, as `az network vnet subnet show` does.
+
+On AKS, a node under kubenet or overlay takes one address, and a pod subnet is handed out in blocks of 16. No room for
+the nodes that an upgrade adds is a warning: Azure creates the cluster, and its first upgrade fails.
 
 A configuration that names a subnet by ID does not tell its size. Give it with `--subnet NAME=CIDR`.
 
@@ -29,6 +32,7 @@ fn describe(short: &Shortfall) -> String {
     let needs = match short.demand.phase {
         Phase::Creation => "the cluster needs",
         Phase::AutoscalerMaximum => "at the autoscaler's maximum the cluster needs",
+        Phase::Upgrade => "during an upgrade the cluster needs",
         Phase::Growth => "with one more node the cluster needs",
     };
     let (name, usable) = (&short.budget.subject, counted(short.supply, "usable address"));

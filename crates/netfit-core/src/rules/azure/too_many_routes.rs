@@ -22,7 +22,11 @@ pub static ROUTES: Resource =
     Resource { rule: &RULE, bounds: Some(Dimension::Nodes), describe, symptom: Some("FailedToCreateRoute") };
 
 fn describe(short: &Shortfall) -> String {
-    let when = if short.demand.phase == Phase::AutoscalerMaximum { "at the autoscaler's maximum " } else { "" };
+    let when = match short.demand.phase {
+        Phase::AutoscalerMaximum => "at the autoscaler's maximum ",
+        Phase::Upgrade => "during an upgrade ",
+        Phase::Creation | Phase::Growth => "",
+    };
     format!("{when}the cluster needs {}, and a route table holds {}", counted(short.needed, "route"), number(short.supply))
 }
 

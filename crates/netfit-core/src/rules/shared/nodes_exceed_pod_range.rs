@@ -32,6 +32,7 @@ fn describe(short: &Shortfall) -> String {
         Phase::AutoscalerMaximum => {
             format!("the pod range holds only {held}, and the autoscaler may ask for {}", number(short.needed))
         }
+        Phase::Upgrade => format!("the pod range holds only {held}, and an upgrade needs {}", number(short.needed)),
         Phase::Creation => format!("only {} of {} can get a pod range", number(short.supply), counted(short.needed, "node")),
     }
 }

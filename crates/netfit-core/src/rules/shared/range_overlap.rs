@@ -22,6 +22,12 @@ otherwise. Name the networks that the cluster must live beside with `--network N
 | A range that a ServiceCIDR adds, with the pod range (the controller manager does not know of it) | error |
 | A node's own bridge with the pod range, a node address or a subnet | error |
 | That bridge with the service range or a `--network` | warning |
+| Service range in a virtual network's unused space | note |
+| A virtual network with one that it is peered with | error |
+| A subnet with a `--network` that does not hold it | error |
+| A virtual network with a `--network` that is neither it, by name, nor one of its subnets | warning |
+
+For pod and service ranges, a peered network counts as a `--network`.
 
 Where the network plugin may not use the pod range at all, an error becomes a warning.
 
@@ -33,16 +39,35 @@ cluster-cidr: 10.64.0.0/16   # the remedy
 
 pub fn check(claims: &[Claim], outcome: &mut Outcome) {
     // Only a cluster's own ranges can be the side that moves, so thousands of node addresses cost one pass each.
-    for claim in claims.iter().filter(|claim| claim.role < Role::NodeAddress) {
+    for claim in claims.iter().filter(|claim| claim.role != Role::NodeAddress && claim.role < Role::Peer) {
         let conflicts = claims.iter().filter_map(|other| Some((other, claim.conflict(other)?)));
         let (addresses, ranges): (Vec<_>, Vec<_>) = conflicts.partition(|(other, _)| other.role == Role::NodeAddress);
-        for (other, conflict) in ranges {
+        for (other, conflict) in ranges.into_iter().filter(|&(other, conflict)| !is_moot(claim, other, conflict, claims)) {
             outcome.report(finding(claim, &[other], conflict));
         }
         if let Some(&(_, conflict)) = addresses.first() {
             let nodes: Vec<&Claim> = addresses.iter().map(|&(other, _)| other).collect();
             outcome.report(finding(claim, &nodes, conflict));
         }
+    }
+}
+
+/// Whether `other` is no second network after all, or the same overlap is told of a subnet or its network.
+fn is_moot(claim: &Claim, other: &Claim, conflict: Conflict, claims: &[Claim]) -> bool {
+    let of = |role| claims.iter().filter(move |claim| claim.role == role);
+    let severity = |one: &Claim, other| one.conflict(other).map(|conflict| conflict.severity);
+    let is_other = |ours: &Claim| {
+        let same_name = ours.name.as_ref().zip(other.name.as_ref()).is_some_and(|(ours, theirs)| ours.eq_ignore_ascii_case(theirs));
+        same_name || ours.role != Role::VirtualNetwork && ours.range.value == other.range.value
+    };
+    match (claim.role, other.role) {
+        (Role::Subnet | Role::VirtualNetwork, Role::Network)
+            if [Role::Subnet, Role::VirtualNetwork, Role::Peer].into_iter().flat_map(of).any(is_other) => true,
+        (Role::Subnet, _) => of(Role::VirtualNetwork).any(|vnet| severity(vnet, other) >= Some(conflict.severity)),
+        (Role::VirtualNetwork, _) => of(Role::Subnet).any(|subnet| severity(subnet, other) > Some(conflict.severity)),
+        // Only a network whose subnets are known, as a named one's are, has unused space to speak of.
+        (_, Role::VirtualNetwork) => other.name.is_none() || of(Role::Subnet).any(|subnet| claim.conflict(subnet).is_some()),
+        _ => false,
     }
 }
 

@@ -4,14 +4,23 @@ use std::fmt::Display;
 use std::str::FromStr;
 
 use netfit_core::aks::{Aks, Header, ManagedCluster, Pool};
-use netfit_core::azure::kind;
+use netfit_core::azure::{Form, kind};
 use netfit_core::net::{Cidr, Family};
+use netfit_core::rules::aks::rejected_cluster;
 use netfit_core::{Field, NotChecked, Outcome, Value, Version};
 
 use super::{Action, Property, Resource};
 
 /// `None` for a resource of another type.
 pub fn read(resource: &Resource, outcome: &mut Outcome) -> Option<Aks> {
+    let settings = settings(resource, outcome)?;
+    if (resource.form, resource.action) == (Form::Command, Action::Create) {
+        rejected_cluster::check_command(&settings, outcome);
+    }
+    Some(settings)
+}
+
+fn settings(resource: &Resource, outcome: &mut Outcome) -> Option<Aks> {
     if resource.id.is_a(kind::POOL) {
         return Some(Aks { pools: vec![pool(resource, outcome)], ..Aks::default() });
     }

@@ -1,0 +1,41 @@
+use crate::aks::Aks;
+use crate::budget::{Budget, Dimension, Resource};
+use crate::rules::Rule;
+use crate::words::{counted, number};
+use crate::{Facts, Finding, Kind, Outcome, Severity};
+
+pub static RULE: Rule = Rule {
+    name: "too-many-nodes",
+    kind: Kind::Exhaustion,
+    summary: "An AKS cluster or node pool may have more nodes than AKS allows.",
+    explanation: "\
+AKS allows 1,000 nodes in a pool and 5,000 in a cluster. An autoscaler's maximum counts.
+
+```sh
+az aks nodepool add --enable-cluster-autoscaler --min-count 3 --max-count 1200   # make it two pools
+```",
+};
+
+const PER_POOL: u32 = 1_000;
+const PER_CLUSTER: u32 = 5_000;
+
+pub static NODES: Resource = Resource {
+    rule: &RULE,
+    bounds: Some(Dimension::Nodes),
+    describe: |short| format!("the cluster may have {}, and AKS allows {}", counted(short.needed, "node"), number(short.supply)),
+    symptom: None,
+};
+
+/// The nodes of one cluster. The caller adds the demands.
+pub fn budget() -> Budget {
+    Budget { supply: Some(PER_CLUSTER.into()), ..Budget::new(&NODES, "cluster", "nodes (AKS limit)") }
+}
+
+pub fn check_pools(aks: &Aks, outcome: &mut Outcome) {
+    for group in aks.groups(&Facts::default()).iter().filter(|group| group.nodes() > PER_POOL.into()) {
+        let (name, nodes) = (group.pool.name(), counted(group.nodes(), "node"));
+        let message = format!("pool {name} may have {nodes}, and AKS allows {} in a pool", number(PER_POOL));
+        let finding = Finding::new(&RULE, Severity::Error, message).about(format!("pool {name}"));
+        outcome.report(finding.labelled(group.count_labels()).help("spread the nodes over several pools"));
+    }
+}

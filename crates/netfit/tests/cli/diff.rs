@@ -22,7 +22,8 @@ fn versions(old: &str, new: &str) -> Project {
 fn changes(report: &Report) -> Vec<String> {
     let describe = |change: &serde_json::Value| {
         let stops = if change["stops_cluster"] == true { ", stops" } else { "" };
-        let [setting, class] = ["setting", "class"].map(|field| change[field].as_str().expect("it is a text"));
+        let [setting, class] =
+            ["setting", "class"].map(|field| change[field].as_str().expect("it is a text"));
         format!("{setting}: {class}{stops}")
     };
     report.list("changes").iter().map(describe).collect()

@@ -1,6 +1,6 @@
 //! What `diff` says of a start's settings, as plain lines for the journal.
 
-use netfit_core::diff::{self, Change, Diff};
+use netfit_core::diff::{self, Change, Class, Diff, Verdict};
 use netfit_core::rules::self_managed::{node_mask_flags_conflict, node_mask_out_of_bounds, too_many_ranges};
 use netfit_core::rules::shared::range_overlap;
 use netfit_core::{Facts, Finding, Kind, Severity, Span};
@@ -31,33 +31,31 @@ pub fn change(server: &Server, baseline: &Baseline, is_way_back: bool) -> Judgem
         return judgement;
     }
     let Diff { changes, assessment, .. } = compare(server, baseline);
-    let (fatal, survived): (Vec<&Change>, Vec<&Change>) =
-        changes.iter().partition(|change| change.verdict.is_fatal);
     let faults = assessment.outcome.findings.iter().filter(|finding| is_own_fault(finding));
-    let (crashes, other_faults): (Vec<&Finding>, Vec<&Finding>) =
-        faults.partition(|fault| stops_the_start(fault));
+    let is_fatal = changes.iter().any(|change| change.verdict.is_fatal);
+    let crashes: Vec<&Finding> = faults.clone().filter(|fault| !is_fatal && stops_the_start(fault)).collect();
 
     let told = |change: &Change| described(change, baseline, server);
     if is_way_back {
         judgement.remarks.extend(changes.iter().map(|change| format!("going back: {}", told(change))));
-    } else if fatal.is_empty() && !crashes.is_empty() {
-        judgement.objections.extend(changes.iter().map(told));
-        judgement.objections.extend(crashes.iter().map(|crash| located(crash, &server.map)));
-        judgement.objections.extend(changes.iter().map(way_back));
-    } else {
-        for change in fatal {
-            let effect = format!("why not: {}", change.verdict.effect);
-            judgement.objections.extend([told(change), effect, way_back(change)]);
+    } else if is_fatal || !crashes.is_empty() {
+        // Settings depend on each other, so the way back names the harmless changes too.
+        let objections = &mut judgement.objections;
+        for change in &changes {
+            objections.push(told(change));
+            objections.extend(change.verdict.is_fatal.then(|| format!("why not: {}", change.verdict.effect)));
         }
-        let remark = |change: &Change| {
-            format!("{}; {}: {}", told(change), change.verdict.class, change.verdict.effect)
-        };
-        judgement.remarks.extend(survived.into_iter().map(remark));
+        objections.extend(crashes.iter().map(|crash| format!("why not: {}", located(crash, &server.map))));
+        objections.extend(changes.iter().map(way_back));
+    } else {
+        judgement.remarks.extend(changes.iter().map(|change| {
+            let Verdict { class, effect, .. } = &change.verdict;
+            let level = if *class > Class::Safe { "warning: " } else { "" };
+            format!("{level}{}; {class}: {effect}", told(change))
+        }));
     }
     if judgement.objections.is_empty() {
-        judgement
-            .remarks
-            .extend(other_faults.iter().map(|fault| format!("warning: {}", located(fault, &server.map))));
+        judgement.remarks.extend(faults.map(|fault| format!("warning: {}", located(fault, &server.map))));
     }
     judgement
 }

@@ -109,7 +109,11 @@ pub fn check(server: &Server, leniency: Leniency) -> Result<Verdict> {
     for overlap in overlaps(server, !is_first_start || past.reinstalled.is_some()) {
         let line = judge::located(&overlap, &server.map);
         match overlap.severity {
-            Severity::Error if is_first_start => objections.extend([line].into_iter().chain(overlap.help)),
+            Severity::Error if is_first_start => {
+                let remedies = Vec::from_iter(overlap.help.iter().map(|help| format!("the way out: {help}")));
+                objections.retain(|earlier| !remedies.contains(earlier));
+                objections.extend([line].into_iter().chain(remedies));
+            }
             _ => lines.push(format!("warning: {line}")),
         }
     }
@@ -134,7 +138,9 @@ pub fn check(server: &Server, leniency: Leniency) -> Result<Verdict> {
 
 /// Lets the settings that are configured now through, until a good start with them is recorded.
 pub fn accept(server: &Server) -> Result<Verdict> {
-    server.store.accept(&server.snapshot)?;
+    let without_disk =
+        "`systemctl set-environment NETFIT_GUARD=warn` lets every start go on, and writes nothing";
+    server.store.accept(&server.snapshot).map_err(|error| error.help(without_disk))?;
     let name = server.service.start.distribution.name();
     Ok(Verdict::go([format!("{name} may start with {}", summary(&server.snapshot))]))
 }

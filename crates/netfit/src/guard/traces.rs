@@ -46,7 +46,11 @@ impl Traces {
             Some(Trace { snapshot: Snapshot::of_pods(in_order(networks)), file })
         };
         let succeeded = flannels(SUBNET_ENV.into());
+        let bypasses_installer = layout.allocator.ranges.is_some()
+            || layout.server.is_some_and(|server| server.api_service_ranges.is_some());
         let attempted = match start.distribution {
+            // These files show what the installer is told, which is then not what counts.
+            _ if bypasses_installer => None,
             Distribution::Rke2 => chart(root, &start.data_dir),
             // With `flannel-conf`, k3s no longer writes its own.
             _ if !layout.settings.flannel.is_empty() => None,

@@ -74,17 +74,13 @@ pub struct Service {
 impl Service {
     /// That of the named unit, or else of the one in use.
     pub fn find(root: &Root, unit: Option<&str>, map: &mut SourceMap) -> Result<Service> {
-        let is_wanted = |found: &Unit| unit.is_none_or(|name| found.name == name);
-        let mut service = match units::find(root).into_iter().find(is_wanted) {
-            Some(unit) => Service::read(root, unit.distribution, Some(unit), map)?,
-            None => {
-                let configured = [Distribution::K3s, Distribution::Rke2].into_iter().find(|distribution| {
-                    let names = root.names(format!("/etc/rancher/{}", distribution.id()));
-                    names.iter().any(|name| name == "config.yaml" || name == "config.yaml.d")
-                });
-                let distribution =
-                    configured.filter(|_| unit.is_none()).ok_or_else(|| nothing_found(root))?;
-                Service::read(root, distribution, None, map)?
+        let wanted = unit.map(|name| format!("{}.service", name.trim_end_matches(".service")));
+        let is_wanted = |unit: &Unit| wanted.as_ref().is_none_or(|name| unit.name == *name);
+        let mut service = match (units::find(root).into_iter().find(is_wanted), &wanted) {
+            (Some(unit), _) => Service::read(root, unit.distribution, Some(unit), map)?,
+            (None, Some(name)) => return Err(Error::new(format!("there is no unit {name} of k3s or RKE2"))),
+            (None, None) => {
+                Service::read(root, configured(root).ok_or_else(|| nothing_found(root))?, None, map)?
             }
         };
         service.start.doubt = service.start.doubt.or_else(|| denied(root).pop());
@@ -111,6 +107,14 @@ impl Service {
         }
         Ok(Service { found, start, unit: unit.map(|unit| unit.name) })
     }
+}
+
+/// The program that has a configuration here, for a machine without systemd.
+fn configured(root: &Root) -> Option<Distribution> {
+    [Distribution::K3s, Distribution::Rke2].into_iter().find(|distribution| {
+        let names = root.names(format!("/etc/rancher/{}", distribution.id()));
+        names.iter().any(|name| name == "config.yaml" || name == "config.yaml.d")
+    })
 }
 
 fn kubeadm(root: &Root, map: &mut SourceMap) -> Result<Found> {

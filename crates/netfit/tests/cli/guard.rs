@@ -117,6 +117,8 @@ fn changes_that_the_cluster_cannot_survive_are_refused() {
     ] {
         assert_has(is_refused_with(&machine, config), way_back);
     }
+    let dual_stack = "cluster-cidr: 10.42.0.0/16,fd00:42::/56\nservice-cidr: 10.43.0.0/16,fd00:43::/112";
+    assert_has(is_refused_with(&machine, dual_stack), "the way back: set service-cidr to 10.43.0.0/16");
 }
 
 #[test]
@@ -173,7 +175,12 @@ fn with_no_record_rke2s_charts_stand_in() {
     ends(0, &machine, "");
     machine.write("etc/rancher/rke2/config.yaml", "service-cidr: 10.200.0.0/16\n");
     assert_has(ends(1, &machine, ""), "service-cidr was 10.43.0.0/16");
-    assert_has(ends(0, &machine, "--unit rke2-agent.service"), "an agent has no ranges");
+    // The chart has never shown what is handed straight to the API server.
+    machine
+        .write("etc/rancher/rke2/config.yaml", "kube-apiserver-arg: service-cluster-ip-range=10.200.0.0/16");
+    ends(0, &machine, "");
+    assert_has(ends(0, &machine, "--unit k3s"), "there is no unit k3s.service");
+    assert_has(ends(0, &machine, "--unit rke2-agent"), "an agent has no ranges");
 }
 
 #[test]
@@ -444,7 +451,9 @@ fn systemd_accepts_the_drop_in() {
         install_from_an_odd_path(&machine, args);
         assert_eq!(verify(), (0, String::new()));
     }
+    // systemd drops a line that it cannot parse, and only says so. That is why silence is asserted above.
     machine.write(DROP_IN, content(&machine, DROP_IN).replace("-ne 78'", "-ne 78").replace("it's", "its"));
     assert_has(verify().1, "netfit-guard.conf");
+    machine.write(DROP_IN, "[Service]\nExecStartPre=/no/such/program\n");
     assert_ne!(verify().0, 0);
 }

@@ -48,11 +48,11 @@ fn flannel_succeeds(machine: &Project, net: &str) {
 }
 
 fn reboot(machine: &Project) {
-    fs::remove_file(machine.path(SUBNET_ENV)).unwrap();
+    fs::remove_file(machine.path(SUBNET_ENV)).expect("it is there");
 }
 
 fn content(machine: &Project, name: &str) -> String {
-    fs::read_to_string(machine.path(name)).unwrap()
+    fs::read_to_string(machine.path(name)).expect("it is there")
 }
 
 #[track_caller]
@@ -236,11 +236,10 @@ fn a_disk_that_takes_no_more_stops_nothing_and_spoils_nothing() {
 
 #[test]
 fn a_reinstalled_cluster_starts_afresh() {
-    let uninstall = |machine: &Project| fs::remove_dir_all(machine.path(DATA)).unwrap();
+    let uninstall: fn(&Project) = |machine| fs::remove_dir_all(machine.path(DATA)).unwrap();
     let wipe = |machine: &Project| fs::remove_file(machine.path(DATASTORE)).unwrap();
     let new_authority = |machine: &Project| machine.write(AUTHORITY, "second");
-    let ways: [(Project, &dyn Fn(&Project)); 4] =
-        [(recorded(), &uninstall), (recorded(), &wipe), (started(), &wipe), (recorded(), &new_authority)];
+    let ways = [(recorded(), uninstall), (recorded(), wipe), (started(), wipe), (recorded(), new_authority)];
     for (machine, reinstall) in ways {
         reinstall(&machine);
         assert_has(starts_with(&machine, MOVED), "this is a new cluster");
@@ -383,9 +382,16 @@ fn install_can_be_repeated_and_uninstall_removes_only_its_own() {
 /// Installs from a path that needs every kind of quoting, and gives that path.
 fn install_from_an_odd_path(machine: &Project, args: &str) -> std::path::PathBuf {
     let binary = machine.path(r#"it's 100% "$odd" \ here/netfit"#);
-    fs::create_dir_all(binary.parent().unwrap()).unwrap();
+    fs::create_dir_all(binary.parent().expect("it has a folder")).expect("the folder is made");
     // A file that this process had written could still be open in another test's child, and then does not run.
-    assert!(Command::new("cp").arg(env!("CARGO_BIN_EXE_netfit")).arg(&binary).status().unwrap().success());
+    assert!(
+        Command::new("cp")
+            .arg(env!("CARGO_BIN_EXE_netfit"))
+            .arg(&binary)
+            .status()
+            .expect("cp starts")
+            .success()
+    );
     let run =
         Run::of(Command::new(&binary).args(["guard", "--root"]).arg(machine.path("")).args(args.split(' ')));
     assert_eq!(run.status, 0, "{run:#?}");
@@ -394,19 +400,22 @@ fn install_from_an_odd_path(machine: &Project, args: &str) -> std::path::PathBuf
 
 fn replace_with_script(binary: &Path, script: &str) {
     let draft = binary.with_extension("draft");
-    fs::write(&draft, format!("#!/bin/sh\n{script}\n")).unwrap();
-    fs::set_permissions(&draft, fs::Permissions::from_mode(0o755)).unwrap();
-    fs::remove_file(binary).unwrap();
-    assert!(Command::new("cp").arg(draft).arg(binary).status().unwrap().success());
+    fs::write(&draft, format!("#!/bin/sh\n{script}\n")).expect("it is written");
+    fs::set_permissions(&draft, fs::Permissions::from_mode(0o755)).expect("it is ours");
+    fs::remove_file(binary).expect("it is there");
+    assert!(Command::new("cp").arg(draft).arg(binary).status().expect("cp starts").success());
 }
 
 /// Whether systemd would go on after this line of the drop-in.
 fn goes_on_after(machine: &Project, key: &str) -> bool {
     let drop_in = content(machine, DROP_IN);
-    let line = drop_in.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('=')).unwrap();
+    let line =
+        drop_in.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('=')).expect("it has that line");
     let mut service = netfit_formats::syntax::unit::Service::default();
     let as_start = format!("ExecStart={}", line.replace("%%", "%"));
-    service.read(&netfit_formats::syntax::Text::of_file(netfit_core::FileId(0), as_start)).unwrap();
+    service
+        .read(&netfit_formats::syntax::Text::of_file(netfit_core::FileId(0), as_start))
+        .expect("it parses");
     let words: Vec<String> = service.exec_start.iter().map(|word| word.replace("$$", "$")).collect();
     let run = Run::of(Command::new(&words[0]).args(&words[1..]).current_dir(machine.path("")));
     run.status == 0 || line.starts_with('-')

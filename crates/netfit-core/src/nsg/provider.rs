@@ -52,7 +52,10 @@ pub fn opened(rules: &[SecurityRule], need: &Need) -> Vec<SecurityRule> {
     let priority = PRIORITIES.clone().find(is_free).filter(|_| need.purpose == Purpose::Clients);
     let allow = priority
         .map(|at| SecurityRule::new(SHARED_PREFIX, at, Direction::Inbound, Access::Allow, &need.traffic));
-    // Its own deny rules carry out what some Service has asked for.
-    let is_own_deny = |rule: &SecurityRule| owns(&rule.name.value) && !names_an_allow(&rule.name.value);
-    rules.iter().filter(|rule| !is_own_deny(rule)).cloned().chain(allow).collect()
+    without_own_denies(rules).chain(allow).collect()
+}
+
+/// The provider's deny rules carry out what some Service has asked for, so they are no fault.
+pub fn without_own_denies(rules: &[SecurityRule]) -> impl Iterator<Item = SecurityRule> {
+    rules.iter().filter(|rule| !owns(&rule.name.value) || names_an_allow(&rule.name.value)).cloned()
 }

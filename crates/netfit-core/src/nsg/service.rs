@@ -18,7 +18,7 @@ pub struct Service {
     pub subnet: Option<Value<String>>,
     /// The front-end addresses that it asks for.
     pub requested: Vec<Value<IpAddr>>,
-    /// Those that its status shows, and `azure-additional-public-ips`.
+    /// Those that its status shows.
     pub assigned: Vec<IpAddr>,
     pub families: Vec<Family>,
     pub ports: Vec<ServicePort>,

@@ -229,9 +229,11 @@ impl<'a> Site<'a> {
                 || self.subnets.iter().any(|zone| zone.guard == Guard::Attached(index))
         };
         let users = (0..self.groups.len()).filter(|&index| !self.groups[index].managed);
-        let free: Vec<usize> = users.filter(|&index| !(self.has_cluster && is_placed(index))).collect();
+        // With no cluster and no choice of subnets, a group can only be here for the Services' sake.
+        let has_choice = self.has_cluster || self.subnets.len() > 1;
+        let free: Vec<usize> = users.clone().filter(|&index| !(has_choice && is_placed(index))).collect();
         if self.node_subnets.is_empty() {
-            let is_clear = free.is_empty() && !self.has_cluster;
+            let is_clear = users.count() == 0 && !self.has_cluster;
             self.node_subnets
                 .push(Zone { guard: if is_clear { Guard::Open } else { Guard::Unknown }, ..Zone::default() });
         }

@@ -1,5 +1,6 @@
 //! Services and loose security groups name no cluster, so they go to the nearest.
 
+use netfit_core::azure::Subnet;
 use netfit_core::nsg::Security;
 use netfit_core::{Cluster, FileId, NotChecked, Settings, Span};
 
@@ -26,16 +27,14 @@ pub fn settle(mut clusters: Vec<Cluster>, services: Vec<Part>, map: &SourceMap) 
         }
         let nearest = nearest(clusters[index].anchor, &clusters, |host| host != Host::LooseGroups, map);
         if let [(home, Host::AksEngine)] = nearest[..] {
-            let loose = clusters.remove(index);
-            let home = &mut clusters[home - usize::from(home > index)];
-            home.read.merge(loose.read);
-            move_into(home, loose.settings, &loose.files);
+            hand_over(&mut clusters, index, home);
         }
     }
     for part in services {
+        let Settings::Aks(aks) = part.settings else { continue };
         match nearest(part.anchor, &clusters, |_| true, map)[..] {
             [] | [(_, Host::Foreign), ..] => {}
-            [(home, _)] => move_into(&mut clusters[home], part.settings, &part.files),
+            [(home, _)] => move_into(&mut clusters[home], aks.security, &part.files),
             [(first, _), ..] => clusters[first].read.skip(
                 NotChecked::new("a LoadBalancer Service", "it fits several clusters equally")
                     .supply("a [[cluster]] table in netfit.toml")
@@ -44,6 +43,23 @@ pub fn settle(mut clusters: Vec<Cluster>, services: Vec<Part>, map: &SourceMap) 
         }
     }
     clusters
+}
+
+/// Moves loose groups to an API model. A network beside them stays, to be judged on its own.
+fn hand_over(clusters: &mut Vec<Cluster>, from: usize, to: usize) {
+    let Ok([loose, home]) = clusters.get_disjoint_mut([from, to]) else { return };
+    let Settings::Aks(aks) = &mut loose.settings else { return };
+    let mut security = std::mem::take(&mut aks.security);
+    for group in &mut security.groups {
+        let has_it =
+            |subnet: &&Subnet| subnet.security_group.known().is_some_and(|id| id.value.matches(&group.id));
+        group.subnets.extend(aks.network.subnets.iter().filter(has_it).map(|subnet| subnet.id.clone()));
+    }
+    move_into(home, security, &loose.files);
+    if aks.network.vnets.is_empty() && aks.network.subnets.is_empty() {
+        home.read.merge(std::mem::take(&mut loose.read));
+        clusters.remove(from);
+    }
 }
 
 /// `None` for loose networking that has nothing to say about a Service.
@@ -78,21 +94,15 @@ fn nearest(
         .collect()
 }
 
-fn move_into(home: &mut Cluster, mut settings: Settings, files: &[FileId]) {
-    if let Some((ours, theirs)) = security(&mut home.settings).zip(security(&mut settings)) {
-        ours.merge(std::mem::take(theirs));
+fn move_into(home: &mut Cluster, security: Security, files: &[FileId]) {
+    match &mut home.settings {
+        Settings::Aks(aks) => aks.security.merge(security),
+        Settings::AksEngine(model) => model.security.merge(security),
+        _ => return,
     }
     for file in files {
         if !home.files.contains(file) {
             home.files.push(*file);
         }
-    }
-}
-
-fn security(settings: &mut Settings) -> Option<&mut Security> {
-    match settings {
-        Settings::Aks(aks) => Some(&mut aks.security),
-        Settings::AksEngine(model) => Some(&mut model.security),
-        _ => None,
     }
 }

@@ -17,6 +17,7 @@ mod logs;
 #[cfg(unix)]
 mod machine;
 mod node_dumps;
+mod nsg;
 mod running;
 mod support;
 mod verdict;

@@ -3,7 +3,7 @@ use crate::nsg::advice::{Proposals, deny_labels, merge, rule_name, undecided};
 use crate::nsg::site::{Site, Zone};
 use crate::nsg::{
     Addresses, Direction, Flows, Gate, Numbers, Peer, PortRange, Protocol, SecurityRule, Traffic, Verdict, client_ports,
-    evaluate, peers, private,
+    evaluate, peers, private, provider,
 };
 use crate::rules::Rule;
 use crate::words::listed;
@@ -22,8 +22,8 @@ a deny of yours that comes before the default `AllowVnetInBound` needs three all
 node subnet -> node subnet, node subnet -> pod range, pod range -> pod range
 ```
 
-It is an error where the kubelet's port, DNS or HTTPS to a webhook is closed, and a warning where those are open and
-most other ports are closed. A deny for a few ports, such as SSH, is left alone.",
+It is an error where the kubelet's port, DNS or all of TCP is closed, and a warning where those are open and most
+other ports are closed. A deny for a few ports, such as SSH, is left alone.",
 };
 
 /// Nodes or pods, and the subnet in which they stand.
@@ -91,30 +91,34 @@ impl End<'_> {
 
 impl Crossing<'_> {
     fn judge(&self, proposals: &mut Proposals, outcome: &mut Outcome) -> Option<Finding> {
-        let rules = &self.site.groups[self.group].rules;
-        let (protocol, port, service) = self.vital_port();
-        let vital = self.verdict(rules, protocol, Numbers::only(port));
-        if vital.passable().next().is_none() {
-            return self.finding(&vital, Severity::Error, format!("not even {service} is open"), proposals);
-        }
-        if !vital.denied.is_empty() || !vital.undecided.is_empty() {
-            let doubts = vital.doubts.iter().chain(vital.denied.iter().map(|(_, by)| by));
-            let doubts: Vec<&SecurityRule> = doubts.map(|doubt| doubt.rule).collect();
-            let unknown = ("their addresses are not known", "a rule for their whole ranges, and --subnet NAME=CIDR");
-            outcome.skip(undecided("whether nodes and pods reach each other".into(), &doubts, unknown)?);
-            return None;
+        let rules = &Vec::from_iter(provider::without_own_denies(&self.site.groups[self.group].rules));
+        if let Some((protocol, port, service)) = self.vital_port() {
+            let vital = self.verdict(rules, protocol, Numbers::only(port));
+            if vital.passable().next().is_none() {
+                return self.finding(&vital, Severity::Error, &format!("{service} is closed"), proposals);
+            }
+            if !vital.denied.is_empty() || !vital.undecided.is_empty() {
+                let doubts = vital.doubts.iter().chain(vital.denied.iter().map(|(_, by)| by));
+                let doubts: Vec<&SecurityRule> = doubts.map(|doubt| doubt.rule).collect();
+                let unknown = ("their addresses are not known", "a rule for their whole ranges, and --subnet NAME=CIDR");
+                outcome.skip(undecided("whether nodes and pods reach each other".into(), &doubts, unknown)?);
+                return None;
+            }
         }
         let all = self.verdict(rules, Protocol::Tcp, Numbers::all());
-        let closed = format!("{service} is open, and most TCP ports are not");
-        self.finding(Some(&all).filter(|all| is_mostly_closed(all))?, Severity::Warning, closed, proposals)
+        match all.passable().next() {
+            None => self.finding(&all, Severity::Error, "every TCP port is closed", proposals),
+            _ if is_mostly_closed(&all) => self.finding(&all, Severity::Warning, "most TCP ports are closed", proposals),
+            _ => None,
+        }
     }
 
-    /// What no cluster can do without.
-    fn vital_port(&self) -> (Protocol, u16, &'static str) {
+    /// What no cluster can do without. On which ports nodes must reach pods depends on the workload.
+    fn vital_port(&self) -> Option<(Protocol, u16, &'static str)> {
         match (self.from.is_pods, self.to.is_pods) {
-            (_, false) => (Protocol::Tcp, 10250, "the kubelet's port"),
-            (false, true) => (Protocol::Tcp, 443, "HTTPS"),
-            (true, true) => (Protocol::Udp, 53, "DNS"),
+            (_, false) => Some((Protocol::Tcp, 10250, "the kubelet's port")),
+            (false, true) => None,
+            (true, true) => Some((Protocol::Udp, 53, "DNS")),
         }
     }
 
@@ -124,7 +128,7 @@ impl Crossing<'_> {
         evaluate(&[Gate { rules, direction: self.direction }], &self.site.tags, &flows)
     }
 
-    fn finding(&self, verdict: &Verdict, severity: Severity, extent: String, proposals: &mut Proposals) -> Option<Finding> {
+    fn finding(&self, verdict: &Verdict, severity: Severity, extent: &str, proposals: &mut Proposals) -> Option<Finding> {
         let rule = verdict.denied.last()?.1.rule;
         let (group, (gravest, premise)) = (self.site.groups[self.group].group, self.site.gravity(self.group));
         let (from, to, family) = (self.from, self.to, self.family);
@@ -137,9 +141,9 @@ impl Crossing<'_> {
 
         let traffic = Traffic { protocol: Protocol::Any, sources: from.peers(family), destinations: to.peers(family), ports: vec![PortRange::Any] };
         let name = format!("allow-{}-to-{}-{}", from.noun(), to.noun(), self.direction).to_lowercase();
-        let (protocol, port, _) = self.vital_port();
+        
         Some(finding.help(proposals.help((self.site, self.group), (name, self.direction, traffic), |rules| {
-            self.verdict(rules, protocol, Numbers::only(port)).denied.is_empty()
+            self.vital_port().is_none_or(|(protocol, port, _)| self.verdict(rules, protocol, Numbers::only(port)).denied.is_empty())
                 && !is_mostly_closed(&self.verdict(rules, Protocol::Tcp, Numbers::all()))
         })))
     }

@@ -1,7 +1,7 @@
 use std::fmt::Display;
 
 use crate::net::AddrRange;
-use crate::nsg::{Forms, PRIORITIES, Peer, PortRange, SecurityRule, Side};
+use crate::nsg::{Access, Forms, PRIORITIES, Peer, PortRange, SecurityRule, Side};
 use crate::rules::Rule;
 use crate::value::known;
 use crate::{Finding, Kind, Origin, Outcome, Severity, Sourced};
@@ -17,7 +17,7 @@ A group is written as a whole, so one such rule fails the deployment. Azure want
 - for source and destination, exactly one of `…AddressPrefix`, `…AddressPrefixes` and `…ApplicationSecurityGroups`,
   and exactly one of `…PortRange` and `…PortRanges`. An empty list or text counts as absent;
 - in a list, no `*`, no service tag and no entries that overlap;
-- one address family in a rule;
+- one address family in a rule, and no allow for `AzurePlatformDNS`, `AzurePlatformIMDS` or `AzurePlatformLKM`;
 - a name of at most 80 letters, digits, `_`, `.` and `-`, and a description of at most 140 characters.
 
 ```json
@@ -47,7 +47,7 @@ pub fn missing(name: &Sourced<String>, field: &str) -> Finding {
 pub fn check(rule: &SecurityRule, outcome: &mut Outcome) {
     let sides = rule.sides().into_iter();
     let of_sides = sides.flat_map(|(word, side)| [addresses(rule, word, side), ports(rule, word, &side.ports)]);
-    outcome.findings.extend(of_sides.chain([priority(rule), families(rule), description(rule)]).flatten());
+    outcome.findings.extend(of_sides.chain([priority(rule), families(rule), platform_tag(rule), description(rule)]).flatten());
 }
 
 /// Apart from [`check`], as only the reader can tell whether a name is all there.
@@ -67,6 +67,14 @@ fn priority(rule: &SecurityRule) -> Option<Finding> {
     let label = format!("a priority is from {} to {}", PRIORITIES.start(), PRIORITIES.end());
     let fault = format!("its priority is {}", priority.value);
     Some(finding(&rule.name, fault, &priority.origin, label).symptom("SecurityRuleInvalidPriority"))
+}
+
+fn platform_tag(rule: &SecurityRule) -> Option<Finding> {
+    let tags = ["AzurePlatformDNS", "AzurePlatformIMDS", "AzurePlatformLKM"].map(|tag| Peer::Tag(tag.into()));
+    let access = rule.access.known().filter(|access| access.value == Access::Allow)?;
+    let tag = rule.destination.addresses.known().find(|peer| tags.iter().any(|tag| tag.is(&peer.value)))?;
+    let finding = finding(&rule.name, format!("{} can only be denied", tag.value), &tag.origin, "open unless a rule denies it");
+    Some(finding.citing(&access.origin, "allowed here").symptom("SecurityRuleInvalidAccessType"))
 }
 
 fn description(rule: &SecurityRule) -> Option<Finding> {

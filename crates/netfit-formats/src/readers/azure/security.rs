@@ -9,7 +9,7 @@ use netfit_core::nsg::{
     Access, Change, Direction, Draft, Forms, Group, Peer, PortRange, Protocol, SecurityRule, Side,
 };
 use netfit_core::rules::nsg::rejected_security_rule;
-use netfit_core::{Origin, Outcome, Sourced, Value};
+use netfit_core::{Finding, Origin, Outcome, Sourced, Value};
 
 use super::{Action, Property, Resource};
 use crate::syntax::Node;
@@ -118,10 +118,10 @@ impl<'a> RuleReader<'a> {
         Draft {
             name: self.name.clone(),
             description: description.map(|text| Sourced::literal(text.to_string(), text.span())),
-            priority: self.value(resource.get("priority"), "SecurityRuleInvalidPriority", whole_number),
-            direction: self.value(resource.get("direction"), "SecurityRuleInvalidDirection", str::parse),
-            access: self.value(resource.get("access"), "SecurityRuleInvalidAccessType", str::parse),
-            protocol: self.value(resource.get("protocol"), "SecurityRuleInvalidProtocol", str::parse),
+            priority: self.value(resource.get("priority"), Some("SecurityRuleInvalidPriority"), whole_number),
+            direction: self.value(resource.get("direction"), None, str::parse),
+            access: self.value(resource.get("access"), Some("SecurityRuleInvalidAccessType"), str::parse),
+            protocol: self.value(resource.get("protocol"), None, str::parse),
             source: self.side(SOURCE),
             destination: self.side(DESTINATION),
         }
@@ -132,14 +132,14 @@ impl<'a> RuleReader<'a> {
         let is_named = |group: &Property| group.text().is_none_or(|text| text.why_unknown().is_none());
         let groups = self.resource.get(groups).items();
         let mut side = Side {
-            addresses: self.forms([address, addresses], "SecurityRuleInvalidAddressPrefix", peer),
+            addresses: self.forms([address, addresses], Some("SecurityRuleInvalidAddressPrefix"), peer),
             application_groups: groups
                 .iter()
                 .copied()
                 .find(is_named)
                 .and_then(Property::node)
                 .map(Node::span),
-            ports: self.forms([port, ports], "SecurityRuleInvalidPortRange", PortRange::from_str),
+            ports: self.forms([port, ports], Some("SecurityRuleInvalidPortRange"), PortRange::from_str),
         };
         if side.application_groups.is_none() && !groups.is_empty() && side.addresses.is_empty() {
             side.addresses = Side::unknown().addresses;
@@ -150,7 +150,7 @@ impl<'a> RuleReader<'a> {
     fn forms<T, E: Display>(
         &mut self,
         keys: [&'static str; 2],
-        code: &str,
+        code: Option<&str>,
         parse: fn(&str) -> Result<T, E>,
     ) -> Forms<T> {
         let [one, many] = keys.map(|key| self.resource.get(key));
@@ -167,7 +167,7 @@ impl<'a> RuleReader<'a> {
     fn value<T, E: Display>(
         &mut self,
         property: Property,
-        code: &str,
+        code: Option<&str>,
         parse: impl FnOnce(&str) -> Result<T, E>,
     ) -> Option<Value<T>> {
         let node = property.node().filter(|node| !matches!(node, Node::Null(_)))?;
@@ -185,7 +185,7 @@ impl<'a> RuleReader<'a> {
             ),
         };
         let finding = rejected_security_rule::finding(&self.name, fault, &Origin::Literal(node.span()), why);
-        self.outcome.report(finding.symptom(code));
+        self.outcome.report(Finding { symptom: code.map(str::to_owned), ..finding });
         Some(Value::Unknown)
     }
 }

@@ -62,7 +62,8 @@ fn compare(old: &Cluster, new: &Cluster, facts: &Facts) -> Comparison {
         }
         (Settings::Aks(old), Settings::Aks(new)) => aks::compare(old, new, facts),
         (Settings::AksEngine(old), Settings::AksEngine(new)) => aks_engine::compare(old, new, facts),
-        _ => {
+        // No wildcard for OLD, so that a new platform cannot be left without a comparison unnoticed.
+        (Settings::SelfManaged(_) | Settings::AksEngine(_) | Settings::Aks(_), _) => {
             let platform = |cluster: &Cluster| Sourced::literal(cluster.platform(), cluster.anchor).into();
             let mut comparison = Comparison::default();
             comparison.value("platform", &platform(old), &platform(new), |_, _| {

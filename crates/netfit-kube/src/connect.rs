@@ -1,6 +1,7 @@
 //! From a kubeconfig to a client. The kubeconfig is found as `kubectl` finds it.
 
 use std::env;
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
@@ -41,6 +42,11 @@ impl Target {
         let server = authority.rsplit('@').next().unwrap_or_default().to_owned();
         match Client::try_from(config) {
             Ok(client) => Ok(Connection { client, context, server }),
+            // The client's own words quote the proxy's address, with any password in it.
+            Err(kube::Error::ProxyProtocolUnsupported { .. }) => Err(Error::BadContext {
+                context,
+                cause: "its proxy is not an http, https or socks5 URL".into(),
+            }),
             Err(error) => Err(Error::BadContext { context, cause: root_cause(&error) }),
         }
     }
@@ -69,11 +75,26 @@ impl Target {
             return Err(Error::UnknownContext { wanted: context, known });
         }
         let options = KubeConfigOptions { context: Some(context.clone()), ..KubeConfigOptions::default() };
+        let written_proxies: Vec<_> = kubeconfig
+            .clusters
+            .iter()
+            .filter_map(|named| named.cluster.as_ref()?.proxy_url.as_ref()?.parse().ok())
+            .collect();
         match Config::from_custom_kubeconfig(kubeconfig, &options).await {
-            Ok(config) => Ok((context, config)),
+            Ok(mut config) => {
+                // kubectl never applies HTTPS_PROXY to this machine, which is where k3s's kubeconfig points.
+                let is_local = config.cluster_url.host().is_some_and(is_loopback);
+                config.proxy_url.take_if(|proxy| is_local && !written_proxies.contains(proxy));
+                Ok((context, config))
+            }
             Err(error) => Err(Error::BadContext { context, cause: without_error_number(&error) }),
         }
     }
+}
+
+fn is_loopback(host: &str) -> bool {
+    host == "localhost"
+        || host.trim_matches(['[', ']']).parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
 fn default_paths() -> Vec<PathBuf> {

@@ -178,7 +178,8 @@ fn pods_and_services_alone_make_no_cluster() {
 
     project.write("config.yaml", "cluster-cidr: 10.42.0.0/16\n");
     let report = project.check(".");
-    assert_eq!((report.list("clusters").len(), report.list("not_checked").len()), (1, 0));
+    assert_eq!(report.json["clusters"][0]["files"], json!(["./config.yaml", "./tests/pods.json"]));
+    assert_eq!(report.each("not_checked", "why"), ["the inputs show Pods but no Nodes"]);
 }
 
 #[test]

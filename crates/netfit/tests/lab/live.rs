@@ -91,7 +91,13 @@ fn every_page_is_judged(lab: &Lab, admin: &Report) {
     assert_eq!(admin.each("clusters", "platform"), ["kubeadm"]);
     assert_eq!(
         admin.rules("error"),
-        ["node-outside-pod-range", "node-ranges-overlap", "node-without-pod-range", "pod-outside-node-range"]
+        [
+            "flannel-network-mismatch",
+            "node-outside-pod-range",
+            "node-ranges-overlap",
+            "node-without-pod-range",
+            "pod-outside-node-range"
+        ]
     );
     assert_eq!(admin.rules("warning"), ["servers-disagree"]);
     assert_eq!(admin.capacity("max_services"), Some(65_534 + 254));
@@ -194,4 +200,20 @@ fn an_unknown_context_is_answered_with_the_known_ones() {
     let refusal = project.run("check --live --kubeconfig .kube/config --context loud").refusal();
     assert!(refusal.contains("no context `loud`") && refusal.contains("it has quiet"), "{refusal}");
     assert!(project.run("check --context quiet").refusal().contains("--live"));
+}
+
+#[test]
+fn a_proxy_in_the_environment_is_not_used_for_this_machine() {
+    let (project, _listener) = silent_server(json!({}));
+    let proxy = TcpListener::bind("127.0.0.1:0").unwrap();
+    proxy.set_nonblocking(true).unwrap();
+    let url = format!("http://{}", proxy.local_addr().unwrap());
+    let mut command = project.command("check --live --kubeconfig .kube/config --timeout 2s");
+    assert!(Run::of(command.env("HTTPS_PROXY", &url)).refusal().contains("timed out"));
+    assert!(proxy.accept().is_err());
+
+    let config = std::fs::read_to_string(project.path(".kube/config")).unwrap();
+    project.write(".kube/config", config.replace(r#""server""#, &format!(r#""proxy-url":"{url}","server""#)));
+    assert!(Run::of(&mut command).refusal().contains("timed out"));
+    assert!(proxy.accept().is_ok());
 }

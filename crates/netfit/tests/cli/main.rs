@@ -1,5 +1,6 @@
 //! Runs the binary as a user would. All of these tests are one program, because linking is slow.
 
+mod aks;
 mod check;
 mod config;
 mod diff;

@@ -62,6 +62,15 @@ impl Script {
                 set_default(&mut resource, "addressSpace.addressPrefixes", "10.0.0.0/16");
                 self.first_subnet(line, &resource)
             }
+            Action::Update if std::ptr::eq(line.noun, &VNET) => {
+                let edit = line.flag("--set --add --remove").and_then(|(_, words)| words.first());
+                if let Some(path) = edit.filter(|path| path.to_ascii_lowercase().starts_with("address")) {
+                    let unknown =
+                        Node::Scalar(path.doubted("netfit does not follow --set, --add and --remove"));
+                    resource.body = with_member(&resource.body, "addressSpace.addressPrefixes", unknown);
+                }
+                None
+            }
             Action::Create if std::ptr::eq(line.noun, &POOL) => {
                 set_default(&mut resource, "mode", "User");
                 None
@@ -99,7 +108,11 @@ impl Script {
             "id" => id.clone(),
             "subnets[0].id" => first_subnet()?,
             "[0].id" if id.is_a(kind::SUBNET) => first_subnet()?,
-            _ => return None,
+            filter => {
+                let (list, name) = filter.strip_suffix("'].id")?.split_once("[?name=='")?;
+                let is_subnets = list == "subnets" || list.is_empty() && id.is_a(kind::SUBNET);
+                is_subnets.then(|| id.root().child("subnets", Name::Known(name.to_owned())))?
+            }
         };
         Some(id.path())
     }
@@ -163,7 +176,7 @@ impl Script {
         if cluster.action == Action::Create {
             set_default(&mut pool, "mode", "System");
         }
-        (!pool.body.entries().is_empty()).then_some(pool)
+        (cluster.action == Action::Create || !pool.body.entries().is_empty()).then_some(pool)
     }
 
     /// Without a range of its own, it takes the network's first /24.

@@ -296,6 +296,10 @@ fn a_hand_edit_to_the_providers_rule_is_seen() {
         assert_eq!(verdict(name, "203.0.113.0/28"), ["warning provider-rule-edited"]);
         assert!(verdict(name, "Internet").is_empty());
     }
+    let narrowed = json!({ "name": "k8s-azure-lb_allow_IPv4_5f3a", "sourceAddressPrefix": "203.0.113.0/28" });
+    let files = [("nsg.json", &*shown("aks-agentpool-1-nsg", &[narrowed])), ("web.yaml", &service(&[], &[]))];
+    assert_eq!(check(&files, ".").verdict(), ["note provider-rule-edited"]);
+
     let line = "az network nsg rule update -g MC_shop --nsg-name \"$NSG\" -n k8s-azure-lb_allow_IPv4_5f3a --source-address-prefixes 20.0.0.1";
     assert!(check(&[("narrow.sh", line)], ".").remedy().contains("loadBalancerSourceRanges"));
 }
@@ -381,4 +385,30 @@ fn services_elsewhere_are_left_alone() {
     );
     assert!(report.verdict().is_empty(), "{report:#?}");
     assert_eq!(report.groups(), ["aks: ./azure/create.sh", "k3s: ./home/config.yaml"]);
+}
+
+#[test]
+fn a_template_adds_child_rules_to_its_group() {
+    const GROUP: &str = "Microsoft.Network/networkSecurityGroups";
+    let with_child = |condition: Value, port| {
+        let properties = json!({
+            "priority": 200, "direction": "inbound", "access": "allow", "protocol": "TCP", "sourceAddressPrefix": "INTERNET",
+            "sourcePortRange": "*", "destinationAddressPrefix": "*", "destinationPortRange": port,
+        });
+        let template = json!({
+            "$schema": "https://schema.management.azure.com/schemas/2019-04-01/deploymentTemplate.json#",
+            "parameters": { "open": { "type": "bool" } },
+            "resources": [
+                { "type": format!("{GROUP}/securityRules"), "name": "nodes/web", "condition": condition, "properties": properties },
+                { "type": GROUP, "name": "nodes" },
+            ],
+        });
+        check(&[("main.json", &template.to_string()), ("web.yaml", &service(&[], &[]))], ".")
+    };
+    with_child(json!(true), 443).assert_clean();
+    assert_eq!(with_child(json!(true), 80).verdict(), [BLOCKED]);
+    assert_eq!(with_child(json!(false), 443).verdict(), [BLOCKED]);
+    let unknown = with_child(json!("[parameters('open')]"), 443);
+    assert!(unknown.verdict().is_empty(), "{unknown:#?}");
+    assert!(unknown.each("not_checked", "what").contains(&"whether clients reach Service web"));
 }

@@ -1,5 +1,5 @@
 use crate::nsg::site::Filter;
-use crate::nsg::{Access, Addresses, Change, Peer, SecurityRule, Service, provider};
+use crate::nsg::{Access, Addresses, Change, Peer, SecurityRule, Service, private, provider};
 use crate::net::Family;
 use crate::rules::Rule;
 use crate::{Finding, Kind, Origin, Outcome, Severity, Sourced};
@@ -20,7 +20,7 @@ spec:
 ```
 
 netfit sees an edit in a script that touches such a rule, and in a dump where the rule disagrees with its
-own name or with the Service whose address it opens.",
+own name or with the Service whose address it opens. Where the Service's address is unknown, that is only a note.",
 };
 
 pub(crate) fn check(filter: &Filter, services: &[Service], outcome: &mut Outcome) {
@@ -30,7 +30,8 @@ pub(crate) fn check(filter: &Filter, services: &[Service], outcome: &mut Outcome
 
     let allows = filter.rules.iter().filter(|rule| provider::names_an_allow(&rule.name.value));
     for rule in allows.filter(|rule| !touched.iter().any(|name| name.value == rule.name.value)) {
-        outcome.findings.extend(turned_to_deny(rule).or_else(|| against_name(rule)).or_else(|| against_services(rule, services)));
+        let plain = turned_to_deny(rule).or_else(|| against_name(rule));
+        outcome.findings.extend(plain.or_else(|| against_services(rule, &filter.rules, services)));
     }
 }
 
@@ -55,16 +56,41 @@ fn against_name(rule: &SecurityRule) -> Option<Finding> {
     Some(finding(&rule.name, &other.origin, format!("the cloud provider wrote {named}")))
 }
 
-/// A source that none of the Services asks for whose address and port the rule opens.
-fn against_services(rule: &SecurityRule, services: &[Service]) -> Option<Finding> {
-    let opened = Addresses::of(rule.destination.addresses.known().filter_map(|peer| peer.value.range()));
-    let is_served = |service: &&Service| {
-        let mut front_ends = Family::BOTH.into_iter().flat_map(|family| service.front_ends(family));
-        let has_port = |port| rule.destination.ports.known().any(|range| range.value.numbers().contains(port));
-        front_ends.any(|address| opened.contains(address))
-            && service.ports.iter().any(|port| rule.protocol.get() == Some(&port.protocol) && has_port(port.port.value))
+/// A source that the Service whose port the rule opens does not ask for.
+fn against_services(rule: &SecurityRule, group: &[SecurityRule], services: &[Service]) -> Option<Finding> {
+    let served = || services.iter().filter(|service| may_serve(rule, service));
+    if served().any(|service| unasked_source(rule, service).is_none()) {
+        return None;
+    }
+    let service = served().max_by_key(|service| has_address(service))?;
+    let label = format!("Service {} does not name this source", service.name);
+    let finding = finding(&rule.name, &unasked_source(rule, service)?.origin, label).at(service.at, "the Service on this port");
+    if has_address(service) {
+        return Some(finding);
+    }
+    // With no address to go by, the rule may be that of a Service that is not among the inputs.
+    let is_its_own = |other: &SecurityRule| {
+        provider::names_an_allow(&other.name.value) && may_serve(other, service) && unasked_source(other, service).is_none()
     };
-    let service = services.iter().find(is_served)?;
+    let message = format!("if the rule {} is that of Service {}, the cloud provider will undo an edit to it", rule.name.value, service.name);
+    (!group.iter().any(is_its_own)).then_some(Finding { severity: Severity::Note, message, ..finding })
+}
+
+fn has_address(service: &Service) -> bool {
+    Family::BOTH.into_iter().any(|family| !service.front_ends(family).is_empty())
+}
+
+/// Whether the rule opens one of the Service's ports, on an address that may be the Service's.
+fn may_serve(rule: &SecurityRule, service: &Service) -> bool {
+    let opened = Addresses::of(rule.destination.addresses.known().filter_map(|peer| peer.value.range()));
+    let mut front_ends = Family::BOTH.into_iter().flat_map(|family| service.front_ends(family));
+    let may_be_its_own = !has_address(service) && service.internal.get() == Some(&opened.overlaps(&private()));
+    let has_port = |port| rule.destination.ports.known().any(|range| range.value.numbers().contains(port));
+    (may_be_its_own || front_ends.any(|address| opened.contains(address)))
+        && service.ports.iter().any(|port| rule.protocol.get() == Some(&port.protocol) && has_port(port.port.value))
+}
+
+fn unasked_source<'a>(rule: &'a SecurityRule, service: &Service) -> Option<&'a Sourced<Peer>> {
     let named: Vec<Peer> = service.sources.named()?.into_iter().map(|client| client.value).collect();
     let ranges = Addresses::of(named.iter().filter_map(Peer::range));
     let is_open_to_all = named.is_empty() || named.iter().filter_map(Peer::range).any(|range| range.cover().prefix() == 0);
@@ -73,7 +99,5 @@ fn against_services(rule: &SecurityRule, services: &[Service]) -> Option<Finding
         Peer::Internet if is_open_to_all => true,
         tag => named.iter().any(|client| client.is(tag)),
     };
-    let other = rule.source.addresses.known().find(|source| !is_asked_for(&source.value))?;
-    let label = format!("Service {} does not name this source", service.name);
-    Some(finding(&rule.name, &other.origin, label).at(service.at, "the rule is written for this Service"))
+    rule.source.addresses.known().find(|source| !is_asked_for(&source.value))
 }

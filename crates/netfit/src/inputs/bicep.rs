@@ -1,19 +1,20 @@
 //! Runs the user's Bicep compiler.
 
+use std::collections::BTreeSet;
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
-use std::{env, thread};
+use std::{env, fs, thread};
 
-use netfit_formats::BicepError;
+use netfit_formats::{BicepError, Sources};
 
 use crate::error::cause_of;
 use crate::paths;
 
 const TIME_LIMIT: Duration = Duration::from_secs(120);
-const OUTPUT_LIMIT: u64 = 256 << 20;
+const SIZE_LIMIT: u64 = 256 << 20;
 
 /// What the compiler prints for a `.bicep` or `.bicepparam` file. It is told to download nothing.
 pub fn compile(path: &Path) -> Result<String, BicepError> {
@@ -28,6 +29,33 @@ pub fn compile(path: &Path) -> Result<String, BicepError> {
         }
     }
     Err(BicepError::NotInstalled)
+}
+
+/// The same for files that are not on the disk, from a temporary copy.
+pub fn compile_copy(sources: &dyn Sources, path: &Path, modules: &[PathBuf]) -> Result<String, BicepError> {
+    let not_copied = |error| BicepError::NotRun(format!("it cannot be copied for bicep: {}", cause_of(&error)));
+    let copy = tempfile::tempdir().map_err(not_copied)?;
+    let place = |file: &Path| {
+        let file = paths::absolute(file);
+        copy.path().join(file.components().filter(|part| matches!(part, Component::Normal(_))).collect::<PathBuf>())
+    };
+    let mut files = BTreeSet::new();
+    for source in modules.iter().map(PathBuf::as_path).chain([path]) {
+        let folder = paths::absolute(source).with_file_name("");
+        files.insert(paths::absolute(source));
+        files.extend(folder.ancestors().map(|above| above.join("bicepconfig.json")));
+        // What `loadJsonContent` and its like name.
+        let text = String::from_utf8_lossy(&sources.read(source, SIZE_LIMIT).map_err(not_copied)?).into_owned();
+        let loads = text.split("load").filter_map(|call| call.split_once("('")?.1.split_once('\''));
+        files.extend(loads.map(|(target, _)| paths::absolute(&folder.join(target))));
+    }
+    for file in files {
+        if let Ok(bytes) = sources.read(&file, SIZE_LIMIT) {
+            let file = place(&file);
+            fs::create_dir_all(file.with_file_name("")).and_then(|()| fs::write(file, bytes)).map_err(not_copied)?;
+        }
+    }
+    compile(&place(path))
 }
 
 /// Where `az bicep install` puts it.
@@ -70,7 +98,7 @@ fn drain(stream: impl Read + Send + 'static) -> Receiver<String> {
     let (sender, receiver) = mpsc::channel();
     thread::spawn(move || {
         let mut bytes = Vec::new();
-        stream.take(OUTPUT_LIMIT).read_to_end(&mut bytes).ok()?;
+        stream.take(SIZE_LIMIT).read_to_end(&mut bytes).ok()?;
         sender.send(String::from_utf8_lossy(&bytes).into_owned()).ok()
     });
     receiver

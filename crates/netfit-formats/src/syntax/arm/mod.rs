@@ -54,3 +54,6 @@ pub fn deploy(
     evaluator.collect(root, None, wanted, &mut deployed)?;
     Ok(deployed)
 }
+
+#[cfg(test)]
+mod tests;

@@ -146,7 +146,7 @@ fn combined(call: &Call) -> Option<Value> {
     Some(Value::object(common, call.at))
 }
 
-/// Of members with one name the last counts. A `deep` merge joins those that are objects.
+/// Of members with one name the last counts. A `deep` merge joins those that are objects, and passes over nulls.
 fn merged(objects: &[&[(Text, Value)]], deep: bool, at: Span) -> Value {
     let mut entries: Vec<(Text, Value)> = Vec::new();
     let mut places = HashMap::new();
@@ -160,7 +160,7 @@ fn merged(objects: &[&[(Text, Value)]], deep: bool, at: Span) -> Value {
             (Value::Object(ours), Value::Object(theirs)) if deep => {
                 merged(&[ours, theirs], true, value.span())
             }
-            (Value::Unknown(_), Value::Object(_)) if deep => continue,
+            (Value::Unknown(_), Value::Object(_)) | (_, Value::Null(_)) if deep => continue,
             _ => value.clone(),
         };
     }

@@ -19,17 +19,12 @@ pub fn call(call: &Call) -> Option<Value> {
         }
         "cidrhost" => {
             let range = range()?;
-            let skipped = Count::from(range.family() == Family::V6 || has_broadcast(range));
-            let host = range.nth(count(1)? + skipped)?;
-            call.string(host).filter(|_| !has_broadcast(range) || host != range.last())
+            let host = range.nth(count(1)? + 1)?;
+            call.string(host).filter(|_| range.family() == Family::V6 || host != range.last())
         }
         "parsecidr" => describe(range()?, call),
         _ => None,
     }
-}
-
-fn has_broadcast(range: Cidr) -> bool {
-    range.family() == Family::V4 && range.host_bits() > 1
 }
 
 fn describe(range: Cidr, call: &Call) -> Option<Value> {
@@ -37,9 +32,9 @@ fn describe(range: Cidr, call: &Call) -> Option<Value> {
         Family::V4 => Ipv4Addr::BROADCAST.into(),
         Family::V6 => Ipv6Addr::from_bits(u128::MAX).into(),
     };
-    let (first, last) = match has_broadcast(range) {
-        true => (range.nth(1)?, range.nth(range.size() - 2)?),
-        false => (range.first(), range.last()),
+    let (first, last) = match range.family() {
+        Family::V4 => (range.nth(Count::from(range.size() > 2))?, range.nth(range.size().saturating_sub(2))?),
+        Family::V6 => (range.first(), range.last()),
     };
     let mut fields = vec![
         ("network", call.string(range.first())?),

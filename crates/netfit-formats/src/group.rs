@@ -20,7 +20,7 @@ pub fn by_proximity(parts: Vec<Part>, map: &SourceMap) -> Vec<Cluster> {
     parts.sort_by_key(|part| part.rank);
     let mut groups: Vec<Group> = Vec::new();
     for mut part in parts {
-        let path = normalized(&map.file(part.anchor.file).path);
+        let path = normalized(&map.file(part.home_file()).path);
         match home(&part, &path, &groups)[..] {
             [index] => groups[index].whole.absorb(part),
             _ if part.rank == Rank::Detail => {}
@@ -40,17 +40,25 @@ pub fn by_proximity(parts: Vec<Part>, map: &SourceMap) -> Vec<Cluster> {
         }
     }
     groups.sort_by_key(|group| group.whole.anchor);
-    let name = |whole: &Part| match groups
-        .iter()
-        .filter(|group| group.whole.anchor.file == whole.anchor.file)
-        .count()
-    {
-        1 => map.file(whole.anchor.file).path.display().to_string(),
-        _ => map.place(whole.anchor),
-    };
-    let names: Vec<String> = groups.iter().map(|group| name(&group.whole)).collect();
+    let names: Vec<String> = groups.iter().map(|group| name(&group.whole, &groups, map)).collect();
     let clusters = groups.into_iter().zip(names).map(|(group, name)| cluster(group.whole, name));
     security::settle(clusters.collect(), services, map)
+}
+
+/// The first of these that no other cluster has: its file, its parameter file, its place.
+fn name(whole: &Part, groups: &[Group], map: &SourceMap) -> String {
+    let defining_file = |part: &Part| part.links.sources.first().copied().unwrap_or(part.anchor.file);
+    let is_only =
+        |is_like: &dyn Fn(&Part) -> bool| groups.iter().filter(|group| is_like(&group.whole)).count() == 1;
+    let path = |file| map.file(file).path.display().to_string();
+    match &whole.links.root {
+        _ if is_only(&|other| defining_file(other) == defining_file(whole)) => path(defining_file(whole)),
+        _ if is_only(&|other| other.home_file() == whole.home_file()) => path(whole.home_file()),
+        Some(id) if !is_only(&|other| other.anchor == whole.anchor) => {
+            format!("{id} in {}", path(whole.home_file()))
+        }
+        _ => map.place(whole.anchor),
+    }
 }
 
 /// Makes one cluster of parts that the user has put together. Those that cannot describe one cluster stay apart.

@@ -117,6 +117,11 @@ impl Part {
         Part::self_managed(Rank::Companion, anchor, ANY_INSTALLER, settings, outcome)
     }
 
+    /// The file that tells where it belongs. Templates and modules are shared, so that is the one with their values.
+    pub fn home_file(&self) -> FileId {
+        self.links.sources.last().copied().unwrap_or(self.anchor.file)
+    }
+
     /// Whether the two can describe one cluster.
     pub fn accepts(&self, other: &Part) -> bool {
         if let (Settings::Aks(_), Settings::Aks(_)) = (&self.settings, &other.settings) {

@@ -15,7 +15,7 @@ use crate::source::SourceMap;
 pub fn join_by_name(parts: Vec<Part>, map: &SourceMap) -> Vec<Part> {
     let (linked, others): (Vec<Part>, Vec<Part>) =
         parts.into_iter().partition(|part| part.links.root.is_some());
-    let place = |part: Part| Placed { path: normalized(&map.file(part.anchor.file).path), part };
+    let place = |part: Part| Placed { path: normalized(&map.file(part.home_file()).path), part };
     let all = with_children(linked.into_iter().map(place).collect());
 
     let mut taken = vec![false; all.len()];
@@ -77,13 +77,24 @@ impl Placed {
         subnet_ids(settings).chain(attached).map(ResourceId::root).collect()
     }
 
+    /// How alike two parameter files are named: `aks.prod.json` goes with `network.prod.json`.
+    fn shared_words(&self, other: &Placed) -> usize {
+        let words = |placed: &Placed| {
+            let name = placed.path.file_stem().filter(|_| placed.part.links.sources.len() > 1);
+            let name = name.unwrap_or_default().to_string_lossy().to_lowercase();
+            name.split_terminator(['.', '-', '_']).map(str::to_owned).collect::<Vec<_>>()
+        };
+        let theirs = words(other);
+        words(self).iter().filter(|word| theirs.contains(word)).count()
+    }
+
     /// Those of `all` that this part means by `id`: the same names can recur in each environment's folder.
     fn nearest(&self, id: &ResourceId, all: &[Placed]) -> Vec<usize> {
         let nearness = |other: &Placed| {
             let same_group = id.group.is_some()
                 && other.part.links.root.as_ref().is_some_and(|root| root.group == id.group);
             let together = self.part.links.deployment == other.part.links.deployment;
-            (together, shared_depth(&self.path, &other.path), same_group)
+            (together, shared_depth(&self.path, &other.path), same_group, self.shared_words(other))
         };
         let matching = || all.iter().enumerate().filter(|(_, other)| other.is(id));
         let best = matching().map(|(_, other)| nearness(other)).max();

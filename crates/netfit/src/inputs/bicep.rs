@@ -33,11 +33,13 @@ pub fn compile(path: &Path) -> Result<String, BicepError> {
 
 /// The same for files that are not on the disk, from a temporary copy.
 pub fn compile_copy(sources: &dyn Sources, path: &Path, modules: &[PathBuf]) -> Result<String, BicepError> {
-    let not_copied = |error| BicepError::NotRun(format!("it cannot be copied for bicep: {}", cause_of(&error)));
+    let not_copied =
+        |error| BicepError::NotRun(format!("it cannot be copied for bicep: {}", cause_of(&error)));
     let copy = tempfile::tempdir().map_err(not_copied)?;
     let place = |file: &Path| {
         let file = paths::absolute(file);
-        copy.path().join(file.components().filter(|part| matches!(part, Component::Normal(_))).collect::<PathBuf>())
+        copy.path()
+            .join(file.components().filter(|part| matches!(part, Component::Normal(_))).collect::<PathBuf>())
     };
     let mut files = BTreeSet::new();
     for source in modules.iter().map(PathBuf::as_path).chain([path]) {
@@ -45,14 +47,17 @@ pub fn compile_copy(sources: &dyn Sources, path: &Path, modules: &[PathBuf]) -> 
         files.insert(paths::absolute(source));
         files.extend(folder.ancestors().map(|above| above.join("bicepconfig.json")));
         // What `loadJsonContent` and its like name.
-        let text = String::from_utf8_lossy(&sources.read(source, SIZE_LIMIT).map_err(not_copied)?).into_owned();
+        let text =
+            String::from_utf8_lossy(&sources.read(source, SIZE_LIMIT).map_err(not_copied)?).into_owned();
         let loads = text.split("load").filter_map(|call| call.split_once("('")?.1.split_once('\''));
         files.extend(loads.map(|(target, _)| paths::absolute(&folder.join(target))));
     }
     for file in files {
         if let Ok(bytes) = sources.read(&file, SIZE_LIMIT) {
             let file = place(&file);
-            fs::create_dir_all(file.with_file_name("")).and_then(|()| fs::write(file, bytes)).map_err(not_copied)?;
+            fs::create_dir_all(file.with_file_name(""))
+                .and_then(|()| fs::write(file, bytes))
+                .map_err(not_copied)?;
         }
     }
     compile(&place(path))

@@ -8,8 +8,9 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 
-use netfit_formats::Sources;
+use netfit_formats::{BicepError, Sources};
 
+use super::bicep;
 use super::disk::too_large;
 use crate::error::{Error, Result, cause_of};
 use crate::paths;
@@ -101,6 +102,10 @@ impl Sources for Commit {
 
     fn list(&self, folder: &Path) -> Vec<PathBuf> {
         self.below(folder).filter(|rest| rest.iter().count() == 1).map(|name| folder.join(name)).collect()
+    }
+
+    fn compile_bicep(&self, path: &Path, modules: &[PathBuf]) -> std::result::Result<String, BicepError> {
+        bicep::compile_copy(self, path, modules)
     }
 }
 

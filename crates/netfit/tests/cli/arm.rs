@@ -13,7 +13,8 @@ const SUBNET: &str = "subnet-too-small";
 
 /// A parameter file with each value on a line of its own, from line 2.
 fn parameters(values: &[(&str, &str)]) -> String {
-    let lines: Vec<_> = values.iter().map(|(name, value)| format!(r#""{name}": {{"value": {value}}}"#)).collect();
+    let lines: Vec<_> =
+        values.iter().map(|(name, value)| format!(r#""{name}": {{"value": {value}}}"#)).collect();
     format!("{{\"$schema\": \"deploymentParameters.json#\", \"parameters\": {{\n{}\n}}}}", lines.join(",\n"))
 }
 
@@ -52,7 +53,8 @@ fn either_half_finds_the_other() {
 #[test]
 fn each_parameter_file_is_a_cluster() {
     let crowded = parameters(&[("nodes", "20"), ("dns", "\"172.20.0.10\"")]);
-    let project = Project::new(&[("main.json", TEMPLATE), ("env/dev.json", &fitting()), ("env/prod.json", &crowded)]);
+    let project =
+        Project::new(&[("main.json", TEMPLATE), ("env/dev.json", &fitting()), ("env/prod.json", &crowded)]);
     let report = project.check("");
     assert_eq!(report.each("clusters", "name"), ["env/dev.json", "env/prod.json"]);
     assert_eq!(errors(&report), [SUBNET]);
@@ -64,7 +66,8 @@ fn each_parameter_file_is_a_cluster() {
 fn the_parameter_file_of_another_template_is_left_to_it() {
     let other = r#"{"contentVersion": "1", "parameters": {"nodes": {"type": "int"}}, "resources": []}"#;
     let values = parameters(&[("nodes", "1")]);
-    let project = Project::new(&[("aks.json", TEMPLATE), ("batch.json", other), ("batch.parameters.json", &values)]);
+    let project =
+        Project::new(&[("aks.json", TEMPLATE), ("batch.json", other), ("batch.parameters.json", &values)]);
     assert_eq!(errors(&project.check("aks.json")), [DNS, SUBNET]);
     assert_eq!(errors(&project.check("aks.json batch.parameters.json")), [DNS]);
 }
@@ -94,8 +97,10 @@ fn a_linked_template_counts_once_with_the_values_of_its_caller() {
 
 #[test]
 fn a_deployment_command_gives_the_values() {
-    let script = "N=50\naz deployment group create -g shop -f main.json -p @values.json --parameters nodes=$N\n";
-    let project = Project::new(&[("main.json", TEMPLATE), ("values.json", &fitting()), ("deploy.sh", script)]);
+    let script =
+        "N=50\naz deployment group create -g shop -f main.json -p @values.json --parameters nodes=$N\n";
+    let project =
+        Project::new(&[("main.json", TEMPLATE), ("values.json", &fitting()), ("deploy.sh", script)]);
     for paths in ["", "deploy.sh"] {
         let report = project.check(paths);
         assert_eq!((report.list("clusters").len(), errors(&report)), (1, vec![SUBNET]));
@@ -131,7 +136,8 @@ mod compiled {
     /// The environment in which `bicep` runs: the developer's own, or one from conda-forge.
     fn find_or_install() -> Result<Environment, String> {
         let works = |environment: &Environment| {
-            let version = Command::new("bicep").arg("--version").env_clear().envs(environment.clone()).output();
+            let version =
+                Command::new("bicep").arg("--version").env_clear().envs(environment.clone()).output();
             version.is_ok_and(|output| output.status.success())
         };
         let inherited = ["PATH", "CONDA_PREFIX", "DOTNET_ROOT"].map(|name| Some((name, env::var_os(name)?)));
@@ -141,25 +147,38 @@ mod compiled {
             ("CONDA_PREFIX", prefix.clone().into()),
             ("DOTNET_ROOT", prefix.join("lib/dotnet").into()),
         ];
-        if let Some(found) = [inherited.into_iter().flatten().collect(), installed.clone()].into_iter().find(works) {
+        if let Some(found) =
+            [inherited.into_iter().flatten().collect(), installed.clone()].into_iter().find(works)
+        {
             return Ok(found);
         }
         // The package takes any .NET, and runs only on 8.
         let mut install = Command::new("micromamba");
-        install.args(["create", "-qy", "-c", "conda-forge", "bicep=0.29", "dotnet-runtime=8", "-p"]).arg(&prefix);
-        let output = install.output().map_err(|error| format!("neither bicep nor micromamba runs: {error}"))?;
-        Some(installed).filter(works).ok_or_else(|| format!("bicep does not run: {}", String::from_utf8_lossy(&output.stderr)))
+        install
+            .args(["create", "-qy", "-c", "conda-forge", "bicep=0.29", "dotnet-runtime=8", "-p"])
+            .arg(&prefix);
+        let output =
+            install.output().map_err(|error| format!("neither bicep nor micromamba runs: {error}"))?;
+        Some(installed)
+            .filter(works)
+            .ok_or_else(|| format!("bicep does not run: {}", String::from_utf8_lossy(&output.stderr)))
     }
 
     /// `None` where there is no compiler, after saying so. In CI that fails the test.
     fn run(project: &Project, args: &str) -> Option<Run> {
         static ENVIRONMENT: OnceLock<Result<Environment, String>> = OnceLock::new();
         match ENVIRONMENT.get_or_init(find_or_install) {
-            Ok(environment) => Some(Run::of(project.command(args).envs(environment.clone()).env("HOME", project.path("")))),
+            Ok(environment) => {
+                Some(Run::of(project.command(args).envs(environment.clone()).env("HOME", project.path(""))))
+            }
             Err(why) => {
-                assert!(!env::var("CI").is_ok_and(|ci| ci == "true"), "the Bicep tests must run in CI: {why}");
+                assert!(
+                    !env::var("CI").is_ok_and(|ci| ci == "true"),
+                    "the Bicep tests must run in CI: {why}"
+                );
                 // The test runner would swallow `eprintln!`.
-                writeln!(io::stderr(), "\n!!! NOT RUN, although counted as passed: a Bicep test\n!!! {why}").ok();
+                writeln!(io::stderr(), "\n!!! NOT RUN, although counted as passed: a Bicep test\n!!! {why}")
+                    .ok();
                 None
             }
         }
@@ -168,8 +187,11 @@ mod compiled {
     #[test]
     fn one_cluster_in_four_forms_gets_one_verdict() {
         let verdict = |report: Report| {
-            let mut findings: Vec<String> =
-                report.list("findings").iter().map(|one| format!("{} {}", one["severity"], one["rule"])).collect();
+            let mut findings: Vec<String> = report
+                .list("findings")
+                .iter()
+                .map(|one| format!("{} {}", one["severity"], one["rule"]))
+                .collect();
             findings.sort();
             (findings, report.list("clusters").iter().map(|one| one["capacity"].clone()).collect::<Vec<_>>())
         };

@@ -1,6 +1,7 @@
 //! Runs the binary as a user would. All of these tests are one program, because linking is slow.
 
 mod aks;
+mod arm;
 mod check;
 mod config;
 mod diff;

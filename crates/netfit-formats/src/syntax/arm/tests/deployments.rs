@@ -25,8 +25,12 @@ fn a_value_points_at_the_place_to_edit() {
     let arguments = r#"{"GIVEN": {"value": "10.7.0.0"}}"#;
     let body = deployed(template, arguments).unwrap().resources.remove(0).body;
     let places = body.items_at(&["properties"]).iter().map(|item| item.span());
-    let written: Vec<_> = places.map(|at| (at.file.0, &[template, arguments][at.file.0 as usize][at.range()])).collect();
-    assert_eq!(written, [(1, "10.7.0.0"), (0, "30"), (0, "10.0.0.0/16"), (0, "concat(parameters('given'), '/16')")]);
+    let written: Vec<_> =
+        places.map(|at| (at.file.0, &[template, arguments][at.file.0 as usize][at.range()])).collect();
+    assert_eq!(
+        written,
+        [(1, "10.7.0.0"), (0, "30"), (0, "10.0.0.0/16"), (0, "concat(parameters('given'), '/16')")]
+    );
 }
 
 #[test]
@@ -42,7 +46,15 @@ fn stand_ins_and_secrets_are_unknown() {
         evaluated(&sections, r#""[parameters('p')]""#, &format!(r#"{{"p": {entry}}}"#)).unwrap()
     };
     let given = |kind, value| read(kind, &format!(r#"{{"value": "{value}"}}"#));
-    for value in ["GEN-UNIQUE", "<your range>", "[base64 cert data]", "/subscriptions/{sub-id}/x", "#{a.b}#", "10.x.x.x/16", "CHANGEME"] {
+    for value in [
+        "GEN-UNIQUE",
+        "<your range>",
+        "[base64 cert data]",
+        "/subscriptions/{sub-id}/x",
+        "#{a.b}#",
+        "10.x.x.x/16",
+        "CHANGEME",
+    ] {
         assert_eq!(shown(&given("string", value)), "?", "{value}");
     }
     for value in ["10.0.0.0/33", "general", "fill-intake", "1.29.2"] {
@@ -115,16 +127,24 @@ fn what_no_resource_uses_is_not_evaluated() {
 #[test]
 fn each_limit_is_a_refusal_that_names_it() {
     let chain = |length: usize, link: &str| {
-        let links = (1..=length).map(|n| format!(r#""v{n}": "[{}]","#, link.replace('#', &format!("variables('v{}')", n - 1))));
+        let links = (1..=length)
+            .map(|n| format!(r#""v{n}": "[{}]","#, link.replace('#', &format!("variables('v{}')", n - 1))));
         let sections = format!(r#""variables": {{{} "v0": "0123456789"}},"#, links.collect::<String>());
         refusal(&sections, &format!(r#""[variables('v{length}')]""#))
     };
     let call = |expression: &str| refusal("", &format!("\"[{expression}]\""));
-    let own_call = r#""functions": [{"namespace": "a", "members": {"b": {"output": {"value": "[a.b()]"}}}}],"#;
+    let own_call =
+        r#""functions": [{"namespace": "a", "members": {"b": {"output": {"value": "[a.b()]"}}}}],"#;
     let own_link = r#"{"resources": [{"type": "Microsoft.Resources/deployments", "name": "n",
         "properties": {"templateLink": {"relativePath": "self.json"}}}]}"#;
     for (cause, limit) in [
-        (refusal(r#""variables": {"a": "[variables('b')]", "b": "[variables('A')]"},"#, r#""[variables('a')]""#), "a depends on itself"),
+        (
+            refusal(
+                r#""variables": {"a": "[variables('b')]", "b": "[variables('A')]"},"#,
+                r#""[variables('a')]""#,
+            ),
+            "a depends on itself",
+        ),
         (call("reference('n')"), "depends on itself"),
         (chain(70, "#"), "limit of 64"),
         (chain(40, "concat(#, #)"), "16 MiB"),

@@ -124,7 +124,10 @@ fn an_unknown_spreads_no_further_than_it_must() {
 #[test]
 fn the_same_unknown_gives_the_same_placeholder() {
     let name = |parameter: &str| {
-        value(&format!("toLower(concat('VNet-', uniqueString(parameters('{parameter}'))))")).text().unwrap().to_string()
+        value(&format!("toLower(concat('VNet-', uniqueString(parameters('{parameter}'))))"))
+            .text()
+            .unwrap()
+            .to_string()
     };
     assert!(name("open").starts_with("vnet-${"));
     assert_eq!(name("open"), name("OPEN"));

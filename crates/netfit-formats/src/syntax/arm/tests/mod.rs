@@ -20,7 +20,9 @@ fn deployed(template: &str, arguments: &str) -> Result<Deployed> {
 
 /// The `properties` of one resource, in a template that also has the given sections.
 fn evaluated(sections: &str, properties: &str, arguments: &str) -> Result<Node> {
-    let template = format!(r#"{{{sections} "resources": [{{"type": "A.B/c", "name": "n", "properties": {properties}}}]}}"#);
+    let template = format!(
+        r#"{{{sections} "resources": [{{"type": "A.B/c", "name": "n", "properties": {properties}}}]}}"#
+    );
     let body = deployed(&template, arguments)?.resources.remove(0).body;
     Ok(body.get("properties").cloned().unwrap_or(Node::Null(body.span())))
 }
@@ -33,7 +35,8 @@ fn shown(node: &Node) -> String {
         Node::Scalar(text) => text.to_string(),
         Node::List(items, _) => format!("[{}]", items.iter().map(shown).collect::<Vec<_>>().join(" ")),
         Node::Map(entries, _) => {
-            let entries: Vec<_> = entries.iter().map(|(key, value)| format!("{key}:{}", shown(value))).collect();
+            let entries: Vec<_> =
+                entries.iter().map(|(key, value)| format!("{key}:{}", shown(value))).collect();
             format!("{{{}}}", entries.join(" "))
         }
     }

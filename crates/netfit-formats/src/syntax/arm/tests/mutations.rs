@@ -32,7 +32,10 @@ fn mutated(sample: &'static str) -> impl Strategy<Value = String> {
         for (place, whole_word, insert) in edits {
             let at = text.floor_char_boundary(place.index(text.len()));
             let in_word = |character: char| whole_word && character.is_alphanumeric();
-            let (start, end) = (text[..at].trim_end_matches(in_word).len(), text.len() - text[at..].trim_start_matches(in_word).len());
+            let (start, end) = (
+                text[..at].trim_end_matches(in_word).len(),
+                text.len() - text[at..].trim_start_matches(in_word).len(),
+            );
             text.replace_range(start..end, insert);
         }
         text

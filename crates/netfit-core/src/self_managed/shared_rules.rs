@@ -21,9 +21,13 @@ fn service_range_sizes(layout: &Layout, outcome: &mut Outcome) {
     let past_installer = layout.server.is_some_and(|server| server.api_service_ranges.is_some());
     let installer =
         layout.distribution.service_range_bounds(layout.version, default_dns).filter(|_| !past_installer);
-    let bounds: Vec<_> =
-        installer.into_iter().chain([service_range_size::Bounds::api_server(layout.version)]).collect();
-    for range in known(&layout.service_ranges) {
+    for (index, range) in layout.service_ranges.iter().enumerate() {
+        let Some(range) = range.known() else { continue };
+        let api_server = match index {
+            0 => service_range_size::Bounds::api_server(layout.version),
+            _ => service_range_size::Bounds::api_server_second_range(layout.version),
+        };
+        let bounds: Vec<_> = installer.into_iter().chain([api_server]).collect();
         service_range_size::check(range, &bounds, outcome);
     }
 }

@@ -8,9 +8,9 @@ pub static RULE: Rule = Rule {
     kind: Kind::Invalid,
     summary: "The service range is too large or too small to be accepted.",
     explanation: "\
-The API server needs at least 8 addresses, and before Kubernetes 1.34 refuses more than 20 host bits: nothing larger
-than an IPv4 /12 or an IPv6 /108. kubeadm keeps that upper limit in every version and needs 10 addresses. k3s and
-RKE2 put DNS on the tenth address, so they need a /28 unless `cluster-dns` is set.
+The API server needs 8 addresses in its first range, and before Kubernetes 1.34 refuses more than 20 host bits:
+nothing larger than an IPv4 /12 or an IPv6 /108. kubeadm keeps that upper limit in every version and needs 10
+addresses. k3s and RKE2 put DNS on the tenth address, so they need a /28 unless `cluster-dns` is set.
 
 From 1.34 the API server starts with any larger range, but gives no Service an address from an IPv6 range that is
 larger than a /64.
@@ -44,6 +44,13 @@ impl Bounds {
             too_small: "the service cluster IP range must be at least 8 IP addresses",
             too_large: version.before(1, 34).then_some("specified --service-cluster-ip-range is too large"),
         }
+    }
+
+    /// The API server's bounds for the second range of a dual-stack list, which has no smallest size.
+    pub fn api_server_second_range(version: Version) -> Bounds {
+        let first = Bounds::api_server(version);
+        let too_large = first.too_large.and(Some("specified --service-cluster-ip-range[1] is too large"));
+        Bounds { min_host_bits: 0, too_large, ..first }
     }
 }
 

@@ -83,6 +83,8 @@ fn cases() -> Vec<Case> {
         Case::new("1.34", "fd00:43::/63"),
         Case::new("1.34", "10.96.0.0/11"),
         Case::new("1.33", "10.96.0.0/11"),
+        Case::new("1.33", "10.43.0.0/28,fd00:43::/107"),
+        Case::new("1.34", "10.43.0.0/28,fd00:43::/126"),
         Case::new("1.34", "10.43.0.0/28,10.44.0.0/28"),
     ];
     let full = VERSIONS.iter().flat_map(|version| RANGES.map(|ranges| Case::new(version, ranges)));

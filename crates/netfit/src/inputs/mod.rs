@@ -24,7 +24,7 @@ use crate::error::{Error, Result};
 const FORMATS_READ: &str = "netfit reads k3s and RKE2 config.yaml files, units, `systemctl status` text and install commands, kubeadm \
     configuration and commands, flannel settings, static pods, `kubectl describe node`, kubectl dumps of Nodes (with Pods, Services and \
     ServiceCIDRs), aks-engine API models, ARM templates, Bicep, \
-    and `az aks` and `az network` commands and their output";
+    `az aks` and `az network` commands and their output, and LoadBalancer Services beside anything of Azure";
 
 pub fn is_stdin(path: &Path) -> bool {
     path.as_os_str() == "-"

@@ -179,9 +179,10 @@ impl Aks {
     }
 
     fn used_subnet(&self, id: &Sourced<ResourceId>, facts: &Facts) -> UsedSubnet<'_> {
-        let shown = self.network.subnet(&id.value);
-        UsedSubnet { id: id.value.clone(), named: Some(id.origin.clone()), shown, ranges: Vec::new() }
-            .sized(facts)
+        let shown = self.network.subnet(&id.value).or_else(|| self.network.only_namesake(&id.value));
+        let named = Some(id.origin.clone());
+        let id = shown.map_or(&id.value, |subnet| &subnet.id).clone();
+        UsedSubnet { id, named, shown, ranges: Vec::new() }.sized(facts)
     }
 
     /// AKS calls it `aks-subnet`, in a network of the node resource group.

@@ -27,6 +27,9 @@ pub fn budgets(
             if subnet.shown.is_some_and(|shown| !shown.ranges.is_empty()) {
                 skipped.why = skipped.why.replace("it is named by ID only", "its range is not known");
             }
+            if !load(aks, groups, &subnet.id, facts).is_exact() {
+                skipped.why += ", and values that are not known may add to that";
+            }
             outcome.skip(skipped);
         }
         budget

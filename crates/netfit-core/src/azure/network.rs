@@ -72,6 +72,14 @@ impl Network {
         id.find(&self.subnets, |subnet| &subnet.id)
     }
 
+    /// The only subnet of this name, for a reference whose network is filled in later and is not among these.
+    pub fn only_namesake(&self, id: &ResourceId) -> Option<&Subnet> {
+        let is_open =
+            id.own_name().known().is_some() && !id.has_known_names() && self.vnet(&id.root()).is_none();
+        let mut namesakes = self.subnets.iter().filter(|subnet| subnet.id.own_name() == id.own_name());
+        namesakes.next().filter(|_| is_open && namesakes.next().is_none())
+    }
+
     pub fn subnets_of(&self, vnet: &ResourceId) -> impl Iterator<Item = &Subnet> {
         self.subnets.iter().filter(move |subnet| subnet.id.is_in(vnet))
     }

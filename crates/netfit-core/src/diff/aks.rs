@@ -15,12 +15,15 @@ use crate::net::{Cidr, Family};
 use crate::value::known;
 use crate::{Facts, Field, Value};
 
-pub(super) fn compare(old: &Aks, new: &Aks, facts: &Facts) -> Comparison {
-    // A script that only updates is a change to the old settings, not a replacement for them.
-    let mut updated = old.clone();
-    updated.merge(new.clone());
-    let new = if new.is_complete() || new.id().is_none() { new } else { &updated };
+/// A script that only updates is a change to the old settings, not a replacement for them.
+pub(super) fn build_on_old(old: &Aks, new: &mut Aks) {
+    if new.id().is_some() && !new.is_complete() {
+        let updates = std::mem::replace(new, old.clone());
+        new.merge(updates);
+    }
+}
 
+pub(super) fn compare(old: &Aks, new: &Aks, facts: &Facts) -> Comparison {
     let mut comparison = Comparison::default();
     if let Some((before, after)) = old.cluster.as_ref().zip(new.cluster.as_ref()) {
         let mut clusters =

@@ -37,6 +37,9 @@ pub fn diff(old: &Cluster, new: &Cluster, facts: &Facts, text_at: &dyn Fn(Span) 
         self_managed::share_knowledge(old, new, &mut facts);
     }
     let facts = &facts;
+    if let (Settings::Aks(old), Settings::Aks(new)) = (&old.settings, &mut new.settings) {
+        aks::build_on_old(old, new);
+    }
     let Comparison { mut changes, undecided, not_checked } = compare(&old, &new, facts);
     changes.sort_by_key(|change| std::cmp::Reverse(change.verdict.class));
     let Assessment { model, outcome: checked } = new.check(facts);

@@ -399,3 +399,19 @@ fn diff_lets_a_subnet_grow_but_not_move() {
     };
     assert_eq!([rules("10.8.0.0/23"), rules("10.8.4.0/23")], ["", "change-needs-migration"]);
 }
+
+#[test]
+fn diff_applies_a_script_of_updates_to_the_old_cluster() {
+    let project = Project::new(&[("old.sh", CREATE), ("new.sh", "az aks scale -g shop -n shop -c 300")]);
+    let report = project.run("diff --format json old.sh new.sh").report();
+    assert_eq!(said(&report), ["error: only 256 of 300 nodes can get a pod range"]);
+}
+
+#[test]
+fn a_subnet_of_an_unknown_network_is_the_only_one_of_its_name() {
+    let script =
+        format!("{}{CREATE} --vnet-subnet-id $VNET_ID/subnets/nodes\n", network(&[("nodes", "10.8.0.0/28")]));
+    assert_eq!(check(&script).capacity("max_nodes"), Some(11));
+    let rival = "az network vnet create -g net -n other --address-prefixes 10.9.0.0/16 --subnet-name nodes";
+    assert_eq!(check(&(script + rival)).each("not_checked", "supply"), ["--subnet nodes=CIDR"]);
+}

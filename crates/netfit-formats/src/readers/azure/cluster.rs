@@ -113,7 +113,12 @@ fn family(text: &str) -> Result<Family, &'static str> {
 
 /// The singular, and whatever the plural adds to it.
 fn ranges(singular: Property, plural: Property, outcome: &mut Outcome) -> Vec<Value<Cidr>> {
-    let (mut ranges, listed) = (singular.or(plural).ranges(outcome), plural.or(singular).ranges(outcome));
+    let (first, second) = (singular.or(plural), plural.or(singular));
+    let mut ranges = first.ranges(outcome);
+    // Where only one of the two is written, both are that one.
+    let is_another =
+        first.node().zip(second.node()).is_some_and(|(first, second)| !std::ptr::eq(first, second));
+    let listed = if is_another { second.ranges(outcome) } else { Vec::new() };
     for range in listed {
         if !ranges.iter().any(|seen| seen.get() == range.get()) {
             ranges.push(range);

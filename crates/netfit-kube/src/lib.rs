@@ -2,8 +2,12 @@
 //!
 //! This crate is internal to the `netfit` binary and has no stable API.
 
+mod cidrs;
 mod connect;
 mod error;
+pub mod ledger;
+pub mod pod_pool;
+pub mod request;
 pub mod survey;
 
 pub use connect::{Connection, Target};

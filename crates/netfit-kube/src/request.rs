@@ -1,0 +1,56 @@
+//! Requests that end in time, with errors that are safe to log.
+
+use std::time::Duration;
+
+use crate::error::root_cause;
+
+/// The field manager of everything that netfit writes.
+pub const FIELD_MANAGER: &str = "netfit";
+
+const LIMIT: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum RequestError {
+    #[error("{message} (HTTP {code})")]
+    Refused { code: u16, message: String },
+    /// A write may have been applied all the same, or may still be.
+    #[error("the API server gave no answer: {0}")]
+    NoAnswer(String),
+}
+
+impl RequestError {
+    pub fn is_not_found(&self) -> bool {
+        matches!(self, RequestError::Refused { code: 404, .. })
+    }
+
+    pub fn is_forbidden(&self) -> bool {
+        matches!(self, RequestError::Refused { code: 403, .. })
+    }
+
+    pub fn is_conflict(&self) -> bool {
+        matches!(self, RequestError::Refused { code: 409, .. })
+    }
+}
+
+impl From<kube::Error> for RequestError {
+    fn from(error: kube::Error) -> RequestError {
+        match error {
+            // Only the API server's own words are kept: a proxy's error page can repeat the request's headers.
+            kube::Error::Api(status) if status.metadata.is_some() => {
+                RequestError::Refused { code: status.code, message: status.message }
+            }
+            kube::Error::Api(status) => {
+                RequestError::Refused { code: status.code, message: "the request was refused".into() }
+            }
+            error => RequestError::NoAnswer(root_cause(&error)),
+        }
+    }
+}
+
+/// Gives up on `request` when it takes too long.
+pub async fn bounded<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, RequestError> {
+    match tokio::time::timeout(LIMIT, request).await {
+        Ok(answer) => Ok(answer?),
+        Err(_) => Err(RequestError::NoAnswer(format!("timed out after {LIMIT:?}"))),
+    }
+}

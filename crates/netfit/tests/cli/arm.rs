@@ -79,6 +79,15 @@ fn a_parameter_file_without_a_template_is_refused() {
 }
 
 #[test]
+fn a_broken_parameter_file_is_not_passed_over() {
+    let broken = fitting().replace("3}", "3");
+    let project = Project::new(&[("main.json", TEMPLATE), ("main.parameters.json", &broken)]);
+    for paths in ["", "main.json"] {
+        assert_eq!(project.check(paths).each("not_checked", "what"), ["main.parameters.json"]);
+    }
+}
+
+#[test]
 fn an_unknown_condition_is_no_ground_for_an_error() {
     let values = parameters(&[("deploy", "\"<true or false>\"")]);
     let report = Project::new(&[("main.json", TEMPLATE), ("main.parameters.json", &values)]).check("");

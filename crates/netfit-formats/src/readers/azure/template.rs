@@ -12,7 +12,8 @@ use netfit_core::{FileId, NotChecked, Span};
 
 use super::bicep::{self, Compiler};
 use super::{Reader, Resource, read_resources};
-use crate::library::Library;
+use crate::library::{Library, Limit, folder_of};
+use crate::sniff::extension;
 use crate::syntax::arm::{self, Deployed, Value};
 use crate::syntax::{Node, SyntaxError, Text};
 pub use command::read as read_commands;
@@ -63,6 +64,9 @@ pub fn read_bicep(text: &Text, path: &Path, named: bool, reader: &mut Reader) ->
 /// Evaluates what has been gathered. Only the failure of a named file is an error.
 pub fn finish(reader: &mut Reader) -> Result<(), SyntaxError> {
     let Pending { files, commands } = std::mem::take(&mut reader.templates);
+    for template in files.iter().filter(|file| file.named && file.is_template()) {
+        admit_broken_neighbours(template, reader);
+    }
     let (mut deployments, strays) = pairing::pair(files, commands, &mut reader.library);
     for (file, failure) in strays {
         admit(failure, &file, file.named, reader)?;
@@ -99,6 +103,17 @@ pub fn finish(reader: &mut Reader) -> Result<(), SyntaxError> {
         }
     }
     Ok(())
+}
+
+/// A parameter file that cannot be parsed pairs with nothing, and the template's defaults would pass for its values.
+fn admit_broken_neighbours(template: &File, reader: &mut Reader) {
+    let beside = reader.library.files_in(folder_of(&template.path));
+    for path in beside.iter().filter(|path| extension(path).starts_with("json")) {
+        let is_parameter_file = |text: &str| text.contains("deploymentParameters.json");
+        if let Ok(Some(text)) = reader.library.load_if(path, Limit::Unnamed, is_parameter_file) {
+            reader.admit_failure(&text, parse_json(&text).map(|_| true));
+        }
+    }
 }
 
 /// Adds the templates that this one links to `included`.

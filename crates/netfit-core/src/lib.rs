@@ -21,6 +21,7 @@ pub mod misspelling;
 mod model;
 pub mod net;
 pub mod nsg;
+pub mod plan;
 pub mod platform;
 pub mod rules;
 pub mod search;

@@ -171,7 +171,7 @@ fn families_never_overlap() {
 #[test]
 fn proposed_ranges_are_private_and_avoid_dockers() {
     let proposed = free_private_ranges(Family::V4, 15, &[Cidr::constant("10.0.0.0/8").into()]);
-    assert_eq!(proposed, ["172.18.0.0/15", "100.64.0.0/15"].map(Cidr::constant));
+    assert_eq!(proposed, ["172.20.0.0/15", "100.64.0.0/15"].map(Cidr::constant));
     assert!(proposed.into_iter().all(|range| is_private(range.into())));
 }
 

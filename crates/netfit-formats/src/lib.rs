@@ -19,6 +19,7 @@ mod setting;
 mod sniff;
 mod source;
 pub mod syntax;
+pub mod writers;
 
 pub use read::{Input, ReadError, Reading, read};
 pub use source::{BicepError, LIVE_PREFIX, Position, SourceFile, SourceMap, Sources};

@@ -37,6 +37,7 @@ struct Cli {
 enum Command {
     Check(check::Args),
     Diff(diff::Args),
+    Plan(commands::plan::Args),
     Explain(explain::Args),
     Guard(commands::guard::Args),
 }
@@ -47,6 +48,7 @@ fn main() -> ExitCode {
     let result = match cli.command {
         Command::Check(args) => check::run(&args),
         Command::Diff(args) => diff::run(&args),
+        Command::Plan(args) => commands::plan::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Guard(args) => commands::guard::run(&args),
     };

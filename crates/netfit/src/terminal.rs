@@ -65,7 +65,7 @@ pub fn exit_with_usage(error: &clap::Error) -> ! {
     std::process::exit(error.exit_code());
 }
 
-fn print_to_stderr(text: &str) {
+pub fn print_to_stderr(text: &str) {
     // With standard error gone there is nobody left to tell, and the exit status still speaks.
     let _ = anstream::stderr().write_all(text.as_bytes());
 }

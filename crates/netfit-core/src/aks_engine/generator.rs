@@ -6,7 +6,7 @@ use super::{AksEngine, Plugin, Policy};
 use crate::{Facts, Origin, Sourced, Version};
 
 /// The last release that aks-engine builds.
-const LAST_RELEASE: Version = Version::release(1, 24);
+pub(crate) const LAST_RELEASE: Version = Version::release(1, 24);
 
 /// The last release from the time of the dated schemas and the old period fields.
 const LAST_EARLY_RELEASE: Version = Version::release(1, 8);

@@ -11,7 +11,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 pub use blocks::{block_count, blocks_touched, host_local_addresses, service_addresses};
 pub use cidr::Cidr;
 pub use range::AddrRange;
-pub use space::{first_free, free_private_ranges, is_private};
+pub use space::{crowded_ranges, first_free, free_private_ranges, is_private, private_space};
 
 /// A number of addresses, blocks or requests. The one size that does not fit, all of IPv6, saturates.
 pub type Count = u128;

@@ -3,11 +3,20 @@
 use super::{AddrRange, Cidr, Family};
 
 /// Where to look first. Site networks crowd the bottom of 10/8, so the search starts above them.
-const PRIVATE_SPACE: [&str; 6] =
-    ["10.64.0.0/10", "10.128.0.0/9", "10.0.0.0/8", "172.16.0.0/12", "100.64.0.0/10", "fd00:42::/32"];
+const PRIVATE_SPACE: [&str; 8] = [
+    "10.64.0.0/10",
+    "10.128.0.0/9",
+    "10.0.0.0/8",
+    "172.16.0.0/12",
+    "100.64.0.0/10",
+    "192.168.0.0/16",
+    "fd00:42::/32",
+    "fd00::/8",
+];
 
 /// Ranges that some machine nearby probably uses: cloud and home defaults, Podman, Docker, and what AKS reserves.
-const CROWDED: [&str; 4] = ["10.0.0.0/15", "10.88.0.0/16", "172.17.0.0/16", "172.30.0.0/15"];
+const CROWDED: [&str; 6] =
+    ["10.0.0.0/15", "10.88.0.0/16", "172.17.0.0/16", "172.18.0.0/15", "172.30.0.0/15", "192.168.0.0/16"];
 
 /// Ranges in which no internet host lives.
 const NOT_ON_THE_INTERNET: [&str; 11] = [
@@ -27,6 +36,15 @@ const NOT_ON_THE_INTERNET: [&str; 11] = [
 /// Whether using `range` hides no internet host.
 pub fn is_private(range: AddrRange) -> bool {
     NOT_ON_THE_INTERNET.into_iter().any(|private| Cidr::constant(private).contains(range))
+}
+
+/// Where a new range may go, best first.
+pub fn private_space() -> impl Iterator<Item = Cidr> {
+    PRIVATE_SPACE.into_iter().map(Cidr::constant)
+}
+
+pub fn crowded_ranges() -> impl Iterator<Item = Cidr> {
+    CROWDED.into_iter().map(Cidr::constant)
 }
 
 /// The lowest block of this prefix length in `within` that touches nothing in `taken`.
@@ -50,10 +68,9 @@ pub fn first_free(within: AddrRange, prefix: u8, taken: &[AddrRange]) -> Option<
 
 /// Private ranges of this size that avoid `taken` and the usual crowded places, best first.
 pub fn free_private_ranges(family: Family, prefix: u8, taken: &[AddrRange]) -> Vec<Cidr> {
-    let crowded = CROWDED.map(|range| AddrRange::from(Cidr::constant(range)));
-    let taken = [taken, &crowded].concat();
+    let taken: Vec<AddrRange> = taken.iter().copied().chain(crowded_ranges().map(AddrRange::from)).collect();
     let mut free = Vec::new();
-    for space in PRIVATE_SPACE.map(Cidr::constant).into_iter().filter(|space| space.family() == family) {
+    for space in private_space().filter(|space| space.family() == family) {
         free.extend(first_free(space.into(), prefix, &taken).filter(|range| !free.contains(range)));
     }
     free

@@ -159,7 +159,7 @@ fn installer_ranges(settings: &SelfManaged, server: &Server) -> (Ranges, Ranges)
 }
 
 /// Installers give DNS the tenth address of a service range.
-pub(super) const DNS_OFFSET: u128 = 10;
+pub(crate) const DNS_OFFSET: u128 = 10;
 
 fn default_dns(service_range: &Value<Cidr>) -> Value<IpAddr> {
     let address = |range: &Sourced<Cidr>| {

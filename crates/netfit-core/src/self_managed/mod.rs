@@ -18,6 +18,7 @@ mod static_pods;
 pub(crate) use capacity::DEFAULT_MAX_PODS;
 pub use change::{Change, RangeKind};
 pub use distribution::Distribution;
+pub(crate) use layout::DNS_OFFSET;
 pub use layout::Layout;
 pub use plugin::{Addressing, Ipam, Plugin, PluginKind};
 pub use running::{Placement, Pod, Running, ServiceCidr, Stray};

@@ -5,6 +5,7 @@ pub mod diff;
 pub mod explain;
 pub mod guard;
 mod judging;
+pub mod plan;
 
 use judging::Judging;
 

@@ -1,6 +1,7 @@
 //! The report as JSON. Scripts depend on these names: a field may be added, and none may change.
 
 mod changes;
+pub(super) mod plan;
 
 use netfit_core::claim::{Claim, Role};
 use netfit_core::net::Count;
@@ -36,14 +37,7 @@ pub fn document(body: &impl Serialize) -> String {
 }
 
 pub fn render(report: &Report) -> String {
-    let ignored = report.ignored.iter().map(|(reported, excuse)| Ignored::new(reported, excuse, report));
-    document(&Document {
-        clusters: report.clusters.iter().map(|cluster| Cluster::new(cluster, &report.map)).collect(),
-        changes: changes::Changes::of(report),
-        findings: report.findings.iter().map(|reported| Finding::new(reported, report)).collect(),
-        ignored: ignored.collect(),
-        not_checked: report.not_checked.iter().map(|skipped| NotChecked::new(skipped, report)).collect(),
-    })
+    document(&Document::of(report))
 }
 
 #[derive(Serialize)]
@@ -54,6 +48,19 @@ struct Document<'a> {
     findings: Vec<Finding<'a>>,
     ignored: Vec<Ignored<'a>>,
     not_checked: Vec<NotChecked<'a>>,
+}
+
+impl<'a> Document<'a> {
+    fn of(report: &'a Report) -> Self {
+        let ignored = report.ignored.iter().map(|(reported, excuse)| Ignored::new(reported, excuse, report));
+        Document {
+            clusters: report.clusters.iter().map(|cluster| Cluster::new(cluster, &report.map)).collect(),
+            changes: changes::Changes::of(report),
+            findings: report.findings.iter().map(|reported| Finding::new(reported, report)).collect(),
+            ignored: ignored.collect(),
+            not_checked: report.not_checked.iter().map(|skipped| NotChecked::new(skipped, report)).collect(),
+        }
+    }
 }
 
 #[derive(Serialize)]

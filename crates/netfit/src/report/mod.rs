@@ -4,6 +4,7 @@
 
 mod changes;
 pub mod json;
+mod plan;
 mod quote;
 #[cfg(test)]
 mod tests;
@@ -14,6 +15,7 @@ use netfit_formats::SourceMap;
 use netfit_formats::redact::mask_secrets;
 
 use crate::args::Format;
+pub use plan::PlanReport;
 
 pub struct Report {
     map: SourceMap,

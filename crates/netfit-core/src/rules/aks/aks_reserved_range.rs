@@ -18,7 +18,7 @@ az aks create --pod-cidr 172.16.0.0/12   # 172.16.0.0/13 is accepted
 ```",
 };
 
-const RESERVED: [&str; 4] = ["169.254.0.0/16", "172.30.0.0/16", "172.31.0.0/16", "192.0.2.0/24"];
+pub(crate) const RESERVED: [&str; 4] = ["169.254.0.0/16", "172.30.0.0/16", "172.31.0.0/16", "192.0.2.0/24"];
 
 pub fn check(aks: &Aks, claims: &[Claim], facts: &Facts, outcome: &mut Outcome) {
     let used = aks.used_subnets(facts);

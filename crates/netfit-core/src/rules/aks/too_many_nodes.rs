@@ -16,7 +16,7 @@ az aks nodepool add --enable-cluster-autoscaler --min-count 3 --max-count 1200  
 ```",
 };
 
-const PER_POOL: u32 = 1_000;
+pub(crate) const PER_POOL: u32 = 1_000;
 const PER_CLUSTER: u32 = 5_000;
 
 pub static NODES: Resource = Resource {

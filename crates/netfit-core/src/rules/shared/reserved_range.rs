@@ -39,6 +39,10 @@ pub fn check(claims: &[Claim], outcome: &mut Outcome) {
     }
 }
 
+pub(crate) fn ranges() -> impl Iterator<Item = Cidr> {
+    RESERVED.into_iter().map(|(range, ..)| Cidr::constant(range))
+}
+
 pub(super) fn reservation(claim: &Claim) -> Option<(&'static str, &'static str, Severity)> {
     RESERVED.into_iter().find(|(reserved, ..)| Cidr::constant(reserved).overlaps(claim.range.value))
 }

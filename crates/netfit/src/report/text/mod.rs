@@ -4,6 +4,7 @@ mod changes;
 mod cluster;
 mod excerpt;
 mod finding;
+pub(super) mod plan;
 
 use std::path::Path;
 
@@ -25,12 +26,15 @@ pub fn render(report: &Report) -> String {
     );
     blocks.extend(report.fates.iter().map(|fate| changes::render(fate, report)));
     blocks.extend(report.clusters.iter().map(|cluster| cluster::render(cluster, &report.map)));
-    if !report.not_checked.is_empty() {
-        let entries = report.not_checked.iter().map(|skipped| not_checked(skipped, report));
-        blocks.push(format!("{}\n{}", paint(BOLD, "not checked"), entries.collect::<Vec<_>>().join("\n")));
-    }
+    blocks.extend(admissions(report));
     blocks.push(verdict(report));
     blocks.join("\n\n") + "\n"
+}
+
+pub(super) fn admissions(report: &Report) -> Option<String> {
+    let entries: Vec<String> =
+        report.not_checked.iter().map(|skipped| not_checked(skipped, report)).collect();
+    (!entries.is_empty()).then(|| format!("{}\n{}", paint(BOLD, "not checked"), entries.join("\n")))
 }
 
 /// The finding's cluster, if its primary place is in a file that several clusters share.

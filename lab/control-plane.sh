@@ -9,6 +9,7 @@ start_hub() {
     ip link set lo up
     ip link add lab0 address 02:00:00:00:77:01 type bridge
     ip addr add $NET.1/24 dev lab0
+    ip addr add $NET6:1/64 dev lab0 nodad
     ip link set lab0 up
     echo ready
     exec sleep infinity"
@@ -38,7 +39,8 @@ make_credentials() {
     -addext basicConstraints=CA:FALSE -addext "subjectAltName=IP:$NET.1" \
     -keyout "$LAB_DIR/tls.key" -out "$LAB_DIR/tls.crt" 2>/dev/null
   token=$(openssl rand -hex 16)
-  echo "$token" >"$LAB_DIR/token"
+  echo "https://$NET.1:6443" >"$LAB_DIR/server"
+  printf '%s = "%s"\n' cacert "$LAB_DIR/ca.crt" oauth2-bearer "$token" >"$LAB_DIR/curlrc"
   echo "$token,admin,admin,system:masters" >"$LAB_DIR/tokens.csv"
   cat >"$KUBECONFIG" <<END
 apiVersion: v1
@@ -52,8 +54,7 @@ END
 
 # api PATH [CURL-ARG...]
 api() {
-  in_hub curl -fsS --max-time 60 --cacert "$LAB_DIR/ca.crt" -H "Authorization: Bearer $(<"$LAB_DIR/token")" \
-    "https://$NET.1:6443$1" "${@:2}"
+  in_hub curl -fsS --max-time 60 --config "$LAB_DIR/curlrc" "$(<"$LAB_DIR/server")$1" "${@:2}"
 }
 
 apiserver() {

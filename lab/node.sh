@@ -27,17 +27,24 @@ on() {
 
 # lab.local/busybox:1, which is both the pause image and the only workload.
 make_image() {
-  local image=$LAB_DIR/image applet digest
-  mkdir -p "$image/root/"{bin,tmp}
-  cp "$(command -v busybox)" "$image/root/bin/"
-  for applet in $(busybox --list | grep -vx busybox); do ln -s busybox "$image/root/bin/$applet"; done
+  local root=$LAB_DIR/images/busybox/root applet
+  mkdir -p "$root/"{bin,tmp}
+  cp "$(command -v busybox)" "$root/bin/"
+  for applet in $(busybox --list | grep -vx busybox); do ln -s busybox "$root/bin/$applet"; done
+  pack_image busybox /bin lab.local/busybox:1
+}
+
+# pack_image NAME PATH TAG...: makes images/NAME.tar, which every node imports, from the files in images/NAME/root.
+pack_image() {
+  local image=$LAB_DIR/images/$1 digest
   tar -C "$image/root" -cf "$image/layer.tar" .
   digest=$(sha256sum <"$image/layer.tar" | cut -c-64)
-  jq -n --arg architecture "$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')" --arg layer "sha256:$digest" '{
+  jq -n --arg architecture "$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')" --arg layer "sha256:$digest" \
+    --arg path "PATH=$2" '{
     $architecture, os: "linux", rootfs: {type: "layers", diff_ids: [$layer]},
-    config: {Env: ["PATH=/bin"], Cmd: ["sh", "-c", "trap exit TERM; sleep 2147483647 & wait"]}}' >"$image/config.json"
-  echo '[{"Config": "config.json", "RepoTags": ["lab.local/busybox:1"], "Layers": ["layer.tar"]}]' >"$image/manifest.json"
-  tar -C "$image" -cf "$LAB_DIR/image.tar" manifest.json config.json layer.tar
+    config: {Env: [$path], Cmd: ["sh", "-c", "trap exit TERM; sleep 2147483647 & wait"]}}' >"$image/config.json"
+  jq -n '[{Config: "config.json", RepoTags: $ARGS.positional, Layers: ["layer.tar"]}]' --args "${@:3}" >"$image/manifest.json"
+  tar -C "$image" -cf "$image.tar" manifest.json config.json layer.tar
 }
 
 boot() {
@@ -53,7 +60,7 @@ boot() {
   in_hub ip link add "$node" type veth peer name eth0 netns "${init% }"
   in_hub ip link set "$node" master lab0 up
   on "$node" sh -ec "ip link set lo up; ip addr add $(address_of "$node")/24 dev eth0; ip link set eth0 up"
-  await "$node" on "$node" test -e /run/lab/kubelet/pid
+  await "$node" on "$node" test -d /run/lab/kubelet
 }
 
 reboot_node() {
@@ -65,7 +72,7 @@ reboot_node() {
 
 # The first process of a node.
 node_init() {
-  local node=$1
+  local node=$1 image
   busybox hostname "$node"
   mount_private_files "$LAB_DIR/$node"
   [[ -e /etc/lab ]] || first_boot
@@ -73,13 +80,19 @@ node_init() {
   touch "$LAB_DIR/$node/ready"
   until [[ $(ip link show up) == *eth0* ]]; do sleep .05; done
 
-  unit "$node" containerd --config=/etc/lab/containerd.toml &
-  until ctr -n k8s.io images import "$LAB_DIR/image.tar"; do sleep .1; done
-  unit "$node" kubelet --config=/var/lib/kubelet/config.yaml --kubeconfig="$KUBECONFIG" \
-    --node-ip="$(address_of "$node")" -v=2 &
-  unit "$node" kube-proxy --kubeconfig="$KUBECONFIG" --proxy-mode="${LAB_PROXY_MODE:-iptables}" \
-    --conntrack-max-per-core=0 --oom-score-adj=0 &
+  unit "$node" containerd containerd --config=/etc/lab/containerd.toml &
+  for image in "$LAB_DIR"/images/*.tar; do
+    until ctr -n k8s.io images import "$image"; do sleep .1; done
+  done
+  if made_by_kubeadm; then start_kubeadm_node "$node"; else start_plain_node "$node"; fi
   wait # This also reaps orphans.
+}
+
+start_plain_node() {
+  unit "$1" kubelet kubelet --config=/var/lib/kubelet/config.yaml --kubeconfig="$KUBECONFIG" \
+    --node-ip="$(address_of "$1")" -v=2 &
+  unit "$1" kube-proxy kube-proxy --kubeconfig="$KUBECONFIG" --proxy-mode="${LAB_PROXY_MODE:-iptables}" \
+    --conntrack-max-per-core=0 --oom-score-adj=0 &
 }
 
 # A node has its own /run, /etc, /var/lib and /var/log, and cannot change the machine's cgroups and sysctls.
@@ -108,17 +121,18 @@ first_boot() {
   rm -rf /etc/cni
   mkdir -p /etc/cni/net.d /var/lib/kubelet
   cp -r "$HERE/node/etc" /etc/lab
-  mv /etc/lab/kubelet.yaml /var/lib/kubelet/config.yaml
-  ln -s "$LAB_PREFIX/lib/cni" /etc/lab/cni-plugins
+  mkdir /etc/lab/cni-plugins
+  ln -s "$LAB_PREFIX"/lib/cni/* /etc/lab/cni-plugins/
+  if made_by_kubeadm; then prepare_for_kubeadm; else mv /etc/lab/kubelet.yaml /var/lib/kubelet/config.yaml; fi
 }
 
-# unit NODE PROGRAM ARG...: like a systemd unit with Restart=always. node/sbin/systemctl controls it.
+# unit NODE NAME CMD...: like a systemd unit with Restart=always. node/sbin/systemctl controls it.
 unit() {
   local state=/run/lab/$2
   mkdir -p "$state"
   while sleep .2; do
     [[ ! -e $state/off ]] || continue
-    "${@:2}" >>"$LAB_DIR/log/$1-$2.log" 2>&1 &
+    "${@:3}" >>"$LAB_DIR/log/$1-$2.log" 2>&1 &
     echo $! >"$state/pid"
     wait $! || true
     rm "$state/pid"

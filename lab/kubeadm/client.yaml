@@ -1,0 +1,32 @@
+# Two clients of ten requests a second each. They are pods, so their requests cross the pod network as a user's do.
+# A drain moves them like any other, and the budget keeps one at work.
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {name: client}
+spec:
+  minAvailable: 1
+  selector: {matchLabels: {app: client}}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: client}
+spec:
+  replicas: 2
+  selector: {matchLabels: {app: client}}
+  template:
+    metadata: {labels: {app: client}}
+    spec:
+      tolerations: [{key: node-role.kubernetes.io/control-plane, operator: Exists}]
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector: {matchLabels: {app: client}}
+      containers:
+        - name: client
+          image: lab.local/system:1
+          command: [/opt/bin/client, "$(WEB_SERVICE_HOST)", "10", /requests]
+          securityContext: {privileged: true}
+          lifecycle: {preStop: {sleep: {seconds: 5}}}
+          volumeMounts: [{name: requests, mountPath: /requests}]
+      volumes: [{name: requests, hostPath: {path: "${LAB_DIR}/requests", type: FileOrCreate}}]

@@ -14,7 +14,7 @@ pub struct Request {
 /// The first request that found no place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct NoRoom {
-    pub index: usize,
+    pub family: Family,
     /// The largest range that is left after the requests before it.
     pub largest_free: Option<Cidr>,
 }
@@ -32,7 +32,7 @@ pub fn place(requests: &[Request], spaces: &[AddrRange], taken: &[AddrRange]) ->
             spaces.find_map(|&space| first_free(space, prefix, &taken))
         };
         let range = find(prefix)
-            .ok_or_else(|| NoRoom { index, largest_free: (prefix..=family.bits()).find_map(find) })?;
+            .ok_or_else(|| NoRoom { family, largest_free: (prefix..=family.bits()).find_map(find) })?;
         taken.push(range.into());
         placed.push((index, range));
     }

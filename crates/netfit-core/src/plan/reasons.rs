@@ -7,7 +7,9 @@ use super::space::Space;
 use super::wishes::{FEW_SERVICES, Search};
 use super::{Choice, Plan};
 use crate::Model;
+use crate::budget::Budget;
 use crate::net::{Count, Family, crowded_ranges, host_local_addresses};
+use crate::rules::azure::subnet_too_small;
 use crate::self_managed::MaskFlag;
 use crate::words::{counted, listed, number};
 
@@ -37,7 +39,9 @@ pub(super) fn explain(needs: &Needs, Search { space, wants, layout, .. }: Search
             concessions.push(format!("there is no room to widen the {} in place", placed.part));
         }
     }
-    Plan { to_do: recipe.to_do(&layout), layout, assessment, choices, concessions }
+    let mut to_do = recipe.to_do(&layout);
+    to_do.extend(azure_address_limit(&assessment.model));
+    Plan { to_do, layout, assessment, choices, concessions }
 }
 
 fn nodes(needs: &Needs, Layout { outline, .. }: &Layout) -> Choice {
@@ -128,4 +132,16 @@ fn lost_growth(needs: &Needs, layout: &Layout, model: &Model) -> impl Iterator<I
 fn crowding(placed: &Placed) -> Option<String> {
     let crowded = crowded_ranges().find(|crowded| crowded.overlaps(placed.range))?;
     Some(format!("the {} touches {crowded}, where home, cloud or container networks often lie", placed.part))
+}
+
+/// Azure documents this limit and may raise it, so no rule holds a cluster to it.
+fn azure_address_limit(model: &Model) -> Option<String> {
+    const PER_NETWORK: Count = 65_536;
+    let subnets =
+        model.budgets.iter().filter(|budget| budget.resource.rule.name == subnet_too_small::RULE.name);
+    let taken: Count = subnets.filter_map(Budget::needed).sum();
+    (taken > PER_NETWORK).then(|| {
+        let (taken, limit) = (counted(taken, "address"), number(PER_NETWORK));
+        format!("confirm with Azure that a virtual network may have {taken} in use; the documented limit is {limit}")
+    })
 }

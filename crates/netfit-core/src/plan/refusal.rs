@@ -1,12 +1,12 @@
 //! When nothing fits: which need is short, by how much, and the nearest needs that can be met.
 
-use super::layout::{Layout, Purpose};
+use super::layout::{Layout, Placed, Purpose};
 use super::needs::{Needs, PoolNeed};
 use super::outline::Outline;
-use super::placement::{NoRoom, merged};
+use super::placement::{Request, merged, place};
 use super::space::Space;
 use super::wishes::{Hindrance, Search};
-use crate::net::{AddrRange, Family, is_private};
+use crate::net::{AddrRange, Cidr, Family, is_private};
 use crate::words::{counted, listed, number};
 use crate::{Finding, Severity};
 
@@ -30,9 +30,8 @@ impl Refusal {
     pub(super) fn new(needs: &Needs, hindrance: Hindrance) -> Refusal {
         let (findings, wider) = match hindrance {
             Hindrance::Limits(faults) => (faults.into_iter().map(as_limit).collect(), None),
-            Hindrance::Space { smallest, no_room } => {
-                let family = smallest.placed[no_room.index].part.family;
-                (vec![shortage(needs, &smallest, no_room)], wider_space(needs, family))
+            Hindrance::Space { smallest, family } => {
+                (Vec::from_iter(shortage(needs, &smallest, family)), wider_space(needs, family))
             }
         };
         let smaller = [fewer_nodes(needs), fewer_pods(needs), fewer_services(needs), more_pods(needs), wider];
@@ -45,38 +44,54 @@ fn as_limit(fault: Finding) -> Finding {
     Finding::new(fault.rule, Severity::Error, fault.message).note("no choice of ranges changes that")
 }
 
-fn shortage(needs: &Needs, smallest: &Layout, NoRoom { index, largest_free }: NoRoom) -> Finding {
-    let (short, outline) = (smallest.placed[index], &smallest.outline);
-    let (part, prefix) = (short.part, short.range.prefix());
+/// The largest range that fails while all smaller ones fit: those, it, and the most that is free beside them.
+///
+/// Placement starts with the largest range, and so may fail at a small one. But it is the large one that should shrink.
+fn culprit(smallest: &Layout, family: Family, space: &Space) -> Option<(Vec<Placed>, Placed, Option<Cidr>)> {
+    let mut ranges: Vec<Placed> =
+        smallest.placed.iter().copied().filter(|placed| placed.part.family == family).collect();
+    ranges.sort_by_key(|placed| std::cmp::Reverse(placed.range.prefix()));
+    let (areas, taken): (_, Vec<AddrRange>) = (space.areas(), space.taken().collect());
+    let requests: Vec<Request> =
+        ranges.iter().map(|placed| Request { family, prefix: placed.range.prefix() }).collect();
+    (0..ranges.len()).rev().find_map(|index| {
+        let smaller = place(&requests[..index], &areas, &taken).ok()?;
+        let taken: Vec<AddrRange> =
+            smaller.into_iter().map(AddrRange::from).chain(taken.iter().copied()).collect();
+        let no_room = place(&requests[index..=index], &areas, &taken).err()?;
+        Some((ranges[..index].to_vec(), ranges[index], no_room.largest_free))
+    })
+}
+
+fn shortage(needs: &Needs, smallest: &Layout, family: Family) -> Option<Finding> {
+    let outline = &smallest.outline;
     let space = Space::of(needs, outline);
+    let (beside, short, largest_free) = culprit(smallest, family, &space)?;
+    let (part, prefix) = (short.part, short.range.prefix());
     let areas: Vec<AddrRange> =
-        space.areas().into_iter().filter(|area| area.family() == part.family).collect();
-    let place = if space.is_given(part.family) { listed(&areas) } else { "private space".to_owned() };
-    let left =
-        largest_free.map_or("nothing is left".to_owned(), |free| format!("the largest free range is {free}"));
-    let message = format!("the {part} needs a /{prefix}, and in {place} {left}");
+        merged(&space.areas()).into_iter().filter(|area| area.family() == family).collect();
+    let whole = if space.is_given(family) { listed(&areas) } else { "private space".to_owned() };
+    let left = largest_free.map_or("nothing".to_owned(), |free| format!("at most a /{}", free.prefix()));
+    let message = format!("the {part} needs a /{prefix}, and {left} is free in {whole}");
 
     let load = match (part.purpose, needs.services) {
         (Purpose::Services, Some(services)) => counted(services, "Service"),
         (Purpose::Services, None) => "the cluster's own Services".to_owned(),
         _ => format!("{} of up to {}", counted(outline.nodes(), "node"), counted(outline.max_pods(), "pod")),
     };
-    let missing = counted(short.range.size() - largest_free.map_or(0, |free| free.size()), "address");
+    let missing = counted(short.range.size() - largest_free.map_or(0, Cidr::size), "address");
     let mut finding = Finding::new(part.rule(), Severity::Error, message)
-        .note(format!("a /{prefix} is the least for {load}, without growth: it is {missing} short"));
+        .note(format!("a /{prefix} is the least for {load}, without growth: the space is {missing} short"));
+    finding.notes.extend(
+        beside.iter().map(|placed| format!("the {} takes a /{}", placed.part, placed.range.prefix())),
+    );
 
-    let ahead = smallest.placed.iter().enumerate().filter(|&(other, placed)| {
-        placed.part.family == part.family && (placed.range.prefix(), other) < (prefix, index)
-    });
-    finding
-        .notes
-        .extend(ahead.map(|(_, placed)| format!("the {} takes a /{}", placed.part, placed.range.prefix())));
-    let obstacles = merged(&areas).into_iter().flat_map(|area| space.obstacles_in(area));
+    let obstacles = areas.into_iter().flat_map(|area| space.obstacles_in(area));
     let mut obstacles: Vec<String> =
         obstacles.map(|obstacle| format!("{} {}", obstacle.name, obstacle.range)).collect();
     obstacles.dedup();
     finding.notes.extend((!obstacles.is_empty()).then(|| format!("in the way: {}", listed(obstacles))));
-    finding
+    Some(finding)
 }
 
 fn can_be_met(needs: &Needs) -> bool {

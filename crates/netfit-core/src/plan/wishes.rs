@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::layout::{Layout, Part, Placed, Purpose};
 use super::needs::Needs;
 use super::outline::Outline;
-use super::placement::{NoRoom, Request, place};
+use super::placement::{Request, place};
 use super::recipes::Want;
 use super::sizing::{smallest_layout, tightest_mask};
 use super::space::Space;
@@ -27,7 +27,7 @@ pub(super) enum Hindrance {
     Limits(Vec<Finding>),
     Space {
         smallest: Box<Layout>,
-        no_room: NoRoom,
+        family: Family,
     },
 }
 
@@ -82,7 +82,7 @@ impl<'a> Search<'a> {
             Draft { masks, aloof: BTreeSet::new(), ranges: smallest.placed.iter().map(asked).collect() };
         let layout = draft
             .lay_out(&outline, &space)
-            .map_err(|no_room| Hindrance::Space { smallest: Box::new(smallest), no_room })?;
+            .map_err(|family| Hindrance::Space { smallest: Box::new(smallest), family })?;
         sound(layout.faults(&needs.networks))?;
         Ok(Search { needs, space, wants, draft, layout })
     }
@@ -189,7 +189,8 @@ impl<'a> Search<'a> {
 }
 
 impl Draft {
-    fn lay_out(&self, outline: &Outline, space: &Space) -> Result<Layout, NoRoom> {
+    /// The error is the family that ran out of space.
+    fn lay_out(&self, outline: &Outline, space: &Space) -> Result<Layout, Family> {
         let mut taken: Vec<AddrRange> = Vec::new();
         let mut blocks: BTreeMap<usize, Cidr> = BTreeMap::new();
         for (index, asked) in self.ranges.iter().enumerate() {
@@ -197,7 +198,7 @@ impl Draft {
             let block = default.resized(asked.with_its_room(default.prefix()));
             let is_free =
                 |&block: &Cidr| space.admits(block) && !taken.iter().any(|other| other.overlaps(block));
-            let block = block.filter(is_free).ok_or(NoRoom { index, largest_free: None })?;
+            let block = block.filter(is_free).ok_or(default.family())?;
             taken.push(block.into());
             blocks.insert(index, block);
         }
@@ -212,8 +213,7 @@ impl Draft {
                 (index, Request { family: asked.part.family, prefix: asked.with_its_room(asked.prefix) })
             })
             .unzip();
-        let found = place(&requests, &space.areas(), &taken)
-            .map_err(|no_room| NoRoom { index: indices[no_room.index], ..no_room })?;
+        let found = place(&requests, &space.areas(), &taken).map_err(|no_room| no_room.family)?;
         blocks.extend(indices.into_iter().zip(found));
 
         let placed = self.ranges.iter().zip(blocks.into_values()).map(|(asked, block)| Placed {

@@ -2,6 +2,8 @@
 
 mod aks;
 mod arm;
+#[cfg(unix)]
+mod bicep;
 mod check;
 mod config;
 mod diff;
@@ -20,6 +22,7 @@ mod logs;
 mod machine;
 mod node_dumps;
 mod nsg;
+mod plan;
 mod running;
 mod support;
 mod verdict;

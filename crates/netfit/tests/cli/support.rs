@@ -1,9 +1,9 @@
 //! A temporary folder with files in it, and netfit run there.
 
-use std::fs;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
+use std::{env, fs, thread};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -127,6 +127,15 @@ impl Report {
     pub fn capacity(&self, figure: &str) -> Option<u64> {
         self.json["clusters"][0]["capacity"].get(figure).expect("the report has that figure").as_u64()
     }
+}
+
+/// Says that a test lacks a program that it needs. In CI that fails the test.
+pub fn report_not_run(why: &str) {
+    let test = thread::current().name().unwrap_or("a test").to_owned();
+    assert!(!env::var("CI").is_ok_and(|ci| ci == "true"), "{test} must run in CI, and cannot: {why}");
+    // The test runner would swallow `eprintln!`.
+    let notice = format!("\n!!! NOT RUN, although counted as passed: {test}\n!!! {why}\n");
+    io::stderr().write_all(notice.as_bytes()).expect("standard error is open");
 }
 
 /// A cluster with nothing wrong, for tests of the command line. Its pod range stands on line 8 and holds 256 nodes.

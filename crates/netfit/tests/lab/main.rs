@@ -7,4 +7,5 @@ mod diff;
 mod differential;
 mod harness;
 mod live;
+mod plan;
 mod support;

@@ -1,10 +1,11 @@
 //! The cluster's programs, which are installed on first use.
 
-use std::io::{self, Write};
+use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
-use std::{env, thread};
+
+use crate::cli::report_not_run;
 
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../lab/lab");
 
@@ -45,12 +46,4 @@ impl Programs {
         script.arg(command).env_clear().env("PATH", path).env("LAB_PREFIX", &self.prefix);
         script
     }
-}
-
-fn report_not_run(why: &str) {
-    let test = thread::current().name().unwrap_or("a test").to_owned();
-    assert!(!env::var("CI").is_ok_and(|ci| ci == "true"), "{test} must run in CI, and cannot: {why}");
-    // The test runner would swallow `eprintln!`.
-    let notice = format!("\n!!! NOT RUN, although counted as passed: {test}\n!!! {why}\n");
-    io::stderr().write_all(notice.as_bytes()).expect("standard error is open");
 }

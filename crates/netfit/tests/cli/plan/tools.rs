@@ -1,0 +1,58 @@
+//! Bash, ShellCheck and the Bicep compiler accept what is written for AKS.
+
+use std::process::Command;
+
+use super::plan;
+use crate::bicep;
+use crate::support::{Project, Run};
+
+const NEEDS: [&str; 4] = [
+    "aks --nodes 30 --pool gpu=4:30 --dual-stack --kubernetes-version 1.32",
+    "aks --nodes 1200 --network-mode node-subnet --surge 10%",
+    "aks --nodes 30 --network-mode pod-subnet --within 10.70.0.0/18",
+    "aks --nodes 30 --network-mode kubenet --network office=10.244.0.0/16",
+];
+
+fn emitted(needs: &str, format: &str, name: &str) -> Project {
+    let project = Project::new(&[]);
+    let run = project.run(&format!("plan {needs} --emit {format}"));
+    assert_eq!(run.status, 0, "{}", run.stderr);
+    project.write(name, run.stdout);
+    project
+}
+
+#[test]
+fn the_script_passes_bash_and_shellcheck() {
+    let has_shellcheck = Command::new("shellcheck").arg("--version").output().is_ok();
+    if !has_shellcheck {
+        crate::support::report_not_run("shellcheck is not installed");
+    }
+    let judges = [("bash", "-n")].into_iter().chain(has_shellcheck.then_some(("shellcheck", "--norc")));
+    for (needs, (program, flag)) in
+        NEEDS.into_iter().flat_map(|needs| judges.clone().map(move |judge| (needs, judge)))
+    {
+        let project = emitted(needs, "az", "create.sh");
+        let run = Run::of(Command::new(program).arg(flag).arg(project.path("create.sh")));
+        assert_eq!(run.status, 0, "{needs}: {}{}", run.stdout, run.stderr);
+    }
+}
+
+#[test]
+fn the_bicep_compiles_and_reads_back_as_planned() {
+    let Some(environment) = bicep::environment() else { return };
+    for needs in NEEDS {
+        let project = emitted(needs, "bicep", "main.bicep");
+        let mut build = Command::new("bicep");
+        build.args(["build", "main.bicep"]).current_dir(project.path("")).env_clear();
+        let built = Run::of(build.envs(environment.clone()).env("HOME", project.path("")));
+        assert_eq!((built.status, built.stderr.as_str()), (0, ""), "{needs}");
+
+        let report = project.check("main.json");
+        assert_eq!((report.list("findings"), report.list("not_checked")), (&[][..], &[][..]), "{needs}");
+        assert_eq!(
+            report.json["clusters"][0]["capacity"],
+            plan(needs).json["clusters"][0]["capacity"],
+            "{needs}"
+        );
+    }
+}

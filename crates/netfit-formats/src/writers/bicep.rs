@@ -29,7 +29,7 @@ param name string = 'aks'
 param location string = resourceGroup().location
 param vmSize string = 'Standard_D4s_v5'
 
-resource vnet 'Microsoft.Network/virtualNetworks@2024-05-01' = {{
+resource vnet 'Microsoft.Network/virtualNetworks@2023-11-01' = {{
   name: name
   location: location
   properties: {{
@@ -39,7 +39,7 @@ resource vnet 'Microsoft.Network/virtualNetworks@2024-05-01' = {{
   }}
 }}
 
-resource cluster 'Microsoft.ContainerService/managedClusters@2024-09-01' = {{
+resource cluster 'Microsoft.ContainerService/managedClusters@2024-02-01' = {{
   name: name
   location: location
   identity: {{ type: 'SystemAssigned' }}

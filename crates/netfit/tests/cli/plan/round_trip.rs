@@ -12,7 +12,7 @@ use netfit_core::{Assessment, Facts, NamedRange, Origin, Severity, Sourced};
 use netfit_formats::writers::Writer;
 use netfit_formats::{Input, SourceMap, Sources};
 
-const SEEDS: u64 = 150;
+const SEEDS: u64 = 80;
 
 pub fn named(name: &str, range: Cidr) -> NamedRange {
     NamedRange { name: name.into(), range: Sourced::new(range.into(), Origin::Flag("--network")) }

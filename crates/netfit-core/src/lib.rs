@@ -14,6 +14,7 @@ pub mod budget;
 pub mod claim;
 mod cluster;
 pub mod diff;
+pub mod edit;
 mod facts;
 mod field;
 mod finding;

@@ -7,6 +7,7 @@
 //! This crate is internal to the `netfit` binary and has no stable API.
 
 pub mod decode;
+pub mod edit;
 mod flags;
 mod group;
 mod library;

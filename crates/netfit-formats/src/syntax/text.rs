@@ -152,6 +152,20 @@ impl Text {
         start.map_or(first.written, |start| start.at).cover(end.map_or(last.written, |end| end.at))
     }
 
+    /// Where this text is used: at the `$NAME`, for what a variable has brought.
+    pub fn use_span(&self) -> Span {
+        let places =
+            self.pieces().map(|piece| piece.reference.map_or(piece.written, |reference| reference.at));
+        places.reduce(Span::cover).expect("a text has a piece")
+    }
+
+    /// Whether any of this text was written at `span`, or brought by a variable there.
+    pub fn touches(&self, span: Span) -> bool {
+        let overlaps = |at: Span| at.file == span.file && at.start < span.end && span.start < at.end;
+        self.pieces()
+            .any(|piece| overlaps(piece.written) || piece.reference.is_some_and(|last| overlaps(last.at)))
+    }
+
     /// Other characters in this text's place, and as doubtful as it is.
     pub(super) fn replaced_by(&self, content: &str) -> Text {
         let first = self.pieces().next().expect("a text has a piece");

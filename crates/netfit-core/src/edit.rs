@@ -1,0 +1,105 @@
+//! Edits to the inputs, as data. They say what is to change, and leave the syntax to `netfit-formats`.
+
+use std::fmt::{self, Display};
+
+use crate::{Origin, Sourced, Span};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Edit {
+    /// Writes `new` in the place of `old`, if that is really what stands at `at`.
+    Replace { at: Span, old: String, new: String },
+    /// Adds an item to the list that has one at `beside`.
+    Append { beside: Span, new: String },
+    /// Removes the key, list item or flag at `at`.
+    Remove { at: Span },
+    /// Sets or removes a setting, in the map or the command line that holds `near`.
+    /// Without `near`, that is the one which defines the cluster.
+    Set { near: Option<Span>, slot: Slot, value: Option<Literal> },
+}
+
+/// Where a setting goes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Slot {
+    /// A path of keys. In a list it goes to the item of that `name`, and in a string to the document there.
+    Key(Vec<String>),
+    /// The same in an Azure resource, which may keep its keys under `properties`.
+    Property(Vec<String>),
+    /// A flag, without dashes, on a command line or in a pod's first container.
+    Flag(String),
+    /// A setting of k3s or RKE2: a key of the configuration, or the flag of the same name.
+    Installer(String),
+    /// A `name=value` item of one of their `*-arg` settings.
+    Arg { list: String, name: String },
+    /// One of a component's `extraArgs` in kubeadm's configuration.
+    ExtraArg { component: String, name: String },
+}
+
+/// A value to write, with its type for the syntaxes that have types.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Literal {
+    Text(String),
+    /// A number, `true` or `false`.
+    Bare(String),
+    List(Vec<Literal>),
+    Map(Vec<(String, Literal)>),
+}
+
+impl Edit {
+    /// `None` unless the value is written out in one place.
+    pub fn replace(old: &Sourced<impl Display>, new: impl Display) -> Option<Edit> {
+        let Origin::Literal(at) = old.origin else { return None };
+        Some(Edit::Replace { at, old: old.value.to_string(), new: new.to_string() })
+    }
+
+    pub fn set(near: Span, slot: Slot, value: Literal) -> Edit {
+        Edit::Set { near: Some(near), slot, value: Some(value) }
+    }
+
+    pub fn unset(near: Span, slot: Slot) -> Edit {
+        Edit::Set { near: Some(near), slot, value: None }
+    }
+}
+
+impl Slot {
+    pub fn key(path: &[&str]) -> Slot {
+        Slot::Key(path.iter().map(ToString::to_string).collect())
+    }
+
+    pub fn flag(name: &str) -> Slot {
+        Slot::Flag(name.trim_start_matches('-').into())
+    }
+
+    pub fn arg(list: &str, name: &str) -> Slot {
+        Slot::Arg { list: list.into(), name: name.into() }
+    }
+
+    pub fn extra_arg(component: &str, name: &str) -> Slot {
+        Slot::ExtraArg { component: component.into(), name: name.into() }
+    }
+}
+
+impl Literal {
+    pub fn text(value: impl Display) -> Literal {
+        Literal::Text(value.to_string())
+    }
+
+    pub fn bare(value: impl Display) -> Literal {
+        Literal::Bare(value.to_string())
+    }
+
+    pub fn list(items: impl IntoIterator<Item: Display>) -> Literal {
+        Literal::List(items.into_iter().map(Literal::text).collect())
+    }
+}
+
+/// As the value of a flag.
+impl Display for Literal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let members: Vec<String> = match self {
+            Literal::Text(text) | Literal::Bare(text) => return f.write_str(text),
+            Literal::List(items) => items.iter().map(ToString::to_string).collect(),
+            Literal::Map(entries) => entries.iter().map(|(key, value)| format!("{key}={value}")).collect(),
+        };
+        f.write_str(&members.join(","))
+    }
+}

@@ -19,6 +19,8 @@ pub enum Role {
     /// A service range that a ServiceCIDR object adds. The controller manager does not know of it.
     ServiceCidr,
     NodeAddress,
+    /// A network that nodes have their addresses in. Unlike a cloud subnet, it may hold other networks' hosts.
+    NodeNetwork,
     /// A cloud subnet.
     Subnet,
     /// A cloud network. It is its subnets' parent, not their rival.
@@ -47,6 +49,7 @@ impl fmt::Display for Role {
             Role::Services => "service range",
             Role::ServiceCidr => "ServiceCIDR",
             Role::NodeAddress => "node address",
+            Role::NodeNetwork => "node network",
             Role::Subnet => "subnet",
             Role::VirtualNetwork => "virtual network",
             Role::Peer => "peered network",
@@ -105,13 +108,13 @@ impl Claim {
             (PodPool, Services) | (PodBlocks | PodPool, ServiceCidr) => {
                 (Error, "a pod and a Service can be given the same address")
             }
-            (PodBlocks | PodPool, NodeAddress | Subnet) => {
+            (PodBlocks | PodPool, NodeAddress | NodeNetwork | Subnet) => {
                 (Error, "routes to pods hide the machines that have those addresses")
             }
             (PodBlocks | PodPool, Peer | Network) => {
                 (Error, "pods and nodes cannot reach hosts in the shared part")
             }
-            (Services | ServiceCidr, NodeAddress | Subnet) => {
+            (Services | ServiceCidr, NodeAddress | NodeNetwork | Subnet) => {
                 (Error, "a Service can be given a machine's address and take its traffic")
             }
             (Services | ServiceCidr, Peer | Network) => {

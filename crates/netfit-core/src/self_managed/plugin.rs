@@ -23,6 +23,8 @@ pub enum PluginKind {
     Calico,
     Cilium,
     Weave,
+    Kindnet,
+    KubeRouter,
     /// No input names it, but running pods show that it uses node blocks.
     Unnamed,
 }
@@ -65,6 +67,8 @@ impl fmt::Display for PluginKind {
             PluginKind::Calico => "Calico",
             PluginKind::Cilium => "Cilium",
             PluginKind::Weave => "Weave Net",
+            PluginKind::Kindnet => "kindnet",
+            PluginKind::KubeRouter => "kube-router",
             PluginKind::Unnamed => "the network plugin",
         })
     }
@@ -91,6 +95,7 @@ impl Addressing {
             || settings.plugins.iter().map(|plugin| &plugin.value).filter(|plugin| plugin.kind == kind);
         let ipam = shown().find_map(|plugin| plugin.ipam).unwrap_or(match kind {
             PluginKind::Flannel | PluginKind::Canal | PluginKind::Unnamed => Ipam::HostLocal,
+            PluginKind::Kindnet | PluginKind::KubeRouter => Ipam::HostLocal,
             // RKE2's chart sets `ipam.mode: kubernetes`.
             PluginKind::Cilium if packaged.is_some() && distribution == Distribution::Rke2 => {
                 Ipam::NodeBlocks

@@ -131,6 +131,7 @@ impl<'a> Range<'a> {
             Role::PodBlocks | Role::PodPool => "pods",
             Role::Services | Role::ServiceCidr => "services",
             Role::NodeAddress => "node-address",
+            Role::NodeNetwork => "node-network",
             Role::Subnet => "subnet",
             Role::VirtualNetwork => "virtual-network",
             Role::Peer => "peered-network",

@@ -63,6 +63,7 @@ fn is_moot(claim: &Claim, other: &Claim, conflict: Conflict, claims: &[Claim]) -
     match (claim.role, other.role) {
         (Role::Subnet | Role::VirtualNetwork, Role::Network)
             if [Role::Subnet, Role::VirtualNetwork, Role::Peer].into_iter().flat_map(of).any(is_other) => true,
+        (_, Role::NodeNetwork) => of(Role::NodeAddress).any(|node| other.range.value.contains(node.range.value) && claim.conflict(node).is_some()),
         (Role::Subnet, _) => of(Role::VirtualNetwork).any(|vnet| severity(vnet, other) >= Some(conflict.severity)),
         (Role::VirtualNetwork, _) => of(Role::Subnet).any(|subnet| severity(subnet, other) > Some(conflict.severity)),
         // Only a network whose subnets are known, as a named one's are, has unused space to speak of.

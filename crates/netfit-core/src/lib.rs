@@ -12,6 +12,7 @@ pub mod allocator;
 pub mod azure;
 pub mod budget;
 pub mod claim;
+pub mod cloud;
 mod cluster;
 pub mod diff;
 pub mod edit;

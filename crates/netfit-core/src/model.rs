@@ -1,8 +1,9 @@
 //! The form into which every platform is translated, and the capacity that follows from it.
 
-use crate::budget::{Budget, Dimension};
-use crate::claim::Claim;
-use crate::net::{AddrRange, Count};
+use crate::Finding;
+use crate::budget::{Budget, Demand, Dimension};
+use crate::claim::{Claim, Role};
+use crate::net::{AddrRange, Cidr, Count, free_private_ranges, is_private};
 
 #[derive(Clone, Debug, Default)]
 pub struct Model {
@@ -41,6 +42,27 @@ impl Model {
         let worst = overdrawn.rev().max_by(|a, b| a.1.cmp(&b.1).then(a.2.total_cmp(&b.2)));
         let tightest = || budgets().filter_map(|(index, budget)| Some((budget.node_limit()?, index))).min();
         worst.map(|(index, ..)| index).or_else(|| tightest().map(|(_, index)| index))
+    }
+
+    /// The budget whose shortfall `finding` is.
+    pub fn budget_of(&self, finding: &Finding) -> Option<&Budget> {
+        self.budgets
+            .iter()
+            .find(|budget| finding.is(budget.resource.rule) && budget.subject == finding.subject)
+    }
+
+    /// The supply that would end that shortfall.
+    pub fn needed_for(&self, finding: &Finding) -> Option<Count> {
+        self.budget_of(finding)?.demands.iter().map(Demand::high).max()
+    }
+
+    /// Ranges of this size in place of `old`, which has this role: around it, or else elsewhere.
+    pub fn replacements(&self, old: Cidr, role: Role, prefix: u8) -> Vec<Cidr> {
+        let taken = self.ranges_except(|claim| claim.role == role && claim.range.value == old.into());
+        let is_fit =
+            |range: &Cidr| is_private((*range).into()) && !taken.iter().any(|taken| taken.overlaps(*range));
+        let around = old.resized(prefix).filter(|range| *range != old).filter(is_fit);
+        around.into_iter().chain(free_private_ranges(old.family(), prefix, &taken)).collect()
     }
 
     /// The ranges that a replacement for the claims picked by `moving` must stay clear of.

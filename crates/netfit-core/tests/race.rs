@@ -10,7 +10,7 @@ use netfit_core::net::Cidr;
 use netfit_core::platform::forward_check;
 use netfit_core::rules::Rule;
 use netfit_core::rules::aks_engine::{static_address_race, static_address_unusable};
-use netfit_core::rules::azure::subnet_too_small;
+use netfit_core::rules::cloud::subnet_too_small;
 use netfit_core::{Facts, NamedRange, Origin, Sourced};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;

@@ -1,11 +1,13 @@
 //! What runs out besides subnets: node blocks, routes, outbound ports and AKS's own limits.
 
-use super::sizing::{Cost, Group, Load};
+use super::sizing::{Group, Load};
 use super::{Aks, Mode, OWNER, Outbound, Sku};
 use crate::budget::{Budget, Phase};
+use crate::cloud::sizing::Cost;
 use crate::net::{Count, Family};
-use crate::rules::aks::{too_few_outbound_ports, too_many_nodes};
+use crate::rules::aks::too_few_outbound_ports;
 use crate::rules::azure::too_many_routes;
+use crate::rules::cloud::too_many_nodes;
 use crate::rules::shared::nodes_exceed_pod_range;
 use crate::value::known;
 use crate::words::counted;
@@ -13,27 +15,6 @@ use crate::{Facts, Label, Severity, Sourced};
 
 /// Every node gets a block of this prefix length of an IPv4 pod range.
 pub const NODE_MASK: u8 = 24;
-
-/// Adds the demands at full size and during an upgrade. Surge is mentioned only where it is what does not fit.
-pub fn add_demands(budget: &mut Budget, load: &Load) {
-    budget.demands = load.demands();
-    if budget.shortfall().is_some_and(|short| short.demand.phase == Phase::Upgrade) {
-        budget.labels.extend(load.surge_labels());
-        budget.notes.push(load.surge_note());
-    }
-    admit_lower_bound(budget, load);
-}
-
-fn admit_lower_bound(budget: &mut Budget, load: &Load) {
-    if !load.is_exact() {
-        budget.hint.get_or_insert_with(|| "at least; some values are not known".into());
-    }
-}
-
-fn add_nodes(budget: &mut Budget, load: &Load) {
-    budget.labels.extend(load.count_labels());
-    budget.notes.extend(load.paying().map(|(group, _)| group.size()));
-}
 
 pub fn node_blocks(aks: &Aks, groups: &[Group]) -> Option<Budget> {
     let ranges = aks.pod_ranges();
@@ -43,8 +24,8 @@ pub fn node_blocks(aks: &Aks, groups: &[Group]) -> Option<Budget> {
         None if ranges.is_empty() => return None,
         None => Budget::new(&nodes_exceed_pod_range::NODE_BLOCKS, Family::V4, "nodes (pod range)"),
     };
-    add_nodes(&mut budget, &load);
-    add_demands(&mut budget, &load);
+    load.add_nodes(&mut budget);
+    load.add_demands(&mut budget);
     Some(budget)
 }
 
@@ -52,7 +33,7 @@ pub fn routes(aks: &Aks, groups: &[Group], facts: &Facts) -> Option<Budget> {
     let mode = aks.mode().into_known().filter(|mode| mode.value == Mode::Kubenet)?;
     let mut budget = too_many_routes::budget();
     let mut load = Load::new(groups, |_| Cost::exactly(if aks.is_dual_stack() { 2 } else { 1 }));
-    add_nodes(&mut budget, &load);
+    load.add_nodes(&mut budget);
     budget.labels.extend(Label::on(&mode.origin, "takes a route for each node"));
 
     let table = aks.node_subnets(facts).iter().find_map(|subnet| subnet.shown?.route_table.get());
@@ -68,7 +49,7 @@ pub fn routes(aks: &Aks, groups: &[Group], facts: &Facts) -> Option<Budget> {
                 .then(|| format!("route table {table} has {} already", counted(load.fixed, "other route"))),
         );
     }
-    add_demands(&mut budget, &load);
+    load.add_demands(&mut budget);
     Some(budget)
 }
 
@@ -88,7 +69,7 @@ pub fn outbound_ports(aks: &Aks, groups: &[Group]) -> Option<Budget> {
             let mut budget =
                 too_few_outbound_ports::load_balancer(ports, or_one(&cluster.outbound_addresses).as_ref());
             let load = Load::new(groups, |_| Cost::exactly(ports.value.into()));
-            add_nodes(&mut budget, &load);
+            load.add_nodes(&mut budget);
             budget.labels.extend(load.surge_labels());
             budget.notes.push(format!("AKS counts surge nodes from the start: {}", load.surge_note()));
             // It is confirmed that AKS counts one pool's surge, but not that it counts them all.
@@ -99,7 +80,7 @@ pub fn outbound_ports(aks: &Aks, groups: &[Group]) -> Option<Budget> {
                 load.demand(Phase::Creation, Severity::Error, of_largest),
                 load.demand(Phase::Upgrade, Severity::Warning, |group| group.surge()),
             ];
-            admit_lower_bound(&mut budget, &load);
+            load.admit_lower_bound(&mut budget);
             Some(budget)
         }
         _ => None,
@@ -110,7 +91,7 @@ pub fn outbound_ports(aks: &Aks, groups: &[Group]) -> Option<Budget> {
 pub fn node_limit(groups: &[Group], others: &[Budget]) -> Option<Budget> {
     let mut budget = too_many_nodes::budget();
     let load = Load::new(groups, |_| Cost::exactly(1));
-    add_nodes(&mut budget, &load);
+    load.add_nodes(&mut budget);
     budget.demands = vec![load.at_full_size(Severity::Error)];
     let limits: Option<Vec<Count>> =
         others.iter().filter(|other| !other.demands.is_empty()).map(Budget::node_limit).collect();

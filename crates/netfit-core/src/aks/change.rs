@@ -3,8 +3,9 @@
 use std::fmt::Display;
 use std::net::IpAddr;
 
-use super::{Aks, Header, Plugin, Surge};
+use super::{Aks, Header, Plugin};
 use crate::azure::{Form, ResourceId};
+use crate::cloud::{Spelling, Surge};
 use crate::field::proposed;
 use crate::net::{Cidr, Family};
 use crate::value::known;
@@ -26,23 +27,6 @@ pub enum Change {
     OutboundAddresses(u32),
     PortsPerNode(u32),
     Overlay,
-}
-
-/// A setting under both of its names.
-#[derive(Clone, Copy)]
-pub(crate) struct Spelling {
-    pub flag: &'static str,
-    pub key: &'static str,
-}
-
-impl Spelling {
-    pub const fn new(flag: &'static str, key: &'static str) -> Spelling {
-        Spelling { flag, key }
-    }
-
-    pub fn name(self, form: Form) -> &'static str {
-        if form == Form::Command { self.flag } else { self.key }
-    }
 }
 
 pub(crate) const POD_RANGE: Spelling = Spelling::new("--pod-cidr", "podCidr");

@@ -16,7 +16,7 @@ mod subnets;
 mod translate;
 
 pub use change::Change;
-pub use choices::{AllocationMode, Dataplane, Outbound, Plugin, Policy, Sku, Surge};
+pub use choices::{AllocationMode, Dataplane, Outbound, Plugin, Policy, Sku};
 pub use layout::{FrontEnd, Mode, UsedSubnet};
 pub use settings::{Header, ManagedCluster, Pool};
 

@@ -3,12 +3,13 @@
 use super::budgets::NODE_MASK;
 use super::sizing::Group;
 use super::{Aks, Change, Mode, UsedSubnet};
-use crate::budget::{Budget, Demand};
 use crate::claim::{Claim, Role};
-use crate::net::{AddrRange, Cidr, Count, Family, first_free, free_private_ranges, is_private};
+use crate::cloud::singly;
+use crate::net::{AddrRange, Cidr, Count, Family, first_free, free_private_ranges};
 use crate::rules::aks::too_few_outbound_ports::{MAX_ADDRESSES, PORT_STEP, PORTS_PER_ADDRESS};
-use crate::rules::aks::{aks_reserved_range, max_pods_out_of_bounds, too_few_outbound_ports};
-use crate::rules::azure::{subnet_too_small, too_many_routes};
+use crate::rules::aks::{aks_reserved_range, too_few_outbound_ports};
+use crate::rules::azure::too_many_routes;
+use crate::rules::cloud::{max_pods_out_of_bounds, subnet_too_small};
 use crate::rules::shared::{
     dns_address_unusable, nodes_exceed_pod_range, range_overlap, reserved_range, service_range_size,
 };
@@ -47,27 +48,6 @@ pub fn candidates(aks: &Aks, finding: &Finding, model: &Model, facts: &Facts) ->
 }
 
 impl Search<'_> {
-    /// The budget that the finding is about.
-    fn budget(&self) -> Option<&Budget> {
-        self.model
-            .budgets
-            .iter()
-            .find(|budget| self.finding.is(budget.resource.rule) && budget.subject == self.finding.subject)
-    }
-
-    fn needed(&self) -> Option<Count> {
-        self.budget()?.demands.iter().map(Demand::high).max()
-    }
-
-    /// Pod or service ranges of this size in place of `old`: around it, or else elsewhere.
-    fn replacements(&self, old: Cidr, role: Role, prefix: u8) -> Vec<Cidr> {
-        let taken = self.model.ranges_except(|claim| claim.role == role && claim.range.value == old.into());
-        let is_fit =
-            |range: &Cidr| is_private((*range).into()) && !taken.iter().any(|taken| taken.overlaps(*range));
-        let around = old.resized(prefix).filter(|range| *range != old).filter(is_fit);
-        around.into_iter().chain(free_private_ranges(old.family(), prefix, &taken)).collect()
-    }
-
     fn room_in_subnet(&self) -> Candidates {
         let subnets = self.aks.used_subnets(self.facts);
         let Some(subnet) = subnets.iter().find(|subnet| subnet.name() == self.finding.subject) else {
@@ -89,7 +69,7 @@ impl Search<'_> {
     fn larger_subnet(&self, subnet: &UsedSubnet) -> Option<Candidates> {
         subnet.named.as_ref()?;
         let old = subnet.ranges.iter().find(|range| range.value.family() == Family::V4)?.value;
-        let prefix = azure::prefix_for(self.needed()?)?;
+        let prefix = azure::prefix_for(self.model.needed_for(self.finding)?)?;
         let is_room = |claim: &Claim| match claim.role {
             Role::VirtualNetwork => true,
             Role::Subnet => claim.range.value == old,
@@ -123,7 +103,9 @@ impl Search<'_> {
         let old = known(&ranges).map(|range| range.value).find(|range| range.family() == Family::V4);
         let needed = NODE_MASK.saturating_sub(nodes.next_power_of_two().ilog2() as u8);
         let prefix = old.map_or(needed.min(16), |old| needed.min(old.prefix()));
-        self.replacements(old.unwrap_or(Cidr::constant("10.244.0.0/16")), Role::PodPool, prefix).into_iter()
+        self.model
+            .replacements(old.unwrap_or(Cidr::constant("10.244.0.0/16")), Role::PodPool, prefix)
+            .into_iter()
     }
 
     /// Overlay takes one address for a node, and no routes.
@@ -133,7 +115,8 @@ impl Search<'_> {
     }
 
     fn more_ports(&self) -> Option<Candidates> {
-        let (needed, supply) = (self.needed()?, self.budget()?.supply?);
+        let (needed, supply) =
+            (self.model.needed_for(self.finding)?, self.model.budget_of(self.finding)?.supply?);
         let ports = Count::from(self.aks.cluster.as_ref()?.ports_per_node.get()?);
         let addresses = u32::try_from(needed.div_ceil(PORTS_PER_ADDRESS.into()))
             .ok()
@@ -161,8 +144,8 @@ impl Search<'_> {
         let moves = self.model.claims.iter().filter(is_involved).flat_map(|claim| {
             let old = claim.range.value.cover();
             // A range that is too large to find room for may do with a /16.
-            let ranges =
-                [old.prefix(), old.prefix().max(16)].map(|prefix| self.replacements(old, claim.role, prefix));
+            let ranges = [old.prefix(), old.prefix().max(16)]
+                .map(|prefix| self.model.replacements(old, claim.role, prefix));
             ranges.concat().into_iter().filter_map(|range| match claim.role {
                 Role::PodPool => Some(Change::PodRange(range)),
                 Role::Services => Some(service_range(range)),
@@ -178,7 +161,7 @@ impl Search<'_> {
             .map(|range| range.value)
             .filter(|old| old.family().to_string() == self.finding.subject);
         let resized = old.flat_map(|old| {
-            self.replacements(old, Role::Services, old.family().bits() - old.host_bits().clamp(8, 16))
+            self.model.replacements(old, Role::Services, old.family().bits() - old.host_bits().clamp(8, 16))
         });
         singly(resized.map(service_range))
     }
@@ -192,9 +175,4 @@ impl Search<'_> {
 
 fn service_range(range: Cidr) -> Change {
     Change::ServiceRange(range, range.nth(10).filter(|_| range.family() == Family::V4))
-}
-
-/// Each change as a candidate of its own.
-fn singly(changes: impl IntoIterator<Item = Change>) -> Candidates {
-    changes.into_iter().map(|change| vec![change]).collect()
 }

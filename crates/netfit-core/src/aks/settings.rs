@@ -2,8 +2,9 @@
 
 use std::net::IpAddr;
 
-use super::choices::{AllocationMode, Dataplane, Outbound, Plugin, Policy, Sku, Surge};
+use super::choices::{AllocationMode, Dataplane, Outbound, Plugin, Policy, Sku};
 use crate::azure::{Form, ResourceId, update_list};
+use crate::cloud::Surge;
 use crate::net::{Cidr, Family};
 use crate::{Field, Span, Value, Version};
 

@@ -1,11 +1,13 @@
 //! The addresses of each subnet that a cluster uses.
 
-use super::sizing::{Cost, Group, Load};
+use super::sizing::{Group, Load};
 use super::{Aks, FrontEnd, Mode, UsedSubnet};
 use crate::azure::ResourceId;
 use crate::budget::Budget;
+use crate::cloud::Provider;
+use crate::cloud::sizing::Cost;
 use crate::net::{AddrRange, Count, Family};
-use crate::rules::azure::subnet_too_small;
+use crate::rules::cloud::subnet_too_small;
 use crate::words::{counted, number};
 use crate::{Facts, Label, Outcome, Severity, Sourced, azure};
 
@@ -23,7 +25,7 @@ pub fn budgets(
         let budget =
             budget(aks, groups, subnet, &front_ends.iter().filter(is_here).collect::<Vec<_>>(), facts);
         if let (None, Some(named)) = (budget.supply, &subnet.named) {
-            let mut skipped = subnet_too_small::not_checked(&budget, named);
+            let mut skipped = subnet_too_small::not_checked(Provider::Azure, &budget, named);
             if subnet.shown.is_some_and(|shown| !shown.ranges.is_empty()) {
                 skipped.why = skipped.why.replace("it is named by ID only", "its range is not known");
             }
@@ -58,6 +60,7 @@ fn budget(
     let ranges: Vec<&Sourced<AddrRange>> =
         subnet.ranges.iter().filter(|range| range.value.family() == Family::V4).collect();
     let mut budget = subnet_too_small::budget(
+        Provider::Azure,
         &subnet.name(),
         ranges.first().copied(),
         subnet.named.as_ref().filter(|_| subnet.shown.is_none()),
@@ -69,13 +72,7 @@ fn budget(
     }
 
     let mut load = load(aks, groups, &subnet.id, facts);
-    budget.labels.extend(load.count_labels());
-    for (group, cost) in load.paying() {
-        budget.notes.push(arithmetic(group, cost));
-        if let Some(pods) = group.max_pods.known().filter(|_| cost.bounds().1 > 1) {
-            budget.labels.extend(Label::on(&pods.origin, format!("a node takes {}", addresses(cost))));
-        }
-    }
+    load.add_addresses(&mut budget);
     if aks.mode().get() == Some(&Mode::Flat)
         && load.paying().any(|(group, _)| !group.pool.pod_subnet.is_set())
     {
@@ -84,25 +81,8 @@ fn budget(
         );
     }
     load.fixed = neighbours(aks, subnet, &mut budget) + others(aks, subnet, front_ends, &mut budget);
-    super::budgets::add_demands(&mut budget, &load);
+    load.add_demands(&mut budget);
     budget
-}
-
-fn addresses(cost: Cost) -> String {
-    match cost {
-        Cost::Between(low, high) if low < high => format!("{low} to {}", counted(high, "address")),
-        Cost::Between(_, each) => counted(each, "address"),
-        Cost::AtLeast(each) => format!("at least {}", counted(each, "address")),
-    }
-}
-
-/// `pool web: 3 nodes x 31 addresses = 93`.
-fn arithmetic(group: &Group, cost: Cost) -> String {
-    let (low, high) = cost.bounds();
-    let total = format!("{}{}", if low < high { "up to " } else { "" }, number(group.nodes() * high));
-    let default = group.max_pods.known().filter(|pods| high > 1 && pods.origin.is_default());
-    let aside = default.map_or(String::new(), |pods| format!(", as max pods is {pods}"));
-    format!("{} x {} = {total}{aside}", group.size(), addresses(cost))
 }
 
 /// What other clusters among the inputs are sure to take, at their own stated size.

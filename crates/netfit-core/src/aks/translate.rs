@@ -4,8 +4,8 @@ use super::sizing::Group;
 use super::{Aks, Change, Mode, OWNER, budgets, claims, remedies, subnets};
 use crate::net::{Cidr, Count, Family, host_local_addresses};
 use crate::platform::Platform;
-use crate::rules::aks::{aks_reserved_range, max_pods_out_of_bounds, rejected_cluster, too_many_nodes};
-use crate::rules::azure::rejected_subnet;
+use crate::rules::aks::aks_reserved_range;
+use crate::rules::cloud::{max_pods_out_of_bounds, rejected_cluster, rejected_subnet, too_many_nodes};
 use crate::rules::shared::{dns_address_unusable, service_range_size, services_exceed_range};
 use crate::value::{all_known, known};
 use crate::{Facts, Finding, Model, NotChecked, Outcome, Severity};
@@ -30,8 +30,8 @@ impl Platform for Aks {
         aks_reserved_range::check(self, &model.claims, facts, outcome);
         max_pods_out_of_bounds::check(self, outcome);
         too_many_nodes::check_pools(self, outcome);
-        rejected_cluster::check(self, facts, outcome);
-        rejected_subnet::check(&self.network, outcome);
+        rejected_cluster::aks::check(self, facts, outcome);
+        rejected_subnet::check(&rejected_subnet::on_azure(&self.network), outcome);
         admissions(self, outcome);
         model
     }

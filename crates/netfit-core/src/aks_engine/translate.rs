@@ -7,13 +7,15 @@ use super::layout::{Bounds, Group, Layout, Subnet};
 use super::{AksEngine, OWNER, Plugin};
 use crate::budget::Budget;
 use crate::claim::{Claim, Role};
+use crate::cloud::Provider;
 use crate::net::{AddrRange, Cidr, Count, Family, host_local_addresses};
 use crate::nsg::site::Site;
 use crate::rules::aks_engine::{
-    arm_request_rate, max_pods_exceeds_interface, rejected_model, scale_set_masters, static_address_race,
-    static_address_unusable, status_period_too_long, subnet_outside_vnet,
+    arm_request_rate, rejected_model, scale_set_masters, static_address_race, static_address_unusable,
+    status_period_too_long, subnet_outside_vnet,
 };
-use crate::rules::azure::{subnet_too_small, too_many_routes};
+use crate::rules::azure::too_many_routes;
+use crate::rules::cloud::{max_pods_exceeds_interface, subnet_too_small};
 use crate::rules::shared::max_pods_exceeds_node_range::NodeBlock;
 use crate::rules::shared::{
     dns_address_unusable, ignored_setting, nodes_exceed_pod_range, service_range_size, services_exceed_range,
@@ -178,7 +180,7 @@ fn subnets(layout: &Layout, model: &mut Model, outcome: &mut Outcome) {
         let budget = subnet_budget(layout, index, subnet.range.as_ref());
         match (&subnet.range, &subnet.id) {
             (Some(range), _) => model.claims.push(Claim::new(Role::Subnet, range).named(&subnet.name)),
-            (None, Some(id)) => outcome.skip(subnet_too_small::not_checked(&budget, id)),
+            (None, Some(id)) => outcome.skip(subnet_too_small::not_checked(Provider::Azure, &budget, id)),
             (None, None) => {}
         }
         model.budgets.push(budget);
@@ -198,7 +200,7 @@ fn subnets(layout: &Layout, model: &mut Model, outcome: &mut Outcome) {
 
 fn subnet_budget(layout: &Layout, index: usize, range: Option<&Sourced<AddrRange>>) -> Budget {
     let Subnet { name, id, .. } = &layout.subnets[index];
-    let mut budget = subnet_too_small::budget(name, range, id.as_ref());
+    let mut budget = subnet_too_small::budget(Provider::Azure, name, range, id.as_ref());
     let cost = |group: &Group| {
         if group.subnet == Some(index) { group.addresses } else { Some(Bounds::exactly(0u8)) }
     };

@@ -6,9 +6,11 @@ mod network;
 use std::str::FromStr;
 
 pub use id::{Name, ResourceId};
-pub use network::{Network, Peer, Peering, Route, Subnet, VirtualNetwork, merge_by_id, update_list};
+pub use network::{Network, Peer, Peering, Route, Subnet, VirtualNetwork, merge_by_id};
 
-use crate::net::{AddrRange, Count, Family};
+use crate::cloud::Provider;
+pub use crate::cloud::{Form, update_list};
+use crate::net::{AddrRange, Count};
 
 /// Resource types.
 pub mod kind {
@@ -21,17 +23,6 @@ pub mod kind {
     pub const ROUTE: &str = "Microsoft.Network/routeTables/routes";
     pub const SECURITY_GROUP: &str = "Microsoft.Network/networkSecurityGroups";
     pub const SECURITY_RULE: &str = "Microsoft.Network/networkSecurityGroups/securityRules";
-}
-
-/// How a resource is written down. It decides the words of a remedy.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Form {
-    /// An `az` line.
-    Command,
-    /// What `az ... show` prints of a resource that exists.
-    Output,
-    /// ARM or Bicep.
-    Template,
 }
 
 /// Azure keeps this many addresses at the start of each subnet. The next is the first to be handed out.
@@ -47,12 +38,12 @@ pub const MAX_ROUTES: Count = 400;
 pub const MAX_INTERFACE_ADDRESSES: u32 = 256;
 
 pub fn usable_addresses(subnet: AddrRange) -> Count {
-    subnet.size().saturating_sub(RESERVED)
+    Provider::Azure.usable_addresses(subnet)
 }
 
 /// The prefix length of the smallest IPv4 subnet with this many usable addresses.
 pub fn prefix_for(addresses: Count) -> Option<u8> {
-    Family::V4.prefix_for(addresses.max(1).saturating_add(RESERVED))
+    Provider::Azure.prefix_for(addresses)
 }
 
 /// A subnet's resource ID. It does not tell the subnet's range.

@@ -1,6 +1,7 @@
 //! Virtual networks and what hangs on them, as the inputs show them.
 
 use super::{Form, ResourceId};
+use crate::cloud::{merge_by, update_list};
 use crate::net::Cidr;
 use crate::{Field, Sourced, Span, Value};
 
@@ -157,18 +158,5 @@ pub fn merge_by_id<T>(
     id: impl Fn(&T) -> &ResourceId,
     update: impl Fn(&mut T, T),
 ) {
-    let earlier = ours.len();
-    for item in later {
-        match ours[..earlier].iter_mut().find(|ours| id(ours).matches(id(&item))) {
-            Some(ours) => update(ours, item),
-            None => ours.push(item),
-        }
-    }
-}
-
-/// An empty list is one that was not written.
-pub fn update_list<T>(ours: &mut Vec<T>, later: Vec<T>) {
-    if !later.is_empty() {
-        *ours = later;
-    }
+    merge_by(ours, later, |ours, later| id(ours).matches(id(later)), update);
 }

@@ -5,12 +5,11 @@ use std::fmt::{self, Display};
 use super::{Comparison, Verdict};
 use crate::aks::change::{
     ADDRESSES, DATAPLANE, DNS_ADDRESS, FAMILIES, MAX_PODS, NODE_SUBNET, OUTBOUND, PLUGIN, POD_RANGE,
-    POD_SUBNET, POLICY, PORTS, SERVICE_RANGE, SKU, SURGE, Spelling,
+    POD_SUBNET, POLICY, PORTS, SERVICE_RANGE, SKU, SURGE,
 };
-use crate::aks::{
-    Aks, AllocationMode, Dataplane, ManagedCluster, Mode, OWNER, Outbound, Policy, Pool, Sku, Surge,
-};
+use crate::aks::{Aks, AllocationMode, Dataplane, ManagedCluster, Mode, OWNER, Outbound, Policy, Pool, Sku};
 use crate::azure::{Form, ResourceId};
+use crate::cloud::{Spelling, Surge};
 use crate::net::{Cidr, Family};
 use crate::value::known;
 use crate::{Facts, Field, Value};

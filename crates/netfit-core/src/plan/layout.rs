@@ -9,7 +9,7 @@ use crate::budget::{Demand, Dimension, Phase};
 use crate::net::{Cidr, Family};
 use crate::rules::Rule;
 use crate::rules::aks_engine::{static_address_race, static_address_unusable};
-use crate::rules::azure::subnet_too_small;
+use crate::rules::cloud::subnet_too_small;
 use crate::rules::shared::{nodes_exceed_pod_range, services_exceed_range};
 use crate::self_managed::DNS_OFFSET;
 use crate::{Assessment, Facts, Finding, NamedRange, Origin, Severity, Sourced};

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::outline::Outline;
-use crate::aks::Surge;
+use crate::cloud::Surge;
 use crate::net::{AddrRange, Family};
 use crate::self_managed::Distribution;
 use crate::words::counted;

@@ -2,7 +2,7 @@
 
 use super::needs::{Growth, Mode, Needs, Target};
 use crate::Version;
-use crate::aks::Surge;
+use crate::cloud::Surge;
 use crate::net::Family;
 
 #[derive(Clone, Debug, PartialEq, Eq)]

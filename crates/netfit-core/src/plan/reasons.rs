@@ -9,7 +9,7 @@ use super::{Choice, Plan};
 use crate::Model;
 use crate::budget::Budget;
 use crate::net::{Count, Family, crowded_ranges, host_local_addresses};
-use crate::rules::azure::subnet_too_small;
+use crate::rules::cloud::subnet_too_small;
 use crate::self_managed::MaskFlag;
 use crate::words::{counted, listed, number};
 

@@ -14,6 +14,7 @@ pub mod aks;
 pub mod aks_engine;
 pub mod azure;
 pub mod change;
+pub mod cloud;
 pub mod logged;
 pub mod nsg;
 pub mod running;
@@ -38,6 +39,7 @@ pub fn all() -> Vec<&'static Rule> {
         aks_engine::RULES,
         azure::RULES,
         change::RULES,
+        cloud::RULES,
         logged::RULES,
         nsg::RULES,
         running::RULES,

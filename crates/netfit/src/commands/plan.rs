@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use clap::{ValueEnum, value_parser};
-use netfit_core::aks::Surge;
 use netfit_core::claim::Role;
+use netfit_core::cloud::Surge;
 use netfit_core::net::AddrRange;
 use netfit_core::plan::{Growth, Mode, Needs, PoolNeed, Target, plan};
 use netfit_core::self_managed::Distribution;

@@ -12,10 +12,11 @@ use crate::claim::{Claim, Role};
 use crate::net::{AddrRange, Cidr, Count, Family, free_private_ranges, host_local_addresses, is_private};
 use crate::rules::Rule;
 use crate::rules::aks_engine::{
-    arm_request_rate, max_pods_exceeds_interface, scale_set_masters, static_address_race,
-    static_address_unusable, status_period_too_long, subnet_outside_vnet,
+    arm_request_rate, scale_set_masters, static_address_race, static_address_unusable,
+    status_period_too_long, subnet_outside_vnet,
 };
-use crate::rules::azure::{subnet_too_small, too_many_routes};
+use crate::rules::azure::too_many_routes;
+use crate::rules::cloud::{max_pods_exceeds_interface, subnet_too_small};
 use crate::rules::shared::{
     dns_address_unusable, ignored_setting, max_pods_exceeds_node_range, nodes_exceed_pod_range,
     range_overlap, reserved_range, service_range_size,

@@ -9,7 +9,7 @@ use crate::azure;
 use crate::claim::Role;
 use crate::net::{AddrRange, Cidr, first_free, is_private};
 use crate::rules::aks_engine::{static_address_unusable, subnet_outside_vnet};
-use crate::rules::azure::subnet_too_small;
+use crate::rules::cloud::subnet_too_small;
 
 /// Where aks-engine's own examples start the masters' addresses.
 const CUSTOMARY_OCTET: u8 = 239;

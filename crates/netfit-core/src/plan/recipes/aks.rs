@@ -1,8 +1,9 @@
 //! AKS, in a virtual network that the plan makes.
 
 use super::{NOWHERE, Recipe, Want, mode_choice, proposed_ranges, validate_azure_pool_names};
-use crate::aks::{self, Aks, Header, ManagedCluster, OWNER, Plugin, Surge};
+use crate::aks::{self, Aks, Header, ManagedCluster, OWNER, Plugin};
 use crate::azure::{Form, Name, Network, ResourceId, Subnet, VirtualNetwork, kind};
+use crate::cloud::Surge;
 use crate::field::proposed;
 use crate::net::{Cidr, Family};
 use crate::plan::Choice;
@@ -11,7 +12,8 @@ use crate::plan::needs::{Mode, Needs, Unplannable, require};
 use crate::plan::outline::{Outline, Pool};
 use crate::plan::space::Space;
 use crate::platform::forward_check;
-use crate::rules::aks::{aks_reserved_range, max_pods_out_of_bounds, too_many_nodes};
+use crate::rules::aks::aks_reserved_range;
+use crate::rules::cloud::{max_pods_out_of_bounds, too_many_nodes};
 use crate::{Assessment, Facts, Field, Version};
 
 pub(super) struct AksRecipe;

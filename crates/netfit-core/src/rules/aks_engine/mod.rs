@@ -2,7 +2,6 @@
 
 rules! {
     arm_request_rate,
-    max_pods_exceeds_interface,
     rejected_model,
     scale_set_masters,
     static_address_race,

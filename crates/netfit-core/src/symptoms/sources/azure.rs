@@ -6,7 +6,7 @@ use crate::Finding;
 use crate::azure::{prefix_for, usable_addresses};
 use crate::net::{Cidr, Count, block_count};
 use crate::rules::aks_engine::{arm_request_rate, static_address_race, static_address_unusable};
-use crate::rules::azure::subnet_too_small;
+use crate::rules::cloud::subnet_too_small;
 use crate::rules::logged::{pod_network_down, provider_rate_limit};
 use crate::rules::shared::{nodes_exceed_pod_range, range_overlap};
 use crate::symptoms::{Message, Symptom, failure, or};

@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use fastrand::Rng;
-use netfit_core::aks::Surge;
+use netfit_core::cloud::Surge;
 use netfit_core::net::{AddrRange, Cidr, Count};
 use netfit_core::plan::{ApiModel, Mode, Needs, Plan, PoolNeed, Target, plan};
 use netfit_core::self_managed::Distribution;

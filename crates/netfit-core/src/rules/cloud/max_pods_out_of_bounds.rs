@@ -3,7 +3,7 @@ use std::ops::RangeInclusive;
 use crate::aks::{Aks, Pool};
 use crate::rules::Rule;
 use crate::words::counted;
-use crate::{Finding, Kind, Outcome, Severity};
+use crate::{Finding, Kind, Outcome, Severity, Sourced};
 
 pub static RULE: Rule = Rule {
     name: "max-pods-out-of-bounds",
@@ -27,21 +27,30 @@ pub fn check(aks: &Aks, outcome: &mut Outcome) {
     outcome.findings.extend(aks.pools().filter_map(finding));
 }
 
+/// A finding, if `platform` refuses this many pods on the nodes of the named pool.
+pub fn outside(bounds: RangeInclusive<u32>, platform: &str, name: &str, pods: &Sourced<u32>) -> Option<Finding> {
+    (!bounds.contains(&pods.value)).then(|| {
+        let (each, least, most) = (counted(pods.value, "pod"), bounds.start(), bounds.end());
+        let message = format!("pool {name} asks for {each} per node, and {platform} takes {least} to {most}");
+        about(name, pods, Severity::Error, message)
+    })
+}
+
+fn about(name: &str, pods: &Sourced<u32>, severity: Severity, message: String) -> Finding {
+    let label = format!("{} per node", counted(pods.value, "pod"));
+    Finding::new(&RULE, severity, message).about(name).citing(&pods.origin, label)
+}
+
 fn finding(pool: &Pool) -> Option<Finding> {
     let (pods, name) = (pool.max_pods.known()?, pool.name());
-    let each = counted(pods.value, "pod");
-    let finding = |severity, message: String| {
-        Finding::new(&RULE, severity, message).about(name).citing(&pods.origin, format!("{each} per node"))
-    };
-    if !BOUNDS.contains(&pods.value) {
-        let message = format!("pool {name} asks for {each} per node, and AKS takes {} to {}", BOUNDS.start(), BOUNDS.end());
-        return Some(finding(Severity::Error, message));
+    if let Some(finding) = outside(BOUNDS, "AKS", name, pods) {
+        return Some(finding);
     }
     let nodes = pool.initial_count().into_known()?;
     let slots = pods.value.saturating_mul(nodes.value);
     let severity = if pool.system.is(true) { Severity::Error } else { Severity::Warning };
     (1..PER_POOL).contains(&slots).then(|| {
-        finding(severity, format!("pool {name} has room for {}, and AKS wants {PER_POOL}", counted(slots, "pod")))
+        about(name, pods, severity, format!("pool {name} has room for {}, and AKS wants {PER_POOL}", counted(slots, "pod")))
             .citing(&nodes.origin, counted(nodes.value, "node"))
     })
 }

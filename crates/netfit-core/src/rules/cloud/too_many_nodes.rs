@@ -1,3 +1,4 @@
+use crate::cloud::sizing::{Group, NodePool};
 use crate::aks::Aks;
 use crate::budget::{Budget, Dimension, Resource};
 use crate::rules::Rule;
@@ -32,10 +33,16 @@ pub fn budget() -> Budget {
 }
 
 pub fn check_pools(aks: &Aks, outcome: &mut Outcome) {
-    for group in aks.groups(&Facts::default()).iter().filter(|group| group.nodes() > PER_POOL.into()) {
-        let (name, nodes) = (group.pool.name(), counted(group.nodes(), "node"));
-        let message = format!("pool {name} may have {nodes}, and AKS allows {} in a pool", number(PER_POOL));
-        let finding = Finding::new(&RULE, Severity::Error, message).about(format!("pool {name}"));
-        outcome.report(finding.labelled(group.count_labels()).help("spread the nodes over several pools"));
-    }
+    let groups = aks.groups(&Facts::default());
+    outcome.findings.extend(groups.iter().filter_map(|group| pool_finding(group, "AKS", PER_POOL, Severity::Error)));
+}
+
+/// A finding, if the pool may have more nodes than the `most` that `platform` allows it.
+pub(crate) fn pool_finding(group: &Group<impl NodePool>, platform: &str, most: u32, severity: Severity) -> Option<Finding> {
+    let (name, nodes) = (group.pool.name(), counted(group.nodes(), "node"));
+    (group.nodes() > most.into()).then(|| {
+        let message = format!("pool {name} may have {nodes}, and {platform} allows {} in a pool", number(most));
+        let finding = Finding::new(&RULE, severity, message).about(format!("pool {name}"));
+        finding.labelled(group.count_labels()).help("spread the nodes over several pools")
+    })
 }

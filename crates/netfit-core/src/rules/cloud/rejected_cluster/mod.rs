@@ -1,0 +1,44 @@
+pub mod aks;
+
+use crate::rules::Rule;
+use crate::{Field, Finding, Kind, Origin, Severity};
+
+pub static RULE: Rule = Rule {
+    name: "rejected-cluster",
+    kind: Kind::Invalid,
+    summary: "AKS or `az` refuses a combination of network settings.",
+    explanation: "\
+The deployment stops before a node is made. AKS wants:
+
+- Azure CNI for overlay, pod subnets, Windows pools, Azure's network policy and the Cilium data plane;
+- the Cilium data plane for Cilium's network policy, and with it no other policy engine and no Windows pool;
+- pod subnets on all pools or none, not with overlay, and for static blocks no larger than a /12;
+- IPv4 in every cluster, and kubenet or overlay for dual-stack;
+- all pools in one virtual network, either AKS's or yours;
+- your own network for `userDefinedRouting` and `userAssignedNATGateway`, and AKS's for `managedNATGateway`;
+- a route table, and so a subnet, for each kubenet cluster alone;
+- an autoscaler's minimum no higher than its maximum. `az` also wants both, with the node count between them.
+
+```sh
+az aks create --network-plugin azure --pod-cidr 10.244.0.0/16   # add --network-plugin-mode overlay
+```",
+};
+
+/// A fault, and the settings that take part in it.
+pub fn refusal(message: &str, parts: &[Option<&Origin>], help: impl Into<String>) -> Finding {
+    let mut finding = Finding::new(&RULE, Severity::Error, message).about(message).help(help);
+    for (index, origin) in parts.iter().flatten().enumerate() {
+        finding = finding.citing(origin, if index == 0 { "this is refused" } else { "together with this" });
+    }
+    finding
+}
+
+fn origin<T: Clone>(field: &Field<T>) -> Option<&Origin> {
+    field.known().map(|known| &known.origin)
+}
+
+/// Where `field` is written, if it has this value.
+fn having<T: Clone + PartialEq>(field: &Field<T>, value: T) -> Option<&Origin> {
+    origin(field).filter(|_| field.is(value))
+}
+

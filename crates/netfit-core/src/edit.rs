@@ -4,6 +4,23 @@ use std::fmt::{self, Display};
 
 use crate::{Origin, Sourced, Span};
 
+/// The edits that remove a finding. `check --fix` makes all of them or none.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fix {
+    /// What they do, in the words of the finding's first help line.
+    pub summary: String,
+    pub edits: Vec<Edit>,
+    pub safety: Safety,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Safety {
+    /// A running cluster takes the new value.
+    Safe,
+    /// It changes a range, a mask or something else that is settled when the cluster is made.
+    NewCluster,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Edit {
     /// Writes `new` in the place of `old`, if that is really what stands at `at`.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::edit::{Edit, Fix, Safety};
 use crate::rules::Rule;
 use crate::value::{Origin, Span};
 
@@ -82,6 +83,8 @@ pub struct Finding {
     /// The error text that the user would otherwise meet.
     pub symptom: Option<String>,
     pub help: Vec<String>,
+    /// The first help line as edits, where there are sound ones.
+    pub fix: Option<Box<Fix>>,
 }
 
 impl Finding {
@@ -95,6 +98,7 @@ impl Finding {
             notes: Vec::new(),
             symptom: None,
             help: Vec::new(),
+            fix: None,
         }
     }
 
@@ -133,12 +137,26 @@ impl Finding {
         self
     }
 
+    /// Makes these edits the way to follow the first help line. With none, there is no fix.
+    pub fn fixed_by(mut self, safety: Safety, edits: impl IntoIterator<Item = Edit>) -> Self {
+        let edits: Vec<Edit> = edits.into_iter().collect();
+        let summary = self.help.first().filter(|_| !edits.is_empty()).cloned();
+        self.fix = summary.map(|summary| Box::new(Fix { summary, edits, safety }));
+        self
+    }
+
     pub fn is(&self, rule: &Rule) -> bool {
         self.rule.name == rule.name
     }
 
     pub fn is_same_fault(&self, other: &Finding) -> bool {
         self.is(other.rule) && self.subject == other.subject
+    }
+
+    /// Whether this is a fault that `earlier` lacks, or has in a milder form. A note is no fault.
+    pub fn is_new_since<'a>(&self, earlier: impl IntoIterator<Item = &'a Finding>) -> bool {
+        let was_there = |old: &Finding| old.is_same_fault(self) && old.severity >= self.severity;
+        self.severity > Severity::Note && !earlier.into_iter().any(was_there)
     }
 }
 

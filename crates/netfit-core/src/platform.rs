@@ -2,6 +2,7 @@
 
 use crate::budget::Budget;
 use crate::claim::{Claim, Role};
+use crate::edit::{Edit, Safety};
 use crate::facts::Facts;
 use crate::finding::{Finding, Outcome};
 use crate::model::Model;
@@ -20,6 +21,19 @@ pub trait Platform: Clone {
 
     /// Makes the change, and says how the user would make it.
     fn apply(&mut self, change: &Self::Change, facts: &mut Facts) -> String;
+
+    /// How to make the change in the inputs, which these settings were read from. `None` where there is no sound
+    /// way, or where it would lower what the user asked for: the remedy is then a help line and no fix.
+    ///
+    /// [`Edit::replace`] serves for a value that is written out, in any format.
+    fn edits(&self, _change: &Self::Change, _facts: &Facts) -> Option<Vec<Edit>> {
+        None
+    }
+
+    /// Whether a running cluster takes the change.
+    fn safety(&self, _change: &Self::Change) -> Safety {
+        Safety::NewCluster
+    }
 }
 
 /// A cluster's model, and all that is to be said about it.

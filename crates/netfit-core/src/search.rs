@@ -1,5 +1,6 @@
 //! The search for remedies: try candidate settings, run the forward check, keep the first that passes.
 
+use crate::edit::Fix;
 use crate::facts::Facts;
 use crate::finding::{Finding, Severity};
 use crate::model::Capacity;
@@ -7,51 +8,51 @@ use crate::platform::{Assessment, Platform, forward_check};
 use crate::words::counted;
 
 /// Changes that remove a finding and bring no new one.
-#[derive(Clone, Debug)]
-pub struct Remedy {
-    pub steps: Vec<String>,
-    pub capacity: Capacity,
+struct Remedy {
+    steps: String,
+    capacity: Capacity,
+    fix: Option<Fix>,
 }
 
-/// The forward check, with a remedy as the first help line of each finding that has one.
+/// The forward check, with a remedy as the first help line and the fix of each finding that has one.
 pub fn check_with_remedies(settings: &impl Platform, facts: &Facts) -> Assessment {
     let mut assessment = forward_check(settings, facts);
     let capacity = assessment.model.capacity();
     let findings = assessment.outcome.findings.iter();
     let remedies: Vec<_> = findings.map(|finding| remedy(settings, facts, &assessment, finding)).collect();
     for (finding, remedy) in assessment.outcome.findings.iter_mut().zip(remedies) {
-        finding.help.splice(..0, remedy.map(|remedy| remedy.help_line(capacity)));
+        let Some(remedy) = remedy else { continue };
+        finding.help.insert(0, remedy.help_line(capacity));
+        finding.fix = remedy.fix.map(Box::new);
     }
     assessment
 }
 
-pub fn remedy<P: Platform>(
-    settings: &P,
-    facts: &Facts,
-    before: &Assessment,
-    target: &Finding,
-) -> Option<Remedy> {
+fn remedy(settings: &impl Platform, facts: &Facts, before: &Assessment, target: &Finding) -> Option<Remedy> {
     if target.severity == Severity::Note {
         return None;
     }
     settings.candidates(target, &before.model, facts).into_iter().find_map(|changes| {
-        let (mut settings, mut facts) = (settings.clone(), facts.clone());
-        let steps = changes.iter().map(|change| settings.apply(change, &mut facts)).collect();
-        let after = forward_check(&settings, &facts);
-        cures(target, before, &after).then(|| Remedy { steps, capacity: after.model.capacity() })
+        let (mut changed, mut changed_facts) = (settings.clone(), facts.clone());
+        let steps: Vec<_> = changes.iter().map(|change| changed.apply(change, &mut changed_facts)).collect();
+        let after = forward_check(&changed, &changed_facts);
+        cures(target, before, &after).then(|| {
+            let steps = steps.join(", and ");
+            Remedy { fix: fix(settings, facts, &changes, &steps), steps, capacity: after.model.capacity() }
+        })
     })
 }
 
+/// `None` unless every change can be written down.
+fn fix<P: Platform>(settings: &P, facts: &Facts, changes: &[P::Change], steps: &str) -> Option<Fix> {
+    let edits: Vec<_> = changes.iter().map(|change| settings.edits(change, facts)).collect::<Option<_>>()?;
+    let safety = changes.iter().map(|change| settings.safety(change)).max()?;
+    Some(Fix { summary: steps.to_owned(), edits: edits.concat(), safety }).filter(|fix| !fix.edits.is_empty())
+}
+
 fn cures(target: &Finding, before: &Assessment, after: &Assessment) -> bool {
-    let was_there = |finding: &Finding| {
-        before
-            .outcome
-            .findings
-            .iter()
-            .any(|old| old.is_same_fault(finding) && old.severity >= finding.severity)
-    };
     let mut faults = after.outcome.findings.iter().filter(|finding| finding.severity > Severity::Note);
-    faults.all(|finding| !finding.is_same_fault(target) && was_there(finding))
+    faults.all(|finding| !finding.is_same_fault(target) && !finding.is_new_since(&before.outcome.findings))
 }
 
 impl Remedy {
@@ -68,7 +69,7 @@ impl Remedy {
         .into_iter()
         .flatten()
         .collect();
-        let steps = self.steps.join(", and ");
-        if figures.is_empty() { steps } else { format!("{steps} (room for {})", figures.join(", ")) }
+        let steps = &self.steps;
+        if figures.is_empty() { steps.clone() } else { format!("{steps} (room for {})", figures.join(", ")) }
     }
 }

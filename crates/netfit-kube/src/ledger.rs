@@ -8,9 +8,9 @@ use kube::{Api, Client};
 use netfit_core::allocator::{Hold, Ledger, Reservation};
 use netfit_core::net::Cidr;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::request::{FIELD_MANAGER, RequestError, bounded};
+use crate::request::{FIELD_MANAGER, RequestError, bounded, patch_params};
 
 pub const NAMESPACE: &str = "kube-system";
 pub const NAME: &str = "netfit-ledger";
@@ -47,14 +47,24 @@ impl Stored {
     ///
     /// After any error, read again and then list the Nodes again: the write may have been applied.
     pub async fn replace(&self, client: &Client, ledger: Ledger) -> Result<Stored, LedgerError> {
+        self.write(client, ledger, json!({})).await
+    }
+
+    /// Changes nothing in the ledger, yet makes every other writer read again. Each call needs a new `occasion`.
+    pub async fn fence(&self, client: &Client, occasion: &str) -> Result<Stored, LedgerError> {
+        self.write(client, self.ledger.clone(), json!({"netfit.dev/fence": occasion})).await
+    }
+
+    async fn write(&self, client: &Client, ledger: Ledger, annotations: Value) -> Result<Stored, LedgerError> {
         let resource_version = match &self.resource_version {
             Some(version) => version.clone(),
             None => create_empty(client).await?,
         };
-        let patch =
-            json!({"metadata": {"resourceVersion": resource_version}, "data": {KEY: encode(&ledger)}});
-        let params = PatchParams { field_manager: Some(FIELD_MANAGER.into()), ..PatchParams::default() };
-        match bounded(config_maps(client).patch(NAME, &params, &Patch::Merge(patch))).await {
+        let patch = json!({
+            "metadata": {"resourceVersion": resource_version, "annotations": annotations},
+            "data": {KEY: encode(&ledger)},
+        });
+        match bounded(config_maps(client).patch(NAME, &patch_params(), &Patch::Merge(patch))).await {
             Ok(written) => Ok(Stored { ledger, resource_version: written.metadata.resource_version }),
             Err(error) if error.is_conflict() || error.is_not_found() => Err(LedgerError::Conflict),
             Err(error) => Err(error.into()),

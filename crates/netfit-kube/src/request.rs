@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use kube::api::PatchParams;
+
 use crate::error::root_cause;
 
 /// The field manager of everything that netfit writes.
@@ -45,6 +47,11 @@ impl From<kube::Error> for RequestError {
             error => RequestError::NoAnswer(root_cause(&error)),
         }
     }
+}
+
+/// For a patch that is not an apply.
+pub fn patch_params() -> PatchParams {
+    PatchParams { field_manager: Some(FIELD_MANAGER.into()), ..PatchParams::default() }
 }
 
 /// Gives up on `request` when it takes too long.

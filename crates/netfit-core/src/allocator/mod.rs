@@ -13,12 +13,13 @@
 //! the next ledger write has seen it in one place or the other. A write that arrives late is harmless: it carries
 //! the block that is reserved for that UID, or finds that the Node has a range, which cannot change, or is gone.
 
+pub mod built_in;
 mod ledger;
 mod pool;
 mod space;
 mod step;
 
 pub use ledger::{Hold, Ledger, Reservation};
-pub use pool::{Node, Pool, Requirement, Usage};
+pub use pool::{Node, Pool, Requirement, Usage, parse_pod_capacity};
 pub use space::FreeSpace;
 pub use step::{Refusal, Step, View, step};

@@ -47,14 +47,26 @@ pub struct Node {
 }
 
 /// How full a pool is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Usage {
     pub nodes: Count,
     /// How many more nodes of the default pod capacity it can serve.
     pub room: Count,
+    /// The share of its addresses that is taken, in the family that is fullest.
+    pub used: f64,
+}
+
+/// Reads `status.capacity.pods`. It is a quantity, so 1000 is printed as `1k`.
+pub fn parse_pod_capacity(text: &str) -> Option<u32> {
+    let (digits, unit) = text.strip_suffix('k').map_or((text, 1), |thousands| (thousands, 1000));
+    digits.parse::<u32>().ok()?.checked_mul(unit)
 }
 
 impl Node {
+    pub fn is_waiting(&self) -> bool {
+        self.blocks.is_empty() && !self.terminating
+    }
+
     pub fn pods(&self) -> u32 {
         self.pod_capacity.filter(|&pods| pods > 0).unwrap_or(DEFAULT_POD_CAPACITY)
     }
@@ -100,17 +112,27 @@ impl Pool {
         blocks.iter().any(|&block| self.ranges.iter().any(|range| range.overlaps(block)))
     }
 
+    /// The ranges that flannel, with these networks, would not serve.
+    pub fn outside(&self, networks: &[Cidr]) -> impl Iterator<Item = Cidr> {
+        self.ranges.iter().copied().filter(|&range| !networks.iter().any(|network| network.contains(range)))
+    }
+
     /// `spaces` are those of the pool's ranges.
     pub(super) fn usage(&self, spaces: &[FreeSpace], nodes: &[Node]) -> Usage {
+        let of = |family| spaces.iter().filter(move |space| space.range().family() == family);
         let room_in = |family| {
-            let spaces = spaces.iter().filter(|space| space.range().family() == family);
-            spaces
+            of(family)
                 .map(|space| space.room_for(self.block_size(space.range(), DEFAULT_POD_CAPACITY)))
                 .fold(0, Count::saturating_add)
+        };
+        let used_in = |family: Family| {
+            let free: f64 = of(family).map(|space| space.room_for(family.bits()) as f64).sum();
+            1.0 - free / of(family).map(|space| space.range().size() as f64).sum::<f64>()
         };
         Usage {
             nodes: nodes.iter().filter(|node| self.holds(&node.blocks)).count() as Count,
             room: self.families().into_iter().map(room_in).min().unwrap_or(0),
+            used: self.families().into_iter().map(used_in).fold(0.0, f64::max),
         }
     }
 }

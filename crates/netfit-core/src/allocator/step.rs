@@ -70,6 +70,17 @@ impl fmt::Display for Refusal {
 }
 
 pub fn step(view: View) -> Step {
+    serve(view, view.nodes.iter().filter(|node| node.is_waiting()).collect())
+}
+
+impl View<'_> {
+    /// The step of a writer that may serve no node. It still tidies the ledger and measures the pools.
+    pub fn standing_still(self) -> Step {
+        serve(self, Vec::new())
+    }
+}
+
+fn serve(view: View, mut waiting: Vec<&Node>) -> Step {
     let mut ledger = view.ledger.clone();
     let bare: HashSet<&str> =
         view.nodes.iter().filter(|node| node.blocks.is_empty()).map(|node| node.uid.as_str()).collect();
@@ -86,8 +97,6 @@ pub fn step(view: View) -> Step {
         usable.map(|reservation| (reservation.uid.as_str(), reservation)).collect();
 
     // The largest first, while there is still room for them.
-    let mut waiting: Vec<&Node> =
-        view.nodes.iter().filter(|node| node.blocks.is_empty() && !node.terminating).collect();
     waiting.sort_by_key(|node| (Reverse(node.pods()), &node.name));
 
     let (mut assignments, mut refusals) = (Vec::new(), Vec::new());

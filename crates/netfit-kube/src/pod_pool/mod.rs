@@ -1,11 +1,15 @@
 //! The `PodPool` resource: ranges from which `netfit controller` gives nodes their blocks.
 
+mod definition;
+
 use k8s_openapi::ClusterResourceScope;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, LabelSelector, ObjectMeta};
 use kube::core::TypeMeta;
 use netfit_core::allocator::{Pool, Requirement};
 use netfit_core::net::{Cidr, Family};
 use serde::{Deserialize, Serialize};
+
+pub use definition::definition;
 
 /// Keeps a pool while nodes or reservations lie in it.
 pub const FINALIZER: &str = "netfit.dev/in-use";

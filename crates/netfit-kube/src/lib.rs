@@ -4,10 +4,12 @@
 
 mod cidrs;
 mod connect;
+pub mod controller;
 mod error;
 pub mod ledger;
 pub mod pod_pool;
 pub mod request;
+pub mod runtime;
 pub mod survey;
 
 pub use connect::{Connection, Target};

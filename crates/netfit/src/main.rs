@@ -40,6 +40,7 @@ enum Command {
     Plan(commands::plan::Args),
     Explain(explain::Args),
     Guard(commands::guard::Args),
+    Controller(commands::controller::Args),
 }
 
 fn main() -> ExitCode {
@@ -51,6 +52,7 @@ fn main() -> ExitCode {
         Command::Plan(args) => commands::plan::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Guard(args) => commands::guard::run(&args),
+        Command::Controller(args) => commands::controller::run(&args),
     };
     match result {
         Ok(Status::Passed) => ExitCode::SUCCESS,

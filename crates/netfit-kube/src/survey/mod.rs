@@ -6,6 +6,7 @@ mod session;
 use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
 
+pub(crate) use objects::CONFIG_MAPS;
 pub use objects::{ConfigMap, Node, Pod, Service, ServiceCidr};
 
 use self::session::Session;

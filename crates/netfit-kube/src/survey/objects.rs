@@ -167,13 +167,13 @@ impl Listed for ServiceCidr {
 }
 
 /// A ConfigMap in which an installer or a network plugin keeps its settings.
-pub(super) struct Wanted {
+pub(crate) struct Wanted {
     pub namespace: &'static str,
     pub name: &'static str,
-    keys: &'static [&'static str],
+    pub keys: &'static [&'static str],
 }
 
-pub(super) const CONFIG_MAPS: [Wanted; 10] = [
+pub(crate) const CONFIG_MAPS: [Wanted; 10] = [
     Wanted { namespace: "kube-system", name: "kubeadm-config", keys: &["ClusterConfiguration"] },
     Wanted { namespace: "kube-system", name: "kubelet-config", keys: &["kubelet"] },
     Wanted { namespace: "kube-system", name: "kube-proxy", keys: &["config.conf"] },

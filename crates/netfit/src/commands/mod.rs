@@ -1,6 +1,7 @@
 //! One module for each command. A command wires the steps together and holds no logic that another could want.
 
 pub mod check;
+pub mod controller;
 pub mod diff;
 pub mod explain;
 pub mod guard;

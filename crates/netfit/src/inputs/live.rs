@@ -34,7 +34,7 @@ pub struct ConnectArgs {
     pub timeout: Option<Duration>,
 }
 
-fn duration(text: &str) -> std::result::Result<Duration, &'static str> {
+pub fn duration(text: &str) -> std::result::Result<Duration, &'static str> {
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
     let units = [("ms", 0.001), ("", 1.0), ("s", 1.0), ("m", 60.0), ("h", 3600.0)];
     let seconds = units.iter().find(|(name, _)| *name == unit).zip(number.parse::<f64>().ok());

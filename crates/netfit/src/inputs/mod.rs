@@ -15,7 +15,7 @@ use netfit_formats::{Input, SourceMap, Sources};
 
 pub use disk::Disk;
 pub use git::Commit;
-pub use live::{ConnectArgs, Live};
+pub use live::{ConnectArgs, Live, duration};
 pub use walk::walk;
 
 use crate::config::{self, Config};

@@ -55,7 +55,12 @@ impl Stored {
         self.write(client, self.ledger.clone(), json!({"netfit.dev/fence": occasion})).await
     }
 
-    async fn write(&self, client: &Client, ledger: Ledger, annotations: Value) -> Result<Stored, LedgerError> {
+    async fn write(
+        &self,
+        client: &Client,
+        ledger: Ledger,
+        annotations: Value,
+    ) -> Result<Stored, LedgerError> {
         let resource_version = match &self.resource_version {
             Some(version) => version.clone(),
             None => create_empty(client).await?,

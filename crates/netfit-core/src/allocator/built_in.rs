@@ -62,7 +62,8 @@ pub struct Lookout {
 impl Lookout {
     pub fn observe(&mut self, evidence: &Evidence, now: Instant) -> &BuiltIn {
         let before = self.served.replace(evidence.served.iter().map(|node| node.uid.clone()).collect());
-        let fresh = before.as_ref().and_then(|old| evidence.served.iter().find(|node| !old.contains(&node.uid)));
+        let fresh =
+            before.as_ref().and_then(|old| evidence.served.iter().find(|node| !old.contains(&node.uid)));
         let told_on = evidence.told.iter().find(|(_, allocates)| *allocates);
         let are_left_waiting = evidence.nodes_wait && fresh.is_none() && told_on.is_none();
         self.waiting_since = are_left_waiting.then(|| self.waiting_since.unwrap_or(now));

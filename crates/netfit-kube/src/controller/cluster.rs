@@ -28,8 +28,12 @@ impl Cluster {
     /// Reads the ledger, and only then the Nodes.
     pub async fn read(client: &Client) -> Result<(Stored, Cluster), Failure> {
         let stored = Stored::read(client).await?;
-        let (nodes, pools, managers, service_cidrs) =
-            tokio::join!(Mirror::list(client), Mirror::list(client), Mirror::list(client), Mirror::list(client));
+        let (nodes, pools, managers, service_cidrs) = tokio::join!(
+            Mirror::list(client),
+            Mirror::list(client),
+            Mirror::list(client),
+            Mirror::list(client)
+        );
         let cluster = Cluster {
             nodes: nodes.map_err(Failure::to("list Nodes"))?,
             pools: match pools {
@@ -85,7 +89,9 @@ impl Cluster {
     pub fn with_evidence<T>(&self, judge: impl FnOnce(&Evidence) -> T) -> T {
         let (nodes, managers) = (self.nodes.objects(), self.managers.objects());
         let pods = managers.values().map(|(machine, allocates)| (machine.as_str(), *allocates));
-        let k3s = nodes.iter().filter_map(|(name, kept)| Some((name.as_str(), kept.k3s_server.as_ref()?.allocates)));
+        let k3s = nodes
+            .iter()
+            .filter_map(|(name, kept)| Some((name.as_str(), kept.k3s_server.as_ref()?.allocates)));
         let by_built_in = |kept: &&KeptNode| kept.served_by == Some(Allocator::BuiltIn);
         let served = nodes.values().filter(|kept| kept.served_by.is_some());
         let newest = served.max_by_key(|kept| (&kept.created, by_built_in(kept)));

@@ -41,7 +41,14 @@ impl Warning {
 
     pub fn on_pool(pool: &PodPool, reason: &'static str, message: String) -> Warning {
         let (api_version, kind) = (PodPool::api_version(&()).into(), PodPool::kind(&()).into());
-        Warning { api_version, kind, name: pool.name_any(), uid: pool.uid().unwrap_or_default(), reason, message }
+        Warning {
+            api_version,
+            kind,
+            name: pool.name_any(),
+            uid: pool.uid().unwrap_or_default(),
+            reason,
+            message,
+        }
     }
 
     fn event(self) -> Event {
@@ -80,7 +87,8 @@ pub struct Events {
 
 impl Events {
     pub fn new(client: &Client) -> Events {
-        let (events, slots) = (Api::namespaced(client.clone(), NAMESPACE), Arc::new(Semaphore::new(PARALLEL)));
+        let (events, slots) =
+            (Api::namespaced(client.clone(), NAMESPACE), Arc::new(Semaphore::new(PARALLEL)));
         Events { events, slots, standing: HashSet::new(), sending: JoinSet::new() }
     }
 

@@ -39,7 +39,10 @@ impl Flags {
     }
 
     fn values(&self, wanted: &str) -> impl Iterator<Item = &str> {
-        self.0.iter().filter(move |(name, _)| name == wanted).map(|(_, value)| value.as_deref().unwrap_or("true"))
+        self.0
+            .iter()
+            .filter(move |(name, _)| name == wanted)
+            .map(|(_, value)| value.as_deref().unwrap_or("true"))
     }
 
     fn is_on(&self, name: &str) -> bool {
@@ -62,7 +65,8 @@ impl K3sServer {
         words.first().filter(|role| *role == "server")?;
         let flags = Flags::of(&words);
 
-        let passed_on = flags.values("kube-controller-manager-arg").chain(flags.values("kube-controller-arg"));
+        let passed_on =
+            flags.values("kube-controller-manager-arg").chain(flags.values("kube-controller-arg"));
         let passed_on = passed_on.map(|flag| format!("--{}", flag.trim_start_matches('-')));
         let manager = Flags::of(["--allocate-node-cidrs=true".to_owned()].into_iter().chain(passed_on));
 
@@ -72,7 +76,9 @@ impl K3sServer {
         let mut networks: Vec<Cidr> = written.filter_map(|range| range.parse().ok()).collect();
         if networks.is_empty() {
             // The default follows the node's family, so either may be in force.
-            networks.extend(Family::BOTH.into_iter().filter_map(|family| Distribution::K3s.default_pod_range(family)));
+            networks.extend(
+                Family::BOTH.into_iter().filter_map(|family| Distribution::K3s.default_pod_range(family)),
+            );
         }
         Some(K3sServer {
             allocates: !flags.is_on("disable-controller-manager") && manager.allocate_node_ranges(),
@@ -102,7 +108,8 @@ mod tests {
 
     #[test]
     fn a_k3s_server_allocates_unless_it_is_told_not_to() {
-        let server = |words: &str| K3sServer::of(&serde_json::json!(words.split(' ').collect::<Vec<_>>()).to_string());
+        let server =
+            |words: &str| K3sServer::of(&serde_json::json!(words.split(' ').collect::<Vec<_>>()).to_string());
         let allocates = |words| server(words).unwrap().allocates;
         assert_eq!(server("agent"), None);
         assert!(allocates("server --disable-controller-manager false"));

@@ -26,7 +26,8 @@ pub struct Deployment<'a> {
 
 /// The CustomResourceDefinition, the account with its permissions, and the Deployment if one is wanted.
 pub fn yaml(deployment: Option<&Deployment>) -> String {
-    let account = json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata(Some(NAMESPACE))});
+    let account =
+        json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata(Some(NAMESPACE))});
     let mut objects = vec![pod_pool::definition(), account];
     objects.extend(permissions());
     objects.extend(deployment.map(Deployment::object));
@@ -66,7 +67,9 @@ fn permissions() -> impl Iterator<Item = Value> {
         all("", "pods", &["list", "watch"]),
     ]);
     let events = json!([all("", "events", &["create"])]);
-    [role(None, cluster), role(Some(NAMESPACE), system), role(Some(events::NAMESPACE), events)].into_iter().flatten()
+    [role(None, cluster), role(Some(NAMESPACE), system), role(Some(events::NAMESPACE), events)]
+        .into_iter()
+        .flatten()
 }
 
 /// A role and its binding.
@@ -125,11 +128,15 @@ impl Deployment<'_> {
     }
 
     fn container(&self) -> Value {
-        let mut args = ["controller", "--log-format=json", "--bind-address=$(POD_IP)"].map(String::from).to_vec();
-        for (flag, ranges) in [("pool", &self.options.first_pool), ("service-range", &self.options.service_ranges)] {
+        let mut args =
+            ["controller", "--log-format=json", "--bind-address=$(POD_IP)"].map(String::from).to_vec();
+        for (flag, ranges) in
+            [("pool", &self.options.first_pool), ("service-range", &self.options.service_ranges)]
+        {
             args.extend(ranges.iter().map(|range| format!("--{flag}={range}")));
         }
-        let mut env = vec![json!({"name": "POD_IP", "valueFrom": {"fieldRef": {"fieldPath": "status.podIP"}}})];
+        let mut env =
+            vec![json!({"name": "POD_IP", "valueFrom": {"fieldRef": {"fieldPath": "status.podIP"}}})];
         if let Some((host, port)) = self.api_server {
             env.push(json!({"name": "KUBERNETES_SERVICE_HOST", "value": host}));
             env.push(json!({"name": "KUBERNETES_SERVICE_PORT", "value": port.to_string()}));

@@ -36,7 +36,11 @@ impl Metrics {
             failed_writes: add(registry, "failed_writes", "Writes to a Node that failed or timed out"),
             resyncs: add(registry, "resyncs", "Times that the ledger and the Nodes had to be read again"),
             nodes_waiting: add(registry, "nodes_waiting", "Nodes that have no range"),
-            nodes_outgrown: add(registry, "nodes_outgrown", "Nodes that admit more pods than their block holds"),
+            nodes_outgrown: add(
+                registry,
+                "nodes_outgrown",
+                "Nodes that admit more pods than their block holds",
+            ),
             built_in_allocator: add(registry, "built_in_allocator", "1 if the built-in allocator is running"),
             pool_nodes: add(registry, "pool_nodes", "Nodes that have a block in the pool"),
             pool_room: add(registry, "pool_room_nodes", "Further nodes of 110 pods that the pool can serve"),

@@ -51,7 +51,9 @@ pub struct Options {
 enum Failure {
     #[error(transparent)]
     Ledger(#[from] LedgerError),
-    #[error("the cluster has no PodPool resource; install it with `netfit controller manifests | kubectl apply -f -`")]
+    #[error(
+        "the cluster has no PodPool resource; install it with `netfit controller manifests | kubectl apply -f -`"
+    )]
     NoDefinition,
     #[error("cannot {0}: {1}")]
     Request(&'static str, RequestError),
@@ -66,7 +68,8 @@ impl Failure {
     fn is_routine(&self) -> bool {
         matches!(
             self,
-            Failure::Ledger(LedgerError::Conflict) | Failure::Request(_, RequestError::Refused { code: 410, .. })
+            Failure::Ledger(LedgerError::Conflict)
+                | Failure::Request(_, RequestError::Refused { code: 410, .. })
         )
     }
 }
@@ -75,7 +78,9 @@ impl Failure {
 pub fn run(options: &Options, runtime: &runtime::Options) -> Result<(), StartError> {
     let mut registry = Registry::with_prefix("netfit");
     let metrics = Metrics::registered(&mut registry);
-    runtime::run(runtime, NAME, registry, async |client, health| lead(client, options, health, &metrics).await)
+    runtime::run(runtime, NAME, registry, async |client, health| {
+        lead(client, options, health, &metrics).await
+    })
 }
 
 async fn lead(client: &Client, options: &Options, health: &Health, metrics: &Metrics) {

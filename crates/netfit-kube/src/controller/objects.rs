@@ -144,7 +144,10 @@ impl Watched for PodPool {
 
     fn identity(&self) -> (&str, &str) {
         let metadata = &self.metadata;
-        (metadata.name.as_deref().unwrap_or_default(), metadata.resource_version.as_deref().unwrap_or_default())
+        (
+            metadata.name.as_deref().unwrap_or_default(),
+            metadata.resource_version.as_deref().unwrap_or_default(),
+        )
     }
 
     fn keep(self) -> PodPool {

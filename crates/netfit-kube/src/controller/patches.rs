@@ -102,7 +102,8 @@ impl Patches {
 /// A UID cannot change, so the API server refuses this for a Node that has been made anew under the name.
 async fn write(nodes: &Api<Node>, assignment: &Reservation) -> Result<(), RequestError> {
     let blocks: Vec<String> = assignment.blocks.iter().map(ToString::to_string).collect();
-    let patch = json!({"metadata": {"uid": assignment.uid}, "spec": {"podCIDR": blocks.first(), "podCIDRs": blocks}});
+    let patch =
+        json!({"metadata": {"uid": assignment.uid}, "spec": {"podCIDR": blocks.first(), "podCIDRs": blocks}});
     // The reply is not used: it could be newer than the watch, which would then take the view back in time.
     bounded(nodes.patch_metadata(&assignment.node, &patch_params(), &Patch::Merge(patch))).await.map(drop)
 }

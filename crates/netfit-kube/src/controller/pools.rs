@@ -43,7 +43,8 @@ impl Report<'_> {
     pub async fn write_status(&self, pools: &Api<PodPool>) -> Result<(), RequestError> {
         let status = self.status();
         if self.pool.status.as_ref() != Some(&status) {
-            let patch = json!({"metadata": {"resourceVersion": self.pool.resource_version()}, "status": status});
+            let patch =
+                json!({"metadata": {"resourceVersion": self.pool.resource_version()}, "status": status});
             let (name, patch) = (self.pool.name_any(), Patch::Merge(patch));
             unless_outdated(bounded(pools.patch_status(&name, &patch_params(), &patch)).await)?;
         }
@@ -70,7 +71,9 @@ impl Report<'_> {
                 ("Deleting", "the pool goes when its last node has; `netfit migrate` moves nodes")
             }
             None if self.pool.spec.draining => ("Draining", "the pool takes no new nodes"),
-            None if self.usage.room == 0 => ("Full", "there is no block for another node of 110 pods; add a range"),
+            None if self.usage.room == 0 => {
+                ("Full", "there is no block for another node of 110 pods; add a range")
+            }
             None => return None,
         };
         Some(Cause { reason, message: message.into() })

@@ -54,8 +54,16 @@ impl Plan {
     /// The pools whose finalizer is not as it should be, given that they are in use or that they are not.
     fn pools_that_became(&self, in_use: bool) -> Vec<&PodPool> {
         let promised: Vec<Cidr> = self.step.ledger.blocks().collect();
-        let uses = self.pools.iter().zip(&self.step.usage).map(|(pool, usage)| usage.nodes > 0 || pool.holds(&promised));
-        let changed = self.pod_pools.iter().zip(uses).filter(|(pool, used)| *used == in_use && pools::is_protected(pool) != in_use);
+        let uses = self
+            .pools
+            .iter()
+            .zip(&self.step.usage)
+            .map(|(pool, usage)| usage.nodes > 0 || pool.holds(&promised));
+        let changed = self
+            .pod_pools
+            .iter()
+            .zip(uses)
+            .filter(|(pool, used)| *used == in_use && pools::is_protected(pool) != in_use);
         changed.map(|(pool, _)| pool).collect()
     }
 }
@@ -123,20 +131,25 @@ impl<'a> Leader<'a> {
     }
 
     fn plan(&mut self, cluster: &Cluster, stored: &Stored) -> Plan {
-        let built_in = cluster.with_evidence(|evidence| self.lookout.observe(evidence, Instant::now()).clone());
+        let built_in =
+            cluster.with_evidence(|evidence| self.lookout.observe(evidence, Instant::now()).clone());
         let excluded = [cluster.service_ranges(), self.options.service_ranges.clone()].concat();
         let halt = halt(&built_in, &excluded);
         let (nodes, pod_pools) = (cluster.nodes(), cluster.pools());
         let pools: Vec<Pool> = pod_pools.iter().map(PodPool::to_pool).collect();
         let view = View { ledger: &stored.ledger, nodes: &nodes, pools: &pools, excluded: &excluded };
-        let step = if halt.is_none() && built_in == BuiltIn::Off { step(view) } else { view.standing_still() };
+        let step =
+            if halt.is_none() && built_in == BuiltIn::Off { step(view) } else { view.standing_still() };
         Plan { nodes, pod_pools, pools, built_in, halt, step }
     }
 
     /// Stores the plan's ledger. False if a pool has changed in the meantime, so that the plan is void.
     async fn reserve(&self, plan: &Plan, stored: &mut Stored) -> Result<bool, Failure> {
         // The API server takes no new finalizer on an object that is being deleted.
-        let newly_used = plan.pools_that_became(true).into_iter().filter(|pool| pool.metadata.deletion_timestamp.is_none());
+        let newly_used = plan
+            .pools_that_became(true)
+            .into_iter()
+            .filter(|pool| pool.metadata.deletion_timestamp.is_none());
         for pool in newly_used {
             if !pools::protect(&self.pools, pool, true).await? {
                 return Ok(false);
@@ -165,7 +178,8 @@ impl<'a> Leader<'a> {
         let flannel_networks = self.flannel_networks(cluster).await;
         let mut warnings = node_warnings(plan, patches);
         for (pool, &usage) in plan.pod_pools.iter().zip(&plan.step.usage) {
-            let report = Report { pool, usage, halt: plan.halt.as_ref(), flannel_networks: &flannel_networks };
+            let report =
+                Report { pool, usage, halt: plan.halt.as_ref(), flannel_networks: &flannel_networks };
             warnings.extend(report.warnings());
             if let Err(error) = report.write_status(&self.pools).await {
                 warn!(pool = pool.name_any(), %error, "cannot write the status");
@@ -208,7 +222,8 @@ impl Drop for Leader<'_> {
 /// Why nothing may be assigned.
 fn halt(built_in: &BuiltIn, service_ranges: &[Cidr]) -> Option<Cause> {
     if let Some(proof) = built_in.proof() {
-        let message = format!("netfit assigns nothing while the built-in allocator runs ({proof}); {HOW_TO_TURN_OFF}");
+        let message =
+            format!("netfit assigns nothing while the built-in allocator runs ({proof}); {HOW_TO_TURN_OFF}");
         return Some(Cause { reason: "BuiltInAllocator", message });
     }
     service_ranges.is_empty().then(|| Cause {

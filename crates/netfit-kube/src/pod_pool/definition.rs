@@ -60,7 +60,9 @@ fn spec() -> Value {
                 "!has(self.blockSize) || !has({size}) || \
                  {ranges}.size() > 0 && {ranges}.all(r, cidr(r).prefixLength() <= {size})"
             ),
-            format!("blockSize.ipv{version} needs an IPv{version} range, and each must hold a block of that size"),
+            format!(
+                "blockSize.ipv{version} needs an IPv{version} range, and each must hold a block of that size"
+            ),
         )
     };
     json!({

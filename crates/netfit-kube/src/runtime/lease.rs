@@ -104,7 +104,8 @@ impl<'a> Election<'a> {
             Some(_) if self.seen.1.elapsed() < term => return Ok(false),
             _ => {
                 claim["acquireTime"] = json!(now);
-                claim["leaseTransitions"] = json!(spec.lease_transitions.map_or(0, |count| count.saturating_add(1)));
+                claim["leaseTransitions"] =
+                    json!(spec.lease_transitions.map_or(0, |count| count.saturating_add(1)));
             }
         }
         match self.write(&lease, claim).await {

@@ -61,7 +61,9 @@ impl<T: Watched> Mirror<T> {
         loop {
             let request = Request::new(T::PATH).list(&params).map_err(kube::Error::BuildRequest)?;
             let Page::<T> { items, metadata } = bounded(client.request(request)).await?;
-            objects.extend(items.into_iter().flatten().map(|object| (object.identity().0.to_owned(), object.keep())));
+            objects.extend(
+                items.into_iter().flatten().map(|object| (object.identity().0.to_owned(), object.keep())),
+            );
             params.continue_token = metadata.continue_.filter(|token| !token.is_empty());
             if params.continue_token.is_none() {
                 let listed_at = metadata.resource_version.unwrap_or_default();
@@ -86,7 +88,12 @@ impl<T: Watched> Mirror<T> {
         }
     }
 
-    async fn watch(&self, client: &Client, version: &mut String, changed: &Notify) -> Result<(), RequestError> {
+    async fn watch(
+        &self,
+        client: &Client,
+        version: &mut String,
+        changed: &Notify,
+    ) -> Result<(), RequestError> {
         let mut params = WatchParams::default().timeout(WATCH_SECONDS);
         params.label_selector = T::LABEL_SELECTOR.map(Into::into);
         let request = Request::new(T::PATH).watch(&params, version).map_err(kube::Error::BuildRequest)?;

@@ -30,7 +30,8 @@ pub(super) async fn serve(listener: TcpListener, health: Health, metrics: Regist
         };
         let (health, metrics) = (health.clone(), metrics.clone());
         let service = service_fn(move |request| ready(answer(request.uri().path(), &health, &metrics)));
-        let connection = http1::Builder::new().keep_alive(false).serve_connection(TokioIo::new(stream), service);
+        let connection =
+            http1::Builder::new().keep_alive(false).serve_connection(TokioIo::new(stream), service);
         tokio::spawn(timeout(CONNECTION_LIMIT, connection));
     }
 }

@@ -95,7 +95,7 @@ fn document(config_map: &ConfigMap) -> Option<&str> {
 /// Gives the resource version of a ConfigMap that nobody has written a ledger to.
 async fn create_empty(client: &Client) -> Result<String, LedgerError> {
     // RBAC can limit an apply to one name, which it cannot do for a POST.
-    let empty = Patch::Apply(json!({"apiVersion": "v1", "kind": "ConfigMap"}));
+    let empty = Patch::Apply(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": NAME}}));
     let found = bounded(config_maps(client).patch(NAME, &PatchParams::apply(FIELD_MANAGER), &empty)).await?;
     let is_untouched = document(&found).is_none();
     found.metadata.resource_version.filter(|_| is_untouched).ok_or(LedgerError::Conflict)

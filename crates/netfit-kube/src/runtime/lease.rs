@@ -119,7 +119,9 @@ impl<'a> Election<'a> {
             return Ok(lease);
         }
         // RBAC can limit an apply to one name, which it cannot do for a POST.
-        let empty = Patch::Apply(json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease"}));
+        let empty = Patch::Apply(
+            json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": self.name}}),
+        );
         bounded(self.leases.patch(self.name, &PatchParams::apply(FIELD_MANAGER), &empty)).await
     }
 

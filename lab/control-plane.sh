@@ -35,8 +35,9 @@ make_credentials() {
   openssl req -x509 -newkey rsa:2048 -nodes -days 30 -subj /CN=lab-ca \
     -keyout "$LAB_DIR/ca.key" -out "$LAB_DIR/ca.crt" 2>/dev/null
   # rustls refuses a server whose certificate is that of an authority.
+  # The second address is that of the `kubernetes` Service in the default range.
   openssl req -x509 -newkey rsa:2048 -nodes -days 30 -subj /CN=lab -CA "$LAB_DIR/ca.crt" -CAkey "$LAB_DIR/ca.key" \
-    -addext basicConstraints=CA:FALSE -addext "subjectAltName=IP:$NET.1" \
+    -addext basicConstraints=CA:FALSE -addext "subjectAltName=IP:$NET.1,IP:10.43.0.1" \
     -keyout "$LAB_DIR/tls.key" -out "$LAB_DIR/tls.crt" 2>/dev/null
   token=$(openssl rand -hex 16)
   echo "https://$NET.1:6443" >"$LAB_DIR/server"

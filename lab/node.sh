@@ -34,15 +34,28 @@ make_image() {
   pack_image busybox /bin lab.local/busybox:1
 }
 
+# add_image PROGRAM TAG: the program as the entrypoint, its libraries, and nothing else.
+add_image() {
+  local name=${1##*/} file record
+  local root=$LAB_DIR/images/$name/root
+  install -D "$1" "$root/bin/$name"
+  for file in $(ldd "$1" | grep -o '/[^ ]*'); do install -D "$file" "$root$file"; done
+  entrypoint=$name pack_image "$name" /bin "$2"
+  for record in "$LAB_DIR"/pid/node[1-9]; do
+    on "${record##*/}" ctr -n k8s.io images import "$LAB_DIR/images/$name.tar"
+  done
+}
+
 # pack_image NAME PATH TAG...: makes images/NAME.tar, which every node imports, from the files in images/NAME/root.
 pack_image() {
   local image=$LAB_DIR/images/$1 digest
   tar -C "$image/root" -cf "$image/layer.tar" .
   digest=$(sha256sum <"$image/layer.tar" | cut -c-64)
   jq -n --arg architecture "$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')" --arg layer "sha256:$digest" \
-    --arg path "PATH=$2" '{
+    --arg path "PATH=$2" --arg entrypoint "${entrypoint:-}" '{
     $architecture, os: "linux", rootfs: {type: "layers", diff_ids: [$layer]},
-    config: {Env: [$path], Cmd: ["sh", "-c", "trap exit TERM; sleep 2147483647 & wait"]}}' >"$image/config.json"
+    config: {Env: [$path], Entrypoint: [$entrypoint | select(. != "")],
+      Cmd: ["sh", "-c", "trap exit TERM; sleep 2147483647 & wait"]}}' >"$image/config.json"
   jq -n '[{Config: "config.json", RepoTags: $ARGS.positional, Layers: ["layer.tar"]}]' --args "${@:3}" >"$image/manifest.json"
   tar -C "$image" -cf "$image.tar" manifest.json config.json layer.tar
 }

@@ -2,7 +2,13 @@
 
 use std::fmt::{self, Display};
 
-use crate::{Origin, Sourced, Span};
+use crate::value::all_known;
+use crate::{Origin, Sourced, Span, Value};
+
+/// The edits of all parts, unless one of them has no sound edit.
+pub fn all_of(parts: impl IntoIterator<Item = Option<Vec<Edit>>>) -> Option<Vec<Edit>> {
+    Some(parts.into_iter().collect::<Option<Vec<_>>>()?.concat())
+}
 
 /// The edits that remove a finding. `check --fix` makes all of them or none.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -66,6 +72,25 @@ impl Edit {
     pub fn replace(old: &Sourced<impl Display>, new: impl Display) -> Option<Edit> {
         let Origin::Literal(at) = old.origin else { return None };
         Some(Edit::Replace { at, old: old.value.to_string(), new: new.to_string() })
+    }
+
+    /// Turns a list that is written out into `new`, by replacing items or by leaving some out. `None` if it grows.
+    pub fn relist<T: Display + PartialEq>(old: &[Value<T>], new: &[T]) -> Option<Vec<Edit>> {
+        let old = all_known(old)?;
+        if old.len() == new.len() {
+            let changed = old.into_iter().zip(new).filter(|(old, new)| old.value != **new);
+            return changed.map(|(old, new)| Edit::replace(old, new)).collect();
+        }
+        let mut kept = new.iter().rev().peekable();
+        let dropped = old.into_iter().rev().filter(|old| kept.next_if_eq(&&old.value).is_none());
+        let edits: Option<Vec<Edit>> = dropped.map(|old| Edit::remove(&old.origin)).collect();
+        edits.filter(|_| kept.next().is_none())
+    }
+
+    /// `None` unless the value is written out in one place.
+    pub fn remove(origin: &Origin) -> Option<Edit> {
+        let Origin::Literal(at) = *origin else { return None };
+        Some(Edit::Remove { at })
     }
 
     pub fn set(near: Span, slot: Slot, value: Literal) -> Edit {

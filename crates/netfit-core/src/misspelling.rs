@@ -1,5 +1,8 @@
 //! Telling a misspelt or misplaced network setting from a setting that is none of netfit's business.
 
+use crate::edit::{Edit, Safety};
+use crate::{Finding, Span};
+
 /// The network settings that people reach for, of any installer or component.
 const NETWORK_SETTINGS: [&str; 14] = [
     "cluster-cidr",
@@ -37,6 +40,21 @@ pub fn nearest<'a>(name: &str, names: impl IntoIterator<Item = &'a str>) -> Opti
     let allowed = MAX_SLIPS.min(name.len() / 4);
     let similar_length = names.into_iter().filter(|candidate| candidate.len() + MAX_SLIPS >= name.len());
     similar_length.min_by_key(|candidate| slips(candidate)).filter(|candidate| slips(candidate) <= allowed)
+}
+
+/// Whether a running cluster can take this setting, which has had no effect so far.
+pub fn safety_of(name: &str) -> Safety {
+    if matches!(squeezed(name).as_str(), "maxpods" | "kubeletarg") {
+        Safety::Safe
+    } else {
+        Safety::NewCluster
+    }
+}
+
+/// Gives the finding the fix that writes `meant` for `written`, which stands at `at`.
+pub fn corrected(finding: Finding, at: Span, written: &str, meant: &str) -> Finding {
+    let name = meant.split('=').next().unwrap_or(meant);
+    finding.fixed_by(safety_of(name), [Edit::Replace { at, old: written.into(), new: meant.into() }])
 }
 
 /// Letter case and separators are the commonest slips, so they do not count.

@@ -93,6 +93,10 @@ impl SourceMap {
         &self.files[id.0 as usize]
     }
 
+    pub fn files(&self) -> impl Iterator<Item = &SourceFile> {
+        self.files.iter()
+    }
+
     /// `FILE:LINE`.
     pub fn place(&self, span: Span) -> String {
         let file = self.file(span.file);

@@ -4,6 +4,7 @@ mod args;
 mod commands;
 mod config;
 mod error;
+mod fix;
 mod guard;
 mod host;
 mod ignores;

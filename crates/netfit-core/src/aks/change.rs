@@ -1,4 +1,4 @@
-//! The edits that a remedy can make, each said in the form that the user wrote.
+//! The changes that a remedy can make, each said in the form that the user wrote.
 
 use std::fmt::Display;
 use std::net::IpAddr;
@@ -48,8 +48,8 @@ pub(crate) const MAX_PODS: Spelling = Spelling::new("--max-pods", "maxPods");
 pub(crate) const SURGE: Spelling = Spelling::new("--max-surge", "maxSurge");
 pub(crate) const NODE_SUBNET: Spelling = Spelling::new("--vnet-subnet-id", "vnetSubnetID");
 pub(crate) const POD_SUBNET: Spelling = Spelling::new("--pod-subnet-id", "podSubnetID");
-const POD_RANGES: Spelling = Spelling::new("--pod-cidrs", "podCidrs");
-const SERVICE_RANGES: Spelling = Spelling::new("--service-cidrs", "serviceCidrs");
+pub(super) const POD_RANGES: Spelling = Spelling::new("--pod-cidrs", "podCidrs");
+pub(super) const SERVICE_RANGES: Spelling = Spelling::new("--service-cidrs", "serviceCidrs");
 
 type Assignments = Vec<(Spelling, String)>;
 
@@ -156,7 +156,7 @@ impl Change {
 }
 
 /// `ranges`, with `range` in the place of that of its family.
-fn replaced(mut ranges: Vec<Value<Cidr>>, range: Cidr) -> Vec<Value<Cidr>> {
+pub(super) fn replaced(mut ranges: Vec<Value<Cidr>>, range: Cidr) -> Vec<Value<Cidr>> {
     match ranges.iter_mut().find(|old| old.get().is_some_and(|old| old.family() == range.family())) {
         Some(old) => *old = proposed(range),
         None => ranges.push(proposed(range)),

@@ -8,6 +8,7 @@ mod budgets;
 pub(crate) mod change;
 mod choices;
 mod claims;
+mod edits;
 mod layout;
 mod remedies;
 mod settings;

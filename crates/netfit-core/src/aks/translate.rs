@@ -2,6 +2,7 @@
 
 use super::sizing::Group;
 use super::{Aks, Change, Mode, OWNER, budgets, claims, remedies, subnets};
+use crate::edit::{Edit, Safety};
 use crate::net::{Cidr, Count, Family, host_local_addresses};
 use crate::platform::Platform;
 use crate::rules::aks::aks_reserved_range;
@@ -42,6 +43,14 @@ impl Platform for Aks {
 
     fn apply(&mut self, change: &Change, facts: &mut Facts) -> String {
         change.apply(self, facts)
+    }
+
+    fn edits(&self, change: &Change, _: &Facts) -> Option<Vec<Edit>> {
+        change.edits(self)
+    }
+
+    fn safety(&self, change: &Change) -> Safety {
+        change.safety()
     }
 }
 

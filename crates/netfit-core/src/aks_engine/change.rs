@@ -1,4 +1,4 @@
-//! The edits that a remedy can make, and how to say them.
+//! The changes that a remedy can make, and how to say them.
 
 use std::net::{IpAddr, Ipv4Addr};
 use std::time::Duration;
@@ -10,6 +10,12 @@ use crate::net::{Cidr, Family};
 use crate::value::known;
 use crate::words::comma_separated;
 use crate::{Facts, Value};
+
+/// A period's old field, its flag, and the section of that flag.
+pub(super) const STATUS_PERIOD: [&str; 3] =
+    ["nodeStatusUpdateFrequency", "--node-status-update-frequency", "kubeletConfig"];
+pub(super) const GRACE_PERIOD: [&str; 3] =
+    ["ctrlMgrNodeMonitorGracePeriod", "--node-monitor-grace-period", "controllerManagerConfig"];
 
 #[derive(Clone, Debug)]
 pub enum Change {
@@ -47,11 +53,7 @@ impl Change {
             }
             Change::DockerBridge(range) => {
                 settings.docker_bridge = Field::proposed(range);
-                // The value is the bridge's own address.
-                set(
-                    "dockerBridgeSubnet",
-                    format!("{}/{}", range.nth(1).unwrap_or(range.first()), range.prefix()),
-                )
+                set("dockerBridgeSubnet", bridge_address(range))
             }
             Change::Subnet(ref name, range) => {
                 for subnet in facts.subnets.iter_mut().filter(|subnet| subnet.name.eq_ignore_ascii_case(name))
@@ -89,17 +91,11 @@ impl Change {
             }
             Change::StatusPeriod(period) => {
                 settings.kubelet.status_period = Field::proposed(period);
-                let names = ["nodeStatusUpdateFrequency", "--node-status-update-frequency", "kubeletConfig"];
-                set_period(settings, facts, names, period)
+                set_period(settings, facts, STATUS_PERIOD, period)
             }
             Change::GracePeriod(period) => {
                 settings.grace_period = Field::proposed(period);
-                let names = [
-                    "ctrlMgrNodeMonitorGracePeriod",
-                    "--node-monitor-grace-period",
-                    "controllerManagerConfig",
-                ];
-                set_period(settings, facts, names, period)
+                set_period(settings, facts, GRACE_PERIOD, period)
             }
             Change::Backoff => {
                 settings.backoff = Field::proposed(true);
@@ -118,7 +114,7 @@ fn set(key: &str, value: impl std::fmt::Display) -> String {
 }
 
 /// Puts `range` in the place of the range of its family, and returns the list as it is to be written.
-fn replace(ranges: &mut Vec<Value<Cidr>>, range: Cidr) -> String {
+pub(super) fn replace(ranges: &mut Vec<Value<Cidr>>, range: Cidr) -> String {
     match ranges.iter_mut().find(|old| old.get().is_some_and(|old| old.family() == range.family())) {
         Some(old) => *old = proposed(range),
         None if range.family() == Family::V4 => ranges.insert(0, proposed(range)),
@@ -127,14 +123,23 @@ fn replace(ranges: &mut Vec<Value<Cidr>>, range: Cidr) -> String {
     comma_separated(known(ranges).map(|range| range.value))
 }
 
+/// `dockerBridgeSubnet` is the bridge's own address.
+pub(super) fn bridge_address(range: Cidr) -> String {
+    format!("{}/{}", range.nth(1).unwrap_or(range.first()), range.prefix())
+}
+
 fn node_mask(settings: &mut AksEngine, family: Family, mask: u8) -> String {
-    let (field, ending) = match family {
-        Family::V4 => (&mut settings.node_mask_v4, "-ipv4"),
-        Family::V6 => (&mut settings.node_mask_v6, "-ipv6"),
-    };
+    let field = if family == Family::V4 { &mut settings.node_mask_v4 } else { &mut settings.node_mask_v6 };
     *field = Field::proposed(mask);
-    let ending = if settings.dual_stack.is(true) { ending } else { "" };
-    set(&format!("--node-cidr-mask-size{ending}"), mask) + " in controllerManagerConfig"
+    set(mask_flag(settings, family), mask) + " in controllerManagerConfig"
+}
+
+pub(super) fn mask_flag(settings: &AksEngine, family: Family) -> &'static str {
+    match family {
+        _ if !settings.dual_stack.is(true) => "--node-cidr-mask-size",
+        Family::V4 => "--node-cidr-mask-size-ipv4",
+        Family::V6 => "--node-cidr-mask-size-ipv6",
+    }
 }
 
 /// The periods moved from fields of their own into the components' flags, and each generator takes only one form.

@@ -5,6 +5,7 @@
 //! ```
 
 pub(crate) mod change;
+mod edits;
 pub(crate) mod generator;
 pub(crate) mod layout;
 mod plugin;
@@ -20,6 +21,7 @@ use crate::azure::SubnetId;
 pub use change::Change;
 pub use plugin::{Plugin, Policy};
 
+use crate::edit::{Edit, Safety};
 use crate::net::{Cidr, Family};
 use crate::nsg::Security;
 use crate::platform::Platform;
@@ -173,5 +175,13 @@ impl Platform for AksEngine {
 
     fn apply(&mut self, change: &Change, facts: &mut Facts) -> String {
         change.apply(self, facts)
+    }
+
+    fn edits(&self, change: &Change, _: &Facts) -> Option<Vec<Edit>> {
+        change.edits(self)
+    }
+
+    fn safety(&self, change: &Change) -> Safety {
+        change.safety()
     }
 }

@@ -8,6 +8,7 @@ use super::{AksEngine, OWNER, Plugin};
 use crate::budget::Budget;
 use crate::claim::{Claim, Role};
 use crate::cloud::Provider;
+use crate::edit::{Edit, Safety};
 use crate::net::{AddrRange, Cidr, Count, Family, host_local_addresses};
 use crate::nsg::site::Site;
 use crate::rules::aks_engine::{
@@ -22,7 +23,7 @@ use crate::rules::shared::{
 };
 use crate::value::known;
 use crate::words::{counted, number};
-use crate::{Facts, Finding, Label, Model, NotChecked, Outcome, Severity, Sourced};
+use crate::{Facts, Finding, Label, Model, NotChecked, Origin, Outcome, Severity, Sourced};
 
 /// Translates the model as its likeliest generator reads it. What another generator would not run into only warns.
 pub fn translate(settings: &AksEngine, facts: &Facts, outcome: &mut Outcome) -> Model {
@@ -272,13 +273,17 @@ fn ignored_settings(layout: &Layout, outcome: &mut Outcome) {
         && written.value != chosen.value
     {
         let why = format!("without vnetSubnetId the generator puts {} here", chosen.value);
-        let finding = ignored_setting::finding("firstConsecutiveStaticIP", &written.origin, why);
-        outcome.report(finding.help("remove it, or name a subnet of your own with `vnetSubnetId`"));
+        outcome.report(only_for_own_subnets("firstConsecutiveStaticIP", &written.origin, why));
     }
     let generated = subnet_outside_vnet::default_vnet();
     if let Some(vnet) = plane.masters.vnet_cidr.known().filter(|vnet| vnet.value != generated) {
         let why = format!("without vnetSubnetId the virtual network is {generated}");
-        let finding = ignored_setting::finding("vnetCidr", &vnet.origin, why);
-        outcome.report(finding.help("remove it, or name a subnet of your own with `vnetSubnetId`"));
+        outcome.report(only_for_own_subnets("vnetCidr", &vnet.origin, why));
     }
+}
+
+fn only_for_own_subnets(setting: &str, origin: &Origin, why: String) -> Finding {
+    ignored_setting::finding(setting, origin, why)
+        .help("remove it, or name a subnet of your own with `vnetSubnetId`")
+        .fixed_by(Safety::Safe, Edit::remove(origin))
 }

@@ -152,9 +152,11 @@ fn pod_alternative(needs: &Needs, changed: Needs, difference: String) -> Option<
 }
 
 fn fewer_pods(needs: &Needs) -> Option<Alternative> {
+    // With fewer, the system's own pods leave a node no room for work.
+    const FEWEST_OF_USE: u32 = 10;
     let asked = Outline::of(needs).max_pods();
     let capped = |most: u32| with_pod_limits(needs, |pods| pods.min(most));
-    let most = highest_below(asked, capped)?;
+    let most = highest_below(asked, capped).filter(|&most| most >= FEWEST_OF_USE)?;
     pod_alternative(needs, capped(most), format!("{} fewer on a node", counted(asked - most, "pod")))
 }
 

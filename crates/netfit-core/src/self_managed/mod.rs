@@ -6,6 +6,7 @@
 mod capacity;
 mod change;
 mod distribution;
+mod edits;
 mod layout;
 mod plugin;
 mod remedies;
@@ -26,6 +27,7 @@ pub use settings::{Allocator, Flannel, Form, Host, Kubelet, MaskFlag, Node, Rang
 pub use static_pods::StaticPod;
 
 use crate::claim::{Claim, Role};
+use crate::edit::{Edit, Safety};
 use crate::platform::Platform;
 use crate::rules::self_managed as rules;
 use crate::value::known;
@@ -61,6 +63,14 @@ impl Platform for SelfManaged {
         let instruction = change.instruction(self);
         change.apply(self);
         instruction
+    }
+
+    fn edits(&self, change: &Change, _: &Facts) -> Option<Vec<Edit>> {
+        change.edits(self)
+    }
+
+    fn safety(&self, change: &Change) -> Safety {
+        change.safety()
     }
 }
 

@@ -50,6 +50,8 @@ pub(super) fn candidates(layout: &Layout, model: &Model, finding: &Finding) -> C
         search.one_range_per_family()
     } else if is(&own::ip_families_differ::RULE) {
         search.match_families()
+    } else if is(&own::servers_disagree::RULE) {
+        search.follow_first_server()
     } else {
         Vec::new()
     }
@@ -88,7 +90,9 @@ impl Search<'_> {
         }
         // A block that is larger than the default and than the pods need is the likelier mistake.
         let modest = self.smallest_block(family).unwrap_or(u8::MAX).min(MaskFlag::default_for(family));
-        if mask < modest || mask > family.bits() {
+        // So is a 0, which stands for the default everywhere but in kubeadm's validation.
+        let is_zero = self.layout.allocator.zero_masks.contains_key(&family);
+        if is_zero || mask < modest || mask > family.bits() {
             candidates.push(vec![Change::Mask(flag, Some(modest))]);
         }
         candidates.extend(self.pod_ranges_for(family, mask));
@@ -177,6 +181,17 @@ impl Search<'_> {
         let missing =
             pods.iter().filter(|range| !networks.contains(range)).copied().map(Change::FlannelNetwork);
         vec![missing.collect(), vec![Change::Ranges(RangeKind::Pods, networks)]]
+    }
+
+    /// Gives every server a setting that the first one writes down. Where it is silent, nothing tells who is right.
+    fn follow_first_server(&self) -> Candidates {
+        let Some(first) = self.layout.server else { return Vec::new() };
+        let written = [(RangeKind::Pods, &first.pod_ranges), (RangeKind::Services, &first.service_ranges)];
+        let written = written.into_iter().filter(|(_, ranges)| ranges.is_some());
+        let ranges = written.filter_map(|(kind, _)| Some(Change::Ranges(kind, self.ranges(kind)?)));
+        let masks = self.layout.allocator.masks.iter();
+        let masks = masks.filter_map(|(&flag, mask)| Some(Change::Mask(flag, Some(*mask.get()?))));
+        ranges.chain(masks).map(|change| vec![change]).collect()
     }
 
     /// Keeps the last range of each family: the one that was meant to override.

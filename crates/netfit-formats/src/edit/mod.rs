@@ -6,6 +6,7 @@
 
 mod command;
 mod document;
+mod drop_in;
 mod encoding;
 mod render;
 mod site;
@@ -22,7 +23,8 @@ pub use netfit_core::edit::{Edit, Literal, Slot};
 use netfit_core::net::Cidr;
 use netfit_core::{FileId, Span};
 
-use crate::source::SourceMap;
+use crate::sniff::{self, Syntax};
+use crate::source::{SourceFile, SourceMap};
 use crate::syntax::Text;
 use site::Site;
 use splice::{Source, Splice};
@@ -75,7 +77,8 @@ pub fn apply(edits: &[Edit], anchor: Span, map: &SourceMap) -> Result<BTreeMap<F
     for edit in edits {
         // Servers can share a variable, or a whole file.
         if pending.iter().all(|(earlier, _)| *earlier != edit) {
-            pending.push((edit, place_of(edit).unwrap_or(anchor)));
+            let at = place_of(edit).unwrap_or(anchor);
+            pending.push((edit, drop_in::overriding(edit, at, map).unwrap_or(at)));
         }
     }
     // What is removed may be what another edit finds its way by.
@@ -95,6 +98,12 @@ pub fn apply(edits: &[Edit], anchor: Span, map: &SourceMap) -> Result<BTreeMap<F
     }
     texts.retain(|&file, text| map.file(file).text != text.as_str());
     Ok(texts)
+}
+
+/// Whether the file is what some program printed or left behind, which nothing reads as its settings.
+pub fn is_output(file: &SourceFile) -> bool {
+    let syntax = sniff::syntaxes(&file.path, &file.text).first();
+    matches!(syntax, Some(Syntax::SubnetEnv | Syntax::NodeDescription | Syntax::UnitStatus))
 }
 
 /// The place that an edit goes by, unless that is where the cluster is defined.
@@ -119,6 +128,10 @@ fn splices(edit: &Edit, at: Span, text: &Text, path: &Path) -> Result<Vec<Splice
             Some(splice) => Ok(vec![splice]),
             None => in_each_site(&|site| site.remove(source, at)),
         },
+        // A configuration without settings has no map yet.
+        Edit::Set { slot, value, .. } if at.range().is_empty() => {
+            document::start(source, slot, value.as_ref())
+        }
         Edit::Set { slot, value, .. } => in_each_site(&|site| site.set(source, slot, value.as_ref())),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use netfit_core::misspelling::{is_network_setting, nearest};
+use netfit_core::misspelling::{corrected, is_network_setting, nearest};
 use netfit_core::net::Family;
 use netfit_core::rules::self_managed::unknown_flag;
 use netfit_core::rules::shared::ignored_setting;
@@ -45,7 +45,13 @@ impl Component {
                 let finding =
                     unknown_flag::finding(self.name, name, name.span(), &format!("unknown flag: --{name}"));
                 outcome.report(match nearest(first_word, own()) {
-                    Some(meant) => finding.help(format!("write `{meant}=VALUE`")),
+                    Some(meant) => {
+                        let value = name[first_word.len()..].trim_start_matches([' ', ':']);
+                        let new = if value.is_empty() { meant.into() } else { format!("{meant}={value}") };
+                        let finding = finding.help(format!("write `{meant}=VALUE`"));
+                        let is_taken = setting(flags, meant).is_some();
+                        if is_taken { finding } else { corrected(finding, name.span(), name, &new) }
+                    }
                     None => finding,
                 });
             }
@@ -172,9 +178,11 @@ pub fn report_stray_keys(map: &Node, own: &[&str], program: &str, outcome: &mut 
                 &Origin::Literal(key.span()),
                 format!("{program} has no such key here"),
             );
-            outcome.report(Finding {
-                help: meant.map(|meant| format!("write `{meant}`")).into_iter().collect(),
-                ..finding
+            let help = meant.map(|meant| format!("write `{meant}`")).into_iter().collect();
+            let finding = Finding { help, ..finding };
+            outcome.report(match meant.filter(|meant| map.get(meant).is_none()) {
+                Some(meant) => corrected(finding, key.span(), key, meant),
+                None => finding,
             });
         }
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use netfit_core::edit::{Edit, Literal, Safety, Slot};
 use netfit_core::net::{Cidr, Family};
 use netfit_core::rules::shared::{ignored_setting, invalid_value};
 use netfit_core::self_managed::{Flannel, PluginKind, SelfManaged};
@@ -52,7 +53,7 @@ fn idle_key(key: &Text) -> Option<Finding> {
         let finding = idle("under Kubernetes, flannel takes each node's podCIDR as it is");
         Some(finding.help(
             "remove it; the controller manager's `node-cidr-mask-size` sets the size of a node's block",
-        ))
+        ).fixed_by(Safety::Safe, [Edit::Remove { at: key.span() }]))
     } else if !is_among(&OTHER_KEYS, key)
         && ["network", "subnet", "ipv6"].iter().any(|word| lowercase.contains(word))
     {
@@ -89,7 +90,10 @@ fn enabled_network(document: &Node, family: Family, outcome: &mut Outcome) -> Op
                 &Origin::Literal(text.span()),
                 format!("{family} is not enabled"),
             );
-            outcome.report(finding.help(format!("add `\"{switch}\": true`")));
+            let enable = Edit::set(text.span(), Slot::key(&[switch]), Literal::bare(true));
+            outcome.report(
+                finding.help(format!("add `\"{switch}\": true`")).fixed_by(Safety::NewCluster, [enable]),
+            );
             None
         }
         (false, _) => None,

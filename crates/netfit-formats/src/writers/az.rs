@@ -70,7 +70,8 @@ fn cluster_flags(layout: &Layout, first_pool: &Pool) -> Vec<String> {
     flags.extend(layout.dns_address().map(|address| format!("--dns-service-ip {address}")));
     flags.push(format!("--nodepool-name {}", first_pool.name));
     flags.extend(pool_flags(layout, first_pool));
-    flags.push("--no-ssh-key".to_owned());
+    // Given a subnet and no identity, some releases of `az` stop to ask whether to go on.
+    flags.push("--no-ssh-key --yes".to_owned());
     flags
 }
 

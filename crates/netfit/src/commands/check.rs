@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use netfit_core::Facts;
 use netfit_formats::{SourceMap, Sources};
 
 use super::{Judging, Status};
 use crate::config::Config;
 use crate::error::Result;
+use crate::fix::{Checked, FixArgs};
 use crate::host::{self, Root};
 use crate::inputs::{self, ConnectArgs, Disk, Live, Loaded, Selection, Subject};
 use crate::report::Report;
@@ -37,35 +37,48 @@ pub struct Args {
     judging: Judging,
 
     #[command(flatten)]
+    fix: FixArgs,
+
+    #[command(flatten)]
     connection: ConnectArgs,
 }
 
 pub fn run(args: &Args) -> Result<Status> {
-    let mut map = SourceMap::default();
-    let flags = args.judging.facts.facts();
-    let config = Config::find(args.judging.facts.config.as_deref(), &args.paths, &mut map)?;
-    let loaded = match args.host {
-        true => host::load(&Root::new(args.root.as_deref())?, &args.connection, &config, &flags, &mut map)?,
-        false => load_paths(args, &config, &flags, &mut map)?,
-    };
-
-    let mut report = Report::new(map);
-    for Subject { cluster, facts } in &loaded.subjects {
-        report.add_cluster(cluster, cluster.check(facts));
-    }
-    for skipped in loaded.not_checked {
-        report.skip(None, skipped);
-    }
+    let Checked { report, config, .. } = if args.host { check_host(args)? } else { check_paths(args)? };
     args.judging.conclude(report, &config)
 }
 
-fn load_paths(args: &Args, config: &Config, flags: &Facts, map: &mut SourceMap) -> Result<Loaded> {
+fn check_host(args: &Args) -> Result<Checked> {
+    let (root, flags) = (Root::new(args.root.as_deref())?, args.judging.facts.facts());
+    check(args, |config, map| host::load(&root, &args.connection, config, &flags, map))
+}
+
+fn check_paths(args: &Args) -> Result<Checked> {
     let mut selection =
         if args.live && args.paths.is_empty() { Selection::default() } else { inputs::walk(&args.paths)? };
     let live = args.live.then(|| Live::fetch(&args.connection)).transpose()?;
     if let Some(live) = &live {
         live.add_to(&mut selection);
     }
-    let sources = live.as_ref().map_or::<&dyn Sources, _>(&Disk, |live| live);
-    inputs::load(selection, sources, config, flags, map)
+    let (sources, flags) =
+        (live.as_ref().map_or::<&dyn Sources, _>(&Disk, |live| live), args.judging.facts.facts());
+    let check_from = |sources: &dyn Sources| {
+        check(args, |config, map| inputs::load(selection.clone(), sources, config, &flags, map))
+    };
+    if args.fix.is_asked() { args.fix.run(sources, &check_from) } else { check_from(sources) }
+}
+
+fn check(args: &Args, load: impl FnOnce(&Config, &mut SourceMap) -> Result<Loaded>) -> Result<Checked> {
+    let mut map = SourceMap::default();
+    let config = Config::find(args.judging.facts.config.as_deref(), &args.paths, &mut map)?;
+    let Loaded { subjects, not_checked } = load(&config, &mut map)?;
+
+    let mut report = Report::new(map);
+    for Subject { cluster, facts } in &subjects {
+        report.add_cluster(cluster, cluster.check(facts));
+    }
+    for skipped in not_checked {
+        report.skip(None, skipped);
+    }
+    Ok(Checked { report, config, anchors: subjects.iter().map(|subject| subject.cluster.anchor).collect() })
 }

@@ -13,6 +13,7 @@ use netfit_core::{Cluster, Facts, NotChecked};
 use netfit_formats::redact::mask_secrets;
 use netfit_formats::{Input, SourceMap, Sources};
 
+pub use bicep::compile_copy;
 pub use disk::Disk;
 pub use git::Commit;
 pub use live::{ConnectArgs, Live, duration};
@@ -31,7 +32,7 @@ pub fn is_stdin(path: &Path) -> bool {
 }
 
 /// The files to read, and what could not be looked into on the way to them.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Selection {
     pub inputs: Vec<Input>,
     pub not_checked: Vec<NotChecked>,

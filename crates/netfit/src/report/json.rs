@@ -4,11 +4,13 @@ mod changes;
 pub(super) mod plan;
 
 use netfit_core::claim::{Claim, Role};
+use netfit_core::edit::Safety;
 use netfit_core::net::Count;
 use netfit_core::{FileId, Model, Origin, Span};
 use netfit_formats::SourceMap;
 use serde::Serialize;
 
+use super::fixes::Fixes;
 use super::{Excuse, Judged, Report, Reported, Skipped};
 use crate::terminal::is_unprintable;
 
@@ -48,6 +50,8 @@ struct Document<'a> {
     findings: Vec<Finding<'a>>,
     ignored: Vec<Ignored<'a>>,
     not_checked: Vec<NotChecked<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fix: Option<&'a Fixes>,
 }
 
 impl<'a> Document<'a> {
@@ -59,6 +63,7 @@ impl<'a> Document<'a> {
             findings: report.findings.iter().map(|reported| Finding::new(reported, report)).collect(),
             ignored: ignored.collect(),
             not_checked: report.not_checked.iter().map(|skipped| NotChecked::new(skipped, report)).collect(),
+            fix: report.fixes.as_ref(),
         }
     }
 }
@@ -180,6 +185,8 @@ struct Finding<'a> {
     notes: &'a [String],
     symptom: Option<&'a str>,
     help: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fix_scope: Option<&'static str>,
 }
 
 impl<'a> Finding<'a> {
@@ -194,6 +201,10 @@ impl<'a> Finding<'a> {
             notes: &finding.notes,
             symptom: finding.symptom.as_deref(),
             help: &finding.help,
+            fix_scope: finding.fix.as_ref().map(|fix| match fix.safety {
+                Safety::Safe => "safe",
+                Safety::NewCluster => "new-cluster",
+            }),
         }
     }
 }

@@ -3,6 +3,7 @@
 //! Reports end up in CI logs. Secrets are masked as text enters the report, so that no format can forget to.
 
 mod changes;
+pub mod fixes;
 pub mod json;
 mod plan;
 mod quote;
@@ -22,6 +23,8 @@ pub struct Report {
     clusters: Vec<Judged>,
     /// Only `diff` has any.
     fates: Vec<changes::Fate>,
+    /// Only `check --fix` and `--diff` have any.
+    fixes: Option<fixes::Fixes>,
     findings: Vec<Reported>,
     ignored: Vec<(Reported, Excuse)>,
     not_checked: Vec<Skipped>,
@@ -32,6 +35,12 @@ pub struct Report {
 /// A cluster's place in [`Report::clusters`].
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct ClusterId(usize);
+
+impl ClusterId {
+    pub fn index(self) -> usize {
+        self.0
+    }
+}
 
 pub struct Judged {
     pub name: String,
@@ -63,6 +72,7 @@ impl Report {
             map,
             clusters: Vec::new(),
             fates: Vec::new(),
+            fixes: None,
             findings: Vec::new(),
             ignored: Vec::new(),
             not_checked: Vec::new(),

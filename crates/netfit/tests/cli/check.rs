@@ -1,5 +1,7 @@
 //! Inputs, flags, exit status and the terminal.
 
+mod fix;
+
 use std::process::Command;
 
 use crate::support::{CLUSTER, ON_ITS_PODS, ON_ITS_SERVICES, Project, Run};

@@ -1,5 +1,6 @@
 //! A temporary folder with files in it, and netfit run there.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
@@ -81,7 +82,9 @@ impl Run {
     #[track_caller]
     pub fn report(&self) -> Report {
         let Ok(json) = serde_json::from_str(&self.stdout) else { panic!("no JSON in {self:#?}") };
-        Report { json }
+        let report = Report { json };
+        report.demand_tested_fixes();
+        report
     }
 
     /// The message of a run that must have ended with status 2 and no report.
@@ -97,7 +100,28 @@ pub struct Report {
     pub json: Value,
 }
 
+/// The rules in the table of docs/fix.md. Each must have a case in `check/fix/rules.rs`.
+pub fn fixable_rules() -> BTreeSet<&'static str> {
+    let manual = include_str!("../../../../docs/fix.md");
+    let section = manual.split("\n## ").find(|section| section.starts_with("What has a fix"));
+    let cells = section.expect("the manual has the table").lines().filter_map(|row| row.split('|').nth(2));
+    cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect()
+}
+
 impl Report {
+    /// Every rule is provoked by some test, so this notices each rule that begins to offer edits.
+    #[track_caller]
+    fn demand_tested_fixes(&self) {
+        let findings = self.json["findings"].as_array().into_iter().flatten();
+        let offering = findings.filter(|finding| finding["fix_scope"].is_string());
+        for rule in offering.filter_map(|finding| finding["rule"].as_str()) {
+            assert!(
+                fixable_rules().contains(rule),
+                "{rule} offers a fix: add it to docs/fix.md, and a case to tests/cli/check/fix/rules.rs"
+            );
+        }
+    }
+
     /// `clusters`, `findings`, `ignored` or `not_checked`.
     pub fn list(&self, name: &str) -> &[Value] {
         self.json[name].as_array().expect("the report has that list")

@@ -2,7 +2,8 @@
 
 use std::net::IpAddr;
 
-use netfit_core::misspelling::is_network_setting;
+use netfit_core::edit::Edit;
+use netfit_core::misspelling::{is_network_setting, safety_of};
 use netfit_core::rules::shared::invalid_value;
 use netfit_core::self_managed::{Form, Host, Ranges, SelfManaged, Server};
 use netfit_core::{Origin, Outcome, Value};
@@ -136,10 +137,14 @@ fn extra_args(args: Option<&Node>, document: &Node, outcome: &mut Outcome) -> Fl
         let refusal =
             wrong_shape.or(not_a_string.then_some("kubeadm takes only strings here: put it in quotes"));
         if let Some(why) = refusal.filter(|_| is_network_setting(name) && value.why_unknown().is_none()) {
-            outcome.report(
-                invalid_value::finding(name, value, &Origin::Literal(value.span()), why)
-                    .symptom("cannot unmarshal"),
-            );
+            let at = value.span();
+            let finding =
+                invalid_value::finding(name, value, &Origin::Literal(at), why).symptom("cannot unmarshal");
+            let quoted = Edit::Replace { at, old: value.to_string(), new: format!("\"{value}\"") };
+            outcome.report(match wrong_shape {
+                Some(_) => finding,
+                None => finding.help(format!("write `\"{value}\"`")).fixed_by(safety_of(name), [quoted]),
+            });
         }
         flags.push(name.clone(), Some(value.clone()));
     }

@@ -1,0 +1,193 @@
+//! Tries fixes on a draft, and keeps those that a second check bears out.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use netfit_core::edit::Safety;
+use netfit_core::{Severity, Span};
+use netfit_formats::{Sources, edit};
+
+use super::draft::Draft;
+use crate::config::Config;
+use crate::error::Result;
+use crate::report::fixes::{Left, Made, Obstacle};
+use crate::report::{Judged, Report, Reported};
+use crate::{ignores, paths};
+
+/// A fix can bring a setting into force, and with it another finding. This many of those are fixed along with it.
+const MAX_FOLLOW_UPS: usize = 3;
+
+/// Reads and judges the inputs.
+pub type Check<'a> = &'a dyn Fn(&dyn Sources) -> Result<Checked>;
+
+pub struct Checked {
+    pub report: Report,
+    pub config: Config,
+    /// Where each of the report's clusters is defined.
+    pub anchors: Vec<Span>,
+}
+
+pub struct Settled<'a> {
+    pub draft: Draft<'a>,
+    pub made: Vec<Made>,
+    pub left: Vec<Left>,
+}
+
+/// A draft, how it came about, and what is still wrong with it.
+struct State<'a> {
+    draft: Draft<'a>,
+    made: Vec<Made>,
+    checked: Checked,
+}
+
+type Attempt<T> = std::result::Result<T, Obstacle>;
+
+/// Makes fixes until none is left that works. Each step removes a finding and adds none, so this ends.
+pub fn settle<'a>(draft: Draft<'a>, check: Check, allowed: Safety) -> Result<Settled<'a>> {
+    let fixer = Fixer { check, allowed };
+    let mut state = fixer.judge(draft, Vec::new())?;
+    let mut together = true;
+    loop {
+        // Each attempt reads all inputs, so clusters that share no file are tried at once, for as long as that works.
+        let batch = if together { fixer.independent(&state) } else { Vec::new() };
+        if batch.len() > 1 {
+            match fixer.attempt(&state, &batch) {
+                Ok(next) => state = next,
+                Err(_) => together = false,
+            }
+            continue;
+        }
+        let mut left = Vec::new();
+        let next = state.faults().find_map(|fault| {
+            let attempt = fixer.attempt(&state, &[fault]);
+            attempt.map_err(|obstacle| left.push(Left::new(fault, state.report(), obstacle))).ok()
+        });
+        match next {
+            Some(next) => state = next,
+            None => return Ok(Settled { draft: state.draft, made: state.made, left }),
+        }
+    }
+}
+
+struct Fixer<'a> {
+    check: Check<'a>,
+    allowed: Safety,
+}
+
+impl Fixer<'_> {
+    fn judge<'d>(&self, draft: Draft<'d>, made: Vec<Made>) -> Result<State<'d>> {
+        let mut checked = (self.check)(&draft)?;
+        ignores::apply(&checked.config.ignores, &mut checked.report);
+        Ok(State { draft, made, checked })
+    }
+
+    /// One fault with a fix from each of the clusters that have their files to themselves. All are equally safe.
+    fn independent<'s>(&self, state: &'s State) -> Vec<&'s Reported> {
+        let (mut taken, mut needs_new_cluster) = (HashSet::new(), None);
+        let is_independent = |fault: &&Reported| {
+            let files = state.cluster_of(fault).into_iter().flat_map(|cluster| &cluster.files);
+            let files: Vec<PathBuf> =
+                files.map(|&file| paths::identity(&state.report().map().file(file).path)).collect();
+            let is_free = files.iter().all(|file| !taken.contains(file))
+                && self.edit(state, fault, &mut state.draft.clone()).is_ok_and(|fix| {
+                    *needs_new_cluster.get_or_insert(fix.needs_new_cluster) == fix.needs_new_cluster
+                });
+            if is_free {
+                taken.extend(files);
+            }
+            is_free
+        };
+        state.faults().filter(is_independent).collect()
+    }
+
+    /// The state without these faults, and with no new one.
+    fn attempt<'d>(&self, before: &State<'d>, targets: &[&Reported]) -> Attempt<State<'d>> {
+        let mut after = self.step(before, targets)?;
+        for follow_ups in 0.. {
+            let Some(new) = after.faults().find(|fault| before.lacks(fault)) else { break };
+            let brought = Obstacle::Unsound(format!("after the edit, {}", new.finding.message));
+            after = match self.step(&after, &[new]) {
+                Ok(next) if follow_ups < MAX_FOLLOW_UPS => next,
+                Err(Obstacle::NeedsNewCluster) => return Err(Obstacle::NeedsNewCluster),
+                _ => return Err(brought),
+            };
+        }
+        let is_gone = |target: &&Reported| after.count(target) < before.count(target);
+        match targets.iter().all(is_gone) && after.faults().count() < before.faults().count() {
+            true => Ok(after),
+            false => {
+                Err(Obstacle::Unsound("the edit would not remove it, as something else overrides it".into()))
+            }
+        }
+    }
+
+    /// Makes the edits, and sees that netfit understands the files as well as before.
+    fn step<'d>(&self, before: &State<'d>, targets: &[&Reported]) -> Attempt<State<'d>> {
+        let (mut draft, mut made) = (before.draft.clone(), before.made.clone());
+        let mut may_move = Vec::new();
+        for target in targets {
+            let fix = self.edit(before, target, &mut draft)?;
+            may_move.push(fix.needs_new_cluster);
+            made.push(fix);
+        }
+        let unsound = |why: &str| Obstacle::Unsound(why.into());
+        let after = self.judge(draft, made).map_err(|_| unsound("the edit would break the file"))?;
+        let (old, new) = (before.report(), after.report());
+        let shape = |report: &Report| -> Vec<_> {
+            report.clusters().iter().map(|cluster| (cluster.platform, cluster.files.len())).collect()
+        };
+        if shape(old) != shape(new) || new.not_checked().len() > old.not_checked().len() {
+            return Err(unsound("netfit could not check the edited file"));
+        }
+        // A variable or a file can serve more than the finding knows of.
+        let ranges = |cluster: &Judged| -> Vec<_> {
+            cluster.model.claims.iter().map(|claim| (claim.role, claim.range.value)).collect()
+        };
+        let has_moved = old.clusters().iter().map(ranges).ne(new.clusters().iter().map(ranges));
+        if has_moved && may_move.contains(&false) {
+            return Err(unsound("the edit would also change a range"));
+        }
+        Ok(after)
+    }
+
+    fn edit(&self, state: &State, target: &Reported, draft: &mut Draft) -> Attempt<Made> {
+        let (fix, cluster) = target.finding.fix.as_deref().zip(target.cluster).ok_or(Obstacle::NoFix)?;
+        let map = state.report().map();
+        let texts = edit::apply(&fix.edits, state.checked.anchors[cluster.index()], map)
+            .map_err(|error| Obstacle::Unsound(error.to_string()))?;
+        for (&file, text) in &texts {
+            draft.rewrite(map.file(file), text).map_err(Obstacle::Unsound)?;
+        }
+        // Last, so that the flag is not suggested for an edit that cannot be made.
+        if fix.safety > self.allowed {
+            return Err(Obstacle::NeedsNewCluster);
+        }
+        Ok(Made::new(target, fix, texts.into_keys(), state.report()))
+    }
+}
+
+impl State<'_> {
+    fn report(&self) -> &Report {
+        &self.checked.report
+    }
+
+    fn faults(&self) -> impl Iterator<Item = &Reported> {
+        self.report().findings().iter().filter(|reported| reported.finding.severity > Severity::Note)
+    }
+
+    fn cluster_of(&self, fault: &Reported) -> Option<&Judged> {
+        fault.cluster.map(|cluster| &self.report().clusters()[cluster.index()])
+    }
+
+    fn lacks(&self, fault: &Reported) -> bool {
+        let same_cluster = self.faults().filter(|own| own.cluster == fault.cluster);
+        fault.finding.is_new_since(same_cluster.map(|own| &own.finding))
+    }
+
+    /// Several files of a cluster can have the same fault.
+    fn count(&self, fault: &Reported) -> usize {
+        self.faults()
+            .filter(|own| own.cluster == fault.cluster && own.finding.is_same_fault(&fault.finding))
+            .count()
+    }
+}

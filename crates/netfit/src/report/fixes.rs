@@ -1,0 +1,128 @@
+//! What `--fix` did and left, as data. Its JSON form is these very structs, so no field's name may change.
+
+use std::path::Path;
+
+use netfit_core::FileId;
+use netfit_core::edit::{Fix, Safety};
+use netfit_formats::SourceMap;
+use netfit_formats::redact::mask_secrets;
+use serde::Serialize;
+use similar::{ChangeTag, TextDiff};
+
+use super::quote::Quotes;
+use super::{Report, Reported};
+
+#[derive(Serialize)]
+pub struct Fixes {
+    /// False for a preview.
+    pub written: bool,
+    #[serde(rename = "fixed")]
+    pub made: Vec<Made>,
+    #[serde(rename = "not_fixed")]
+    pub left: Vec<Left>,
+    pub diffs: Vec<Diff>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Made {
+    pub rule: &'static str,
+    cluster: Option<String>,
+    pub message: String,
+    pub edit: String,
+    pub files: Vec<String>,
+    pub needs_new_cluster: bool,
+}
+
+#[derive(Serialize)]
+pub struct Left {
+    pub rule: &'static str,
+    cluster: Option<String>,
+    pub message: String,
+    /// The primary place, as `FILE:LINE`.
+    pub at: Option<String>,
+    pub why: String,
+    pub needs_new_cluster: bool,
+    #[serde(skip)]
+    pub platform: Option<&'static str>,
+}
+
+/// Why a finding stays.
+pub enum Obstacle {
+    NoFix,
+    NeedsNewCluster,
+    /// It has a fix, which cannot be made here.
+    Unsound(String),
+}
+
+#[derive(Serialize)]
+pub struct Diff {
+    file: String,
+    /// In the unified format, with secrets masked.
+    pub diff: String,
+}
+
+impl Report {
+    pub fn set_fixes(&mut self, fixes: Fixes) {
+        self.fixes = Some(fixes);
+    }
+}
+
+impl Made {
+    pub fn new(fault: &Reported, fix: &Fix, files: impl Iterator<Item = FileId>, report: &Report) -> Made {
+        Made {
+            rule: fault.finding.rule.name,
+            cluster: report.cluster_name(fault.cluster).map(str::to_owned),
+            message: fault.finding.message.clone(),
+            edit: mask_secrets(&fix.summary),
+            files: files.map(|file| report.map.file(file).path.display().to_string()).collect(),
+            needs_new_cluster: fix.safety == Safety::NewCluster,
+        }
+    }
+}
+
+impl Left {
+    pub fn new(fault: &Reported, report: &Report, obstacle: Obstacle) -> Left {
+        Left {
+            rule: fault.finding.rule.name,
+            cluster: report.cluster_name(fault.cluster).map(str::to_owned),
+            message: fault.finding.message.clone(),
+            at: fault.finding.labels.first().map(|label| report.map.place(label.span)),
+            needs_new_cluster: matches!(obstacle, Obstacle::NeedsNewCluster),
+            why: match obstacle {
+                Obstacle::NoFix => {
+                    "it takes a decision, or a change to a value that these files do not write out".into()
+                }
+                Obstacle::NeedsNewCluster => "the edit is not safe for a running cluster".into(),
+                Obstacle::Unsound(why) => why,
+            },
+            platform: fault.cluster.map(|cluster| report.clusters[cluster.index()].platform),
+        }
+    }
+}
+
+impl Diff {
+    pub fn between(path: &Path, old: String, new: String) -> Diff {
+        const CONTEXT: usize = 3;
+        let mut map = SourceMap::default();
+        let [old, new] = [old, new].map(|text| map.add(path.to_owned(), text));
+        let mut quotes = Quotes::new(&map);
+        let file = path.display().to_string();
+        let mut diff = format!("--- {file}\n+++ {file}\n");
+        let lines = TextDiff::from_lines(old.as_str(), new.as_str());
+        for hunk in lines.unified_diff().context_radius(CONTEXT).iter_hunks() {
+            diff += &format!("{}\n", hunk.header());
+            for change in hunk.iter_changes() {
+                let (text, index) = match change.tag() {
+                    ChangeTag::Insert => (&new, change.new_index()),
+                    ChangeTag::Delete | ChangeTag::Equal => (&old, change.old_index()),
+                };
+                let line = quotes.line(text.span().file, index.unwrap_or_default() + 1);
+                diff += &format!("{}{line}\n", change.tag());
+                if change.missing_newline() {
+                    diff += "\\ No newline at end of file\n";
+                }
+            }
+        }
+        Diff { file, diff }
+    }
+}

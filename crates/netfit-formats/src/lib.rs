@@ -13,6 +13,7 @@ mod group;
 mod library;
 pub mod machine;
 mod part;
+mod paste;
 mod read;
 mod readers;
 pub mod redact;

@@ -34,13 +34,15 @@ pub struct Library<'a> {
     sources: &'a dyn Sources,
     pub map: &'a mut SourceMap,
     loaded: HashMap<PathBuf, Text>,
+    /// Files as a script leaves them that edits them in place.
+    edited: HashMap<PathBuf, Text>,
     /// Whether the sources are the cluster's machine itself, where every path means what it says.
     is_machine: bool,
 }
 
 impl<'a> Library<'a> {
     pub fn new(sources: &'a dyn Sources, map: &'a mut SourceMap) -> Self {
-        Library { sources, map, loaded: HashMap::new(), is_machine: false }
+        Library { sources, map, loaded: HashMap::new(), edited: HashMap::new(), is_machine: false }
     }
 
     pub fn of_machine(sources: &'a dyn Sources, map: &'a mut SourceMap) -> Self {
@@ -98,6 +100,21 @@ impl<'a> Library<'a> {
     /// The file at exactly this path from the folder of `from`.
     pub fn relative(&mut self, from: FileId, target: &str) -> Option<Text> {
         self.load(&normalized(&folder_of(self.path(from)).join(target)))
+    }
+
+    /// Notes what a script makes of the file that it calls `target`, if there is a copy of it.
+    pub fn note_edit(&mut self, target: &Text, edit: impl FnOnce(&Text) -> Text) {
+        let Some(original) = self.follow(target.use_span().file, target) else { return };
+        let path = normalized(self.path(original.span().file));
+        let content = self.edited.entry(path).or_insert(original);
+        *content = edit(content);
+    }
+
+    /// From now on gives files as scripts leave them. False if no script edits any.
+    pub fn apply_edits(&mut self) -> bool {
+        let any = !self.edited.is_empty();
+        self.loaded.extend(self.edited.drain());
+        any
     }
 
     pub fn compile_bicep(&self, file: FileId, modules: &[FileId]) -> Result<String, BicepError> {

@@ -8,7 +8,8 @@ use netfit_core::{Cluster, NotChecked};
 use crate::library::{Library, Limit, LoadError};
 use crate::readers::Reader;
 use crate::source::{SourceMap, Sources};
-use crate::{group, sniff};
+use crate::syntax::SyntaxError;
+use crate::{group, paste, sniff};
 
 /// A file to read. Standard input is a path that the `Sources` answer for.
 #[derive(Clone, Debug)]
@@ -44,9 +45,10 @@ pub fn read(inputs: &[Input], sources: &dyn Sources, map: &mut SourceMap) -> Res
 
     let mut reading = Reading::default();
     for (name, inputs) in by_cluster {
-        let mut reader = Reader::new(Library::new(sources, map));
-        for input in inputs {
-            if input.named { read_named(input, &mut reader)? } else { read_met(input, &mut reader) }
+        let mut reader = read_each(&inputs, Library::new(sources, map))?;
+        // A file may have been read before the script that edits it.
+        if reader.library.apply_edits() {
+            reader = read_each(&inputs, reader.library)?;
         }
         let deployed = reader.deploy_templates();
         deployed
@@ -61,6 +63,14 @@ pub fn read(inputs: &[Input], sources: &dyn Sources, map: &mut SourceMap) -> Res
     Ok(reading)
 }
 
+fn read_each<'a>(inputs: &[&Input], library: Library<'a>) -> Result<Reader<'a>, ReadError> {
+    let mut reader = Reader::new(library);
+    for input in inputs {
+        if input.named { read_named(input, &mut reader)? } else { read_met(input, &mut reader) }
+    }
+    Ok(reader)
+}
+
 fn read_named(input: &Input, reader: &mut Reader) -> Result<(), ReadError> {
     let in_file = |cause: String| ReadError { place: input.path.display().to_string(), cause };
     let text = reader
@@ -70,14 +80,17 @@ fn read_named(input: &Input, reader: &mut Reader) -> Result<(), ReadError> {
     let text = text
         .filter(|text| !text.trim().is_empty())
         .ok_or_else(|| in_file("it is empty, so it describes no cluster".into()))?;
-    match reader.file(&text, true) {
-        Ok(true) => Ok(()),
-        Ok(false) => Err(ReadError {
-            place: reader.library.map.place(text.span()),
+    let error = match reader.file(&text, true) {
+        Ok(true) => return Ok(()),
+        Ok(false) if reader.is_sourced(text.span().file) => return Ok(()),
+        Ok(false) => SyntaxError {
+            at: text.span(),
             cause: "this is no format that netfit knows, so it describes no cluster".into(),
-        }),
-        Err(error) => Err(ReadError { place: reader.library.map.place(error.at), cause: error.cause }),
-    }
+        },
+        Err(error) => error,
+    };
+    let error = paste::damage(&text).unwrap_or(error);
+    Err(ReadError { place: reader.library.map.place(error.at), cause: error.cause })
 }
 
 /// A file that is met in a folder is passed over in silence, unless it looks like ours.

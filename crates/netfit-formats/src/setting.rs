@@ -28,14 +28,18 @@ impl<'a> Setting<'a> {
         parse: impl FnOnce(&str) -> Result<T, E>,
     ) -> Value<T> {
         let span = self.text.span();
-        if let Some(why) = self.text.why_unknown() {
+        let mut admit = |why: String| {
             outcome.skip(
                 NotChecked::new(self.name, why).supply("check the file with its values filled in").at(span),
             );
-            return Value::Unknown;
+            Value::Unknown
+        };
+        if let Some(why) = self.text.why_unknown() {
+            return admit(why);
         }
         match parse(self.text) {
             Ok(value) => Value::literal(value, span),
+            Err(_) if is_marker(self.text) => admit(format!("`{}` seems to be filled in later", self.text)),
             Err(why) => {
                 outcome.report(invalid_value::finding(self.name, self.text, &Origin::Literal(span), why));
                 Value::Unknown
@@ -103,4 +107,10 @@ impl<'a> Setting<'a> {
             item.parse(outcome, |text| without_zeros(text).parse::<Cidr>())
         })
     }
+}
+
+/// A word such as `POD_CIDR`, as people write for `sed` to replace.
+fn is_marker(text: &str) -> bool {
+    let is_name = text.chars().all(|letter| matches!(letter, 'A'..='Z' | '0'..='9' | '_'));
+    is_name && text.starts_with(char::is_uppercase) && text.contains('_')
 }

@@ -13,6 +13,8 @@ pub enum Syntax {
     Bicep,
     /// flannel's `subnet.env`.
     SubnetEnv,
+    /// `/etc/default/kubelet` and its kin.
+    KubeletEnv,
     /// What `kubectl describe node` prints.
     NodeDescription,
     /// The output of `systemctl status`.
@@ -34,6 +36,7 @@ const MARKERS: &[&str] = &[
     "RKE2",
     "kubeadm",
     "kubelet",
+    "KUBELET_",
     "kubeproxy",
     "flannel",
     "FLANNEL",
@@ -137,12 +140,14 @@ pub fn syntaxes(path: &Path, text: &str) -> &'static [Syntax] {
         &[Shell]
     } else if rancher::is_status(text) {
         &[UnitStatus, Shell]
-    } else if ["[Unit]", "[Service]", "[Install]"].contains(&content) {
+    } else if ["[Unit]", "[Service]", "[Install]"].contains(&content) || content.starts_with("ExecStart=") {
         &[Unit]
     } else if described_nodes::is_description(text) {
         &[NodeDescription]
     } else if content.starts_with("FLANNEL_") {
         &[SubnetEnv, Shell]
+    } else if content.starts_with("KUBELET_") {
+        &[Shell, KubeletEnv]
     } else if content.starts_with(['{', '[']) || content.starts_with("/*") {
         if matches!(extension.as_str(), "json" | "jsonc") { &[Json] } else { &[Json, Yaml] }
     } else if matches!(extension.as_str(), "yaml" | "yml") {

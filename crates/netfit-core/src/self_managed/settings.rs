@@ -20,6 +20,8 @@ pub struct SelfManaged {
     pub hosts: Vec<Host>,
     /// kubelet configuration that applies where a host's own flags do not.
     pub kubelets: Vec<Kubelet>,
+    /// kubelet flags of no host in particular. [`SelfManaged::settle`] lays them over `kubelets`.
+    pub kubelet_flags: Vec<Kubelet>,
     /// Network plugins that are installed apart from the distribution.
     pub plugins: Vec<Sourced<Plugin>>,
     pub flannel: Vec<Flannel>,
@@ -43,6 +45,7 @@ impl SelfManaged {
             }
         }
         self.kubelets.extend(other.kubelets);
+        self.kubelet_flags.extend(other.kubelet_flags);
         self.plugins.extend(other.plugins);
         self.flannel.extend(other.flannel);
         self.proxy_ranges.extend(other.proxy_ranges);
@@ -51,6 +54,16 @@ impl SelfManaged {
         let present: std::collections::HashSet<_> =
             self.nodes.iter().map(|node| node.name.value.clone()).collect();
         self.nodes.extend(other.nodes.into_iter().filter(|node| !present.contains(&node.name.value)));
+    }
+
+    pub(super) fn apply_kubelet_flags(&mut self) {
+        let flags = std::mem::take(&mut self.kubelet_flags);
+        if self.kubelets.is_empty() {
+            self.kubelets = flags;
+        } else if !flags.is_empty() {
+            let over_each = |flags: Kubelet| self.kubelets.iter().map(move |base| flags.over(base));
+            self.kubelets = flags.into_iter().flat_map(over_each).collect();
+        }
     }
 }
 

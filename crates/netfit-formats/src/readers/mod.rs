@@ -7,11 +7,13 @@ mod components;
 pub mod described_nodes;
 mod flannel;
 mod kubeadm;
+mod kubelet;
 mod nodes;
 mod objects;
 mod plugins;
 pub mod rancher;
 mod script;
+mod slips;
 mod static_pods;
 mod workload;
 
@@ -23,7 +25,7 @@ use netfit_core::{FileId, NotChecked, Outcome, Settings};
 use crate::library::Library;
 use crate::part::{Part, Rank};
 use crate::sniff::{self, Syntax};
-use crate::syntax::{Node, SyntaxError, Text, json, shell, yaml};
+use crate::syntax::{Node, SyntaxError, Text, json, yaml};
 
 /// How many documents deep a script inside a script, or a file named by a file, is followed.
 const MAX_EMBEDDING: usize = 8;
@@ -40,6 +42,8 @@ pub struct Reader<'a> {
     visited: HashMap<FileId, Result<bool, SyntaxError>>,
     /// The paths of the files that scripts write, which have been read where they are written.
     written: Vec<Text>,
+    /// Each script, with a file that it takes variables from.
+    sourced: Vec<(FileId, FileId)>,
     depth: usize,
 }
 
@@ -54,6 +58,7 @@ impl<'a> Reader<'a> {
             not_checked,
             visited,
             written: Vec::new(),
+            sourced: Vec::new(),
             depth: 0,
         }
     }
@@ -77,6 +82,10 @@ impl<'a> Reader<'a> {
         self.admit_failure(text, result);
     }
 
+    pub fn is_sourced(&self, file: FileId) -> bool {
+        self.sourced.iter().any(|&(_, sourced)| sourced == file)
+    }
+
     pub fn skip(&mut self, skipped: NotChecked) {
         if !self.not_checked.contains(&skipped) {
             self.not_checked.push(skipped);
@@ -90,6 +99,10 @@ impl<'a> Reader<'a> {
 
     pub fn finish(mut self) -> (Vec<Part>, Vec<NotChecked>) {
         rancher::finish(&mut self);
+        for (script, file) in &self.sourced {
+            let takers = self.parts.iter_mut().filter(|part| part.files.contains(script));
+            takers.filter(|part| !part.files.contains(file)).for_each(|part| part.files.push(*file));
+        }
         (self.parts, self.not_checked)
     }
 
@@ -156,8 +169,9 @@ impl<'a> Reader<'a> {
         Ok(match syntax {
             Syntax::Json => self.trees(&json::parse(text)?, text, path, named)?,
             Syntax::Yaml => self.trees(&yaml::parse(text)?, text, path, named)?,
-            Syntax::Shell => script::read(&shell::parse(text)?, text, self),
-            Syntax::Unit => rancher::read_unit(text, self)?,
+            Syntax::Shell => script::read(&script::commands(text, self)?, text, self),
+            Syntax::Unit => rancher::read_unit(text, self)? || self.add(kubelet::unit(text)?),
+            Syntax::KubeletEnv => self.add(kubelet::environment_file(text)),
             Syntax::UnitStatus => rancher::read_status(text, self),
             Syntax::NodeDescription => self.add(described_nodes::read(text)),
             Syntax::Bicep => azure::template::read_bicep(text, path, named, self),

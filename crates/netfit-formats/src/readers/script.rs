@@ -2,9 +2,12 @@
 
 use std::path::Path;
 
-use super::{Reader, azure, kubeadm, plugins, rancher};
-use crate::syntax::Text;
-use crate::syntax::shell::Command;
+use super::{Reader, azure, kubeadm, plugins, rancher, slips};
+use crate::syntax::shell::{self, Command, InPlaceEdit, Sourceable};
+use crate::syntax::{SyntaxError, Text};
+
+/// How many files deep a sourced file may source another.
+const MAX_SOURCING: usize = 4;
 
 /// A file that a script writes, with all that it later appends.
 pub struct Written {
@@ -14,10 +17,29 @@ pub struct Written {
     pub host: Option<String>,
 }
 
+/// The commands of a script, with the variables of the files that it sources and of which there is a copy.
+pub fn commands(script: &Text, reader: &mut Reader) -> Result<Vec<Command>, SyntaxError> {
+    let names = |commands: &[Command]| commands.iter().filter_map(Command::sourced).cloned().collect();
+    let alone = shell::parse(script)?;
+    let (mut files, mut wanted): (_, Vec<Text>) = (Sourceable::new(), names(&alone));
+    for _ in 0..MAX_SOURCING {
+        for name in std::mem::take(&mut wanted) {
+            if !files.contains_key(name.as_str())
+                && let Some(file) = reader.library.follow(script.span().file, &name)
+            {
+                reader.sourced.push((script.span().file, file.span().file));
+                wanted.extend(names(&shell::parse(&file).unwrap_or_default()));
+                files.insert(name.to_string(), file);
+            }
+        }
+    }
+    if files.is_empty() { Ok(alone) } else { shell::parse_sourcing(script, &files) }
+}
+
 /// False if the script has nothing of ours.
 pub fn read(commands: &[Command], script: &Text, reader: &mut Reader) -> bool {
     let found_before = (reader.parts.len(), reader.rancher.len());
-    let written = written_files(commands);
+    let written = written_files(commands, reader);
     for file in rancher::read_written_configs(&written, reader) {
         reader.embedded(&file.content, Path::new(file.path.as_str()));
     }
@@ -39,14 +61,24 @@ pub fn read(commands: &[Command], script: &Text, reader: &mut Reader) -> bool {
         }
     }
     rancher::read_commands(commands, script, reader);
+    reader.add(slips::read(commands));
     deploys_a_template || (reader.parts.len(), reader.rancher.len()) != found_before
 }
 
-fn written_files(commands: &[Command]) -> Vec<Written> {
+/// An edit of any other file is noted in the library.
+fn written_files(commands: &[Command], reader: &mut Reader) -> Vec<Written> {
     let mut files: Vec<Written> = Vec::new();
     for command in commands {
-        let Some(write) = &command.writes else { continue };
         let host = command.host.as_ref().map(Text::to_string);
+        if let Some(edit) = InPlaceEdit::of(command) {
+            for path in &edit.files {
+                match files.iter_mut().rfind(|file| *file.path == **path && file.host == host) {
+                    Some(file) => file.content = edit.apply(&file.content),
+                    None => reader.library.note_edit(path, |content| edit.apply(content)),
+                }
+            }
+        }
+        let Some(write) = &command.writes else { continue };
         match files.iter_mut().rfind(|file| write.append && *file.path == *write.path && file.host == host) {
             Some(file) => {
                 let added = match command.conditional {

@@ -23,10 +23,12 @@ use crate::inputs::{ConnectArgs, Live, Loaded, Selection, Subject};
 
 /// flannel writes it once it runs with these settings. A reboot removes it.
 pub const SUBNET_ENV: &str = "/run/flannel/subnet.env";
-const KUBEADM_FILES: [&str; 3] = [
+const KUBEADM_FILES: [&str; 5] = [
     "/etc/kubernetes/manifests/kube-controller-manager.yaml",
     "/etc/kubernetes/manifests/kube-apiserver.yaml",
     "/var/lib/kubelet/config.yaml",
+    "/var/lib/kubelet/kubeadm-flags.env",
+    "/etc/default/kubelet",
 ];
 
 /// What `check --host` judges.

@@ -24,5 +24,6 @@ mod node_dumps;
 mod nsg;
 mod plan;
 mod running;
+mod scripts;
 mod support;
 mod verdict;

@@ -10,7 +10,7 @@ use crate::flags::{Flags, quoted_words};
 use crate::library::folder_of;
 use crate::readers::Reader;
 use crate::sniff::extension;
-use crate::syntax::shell::Command;
+use crate::syntax::shell::{Command, InPlaceEdit};
 use crate::syntax::unit::{Service, environment_file};
 use crate::syntax::{SyntaxError, Text};
 
@@ -32,7 +32,7 @@ pub struct Invocation {
     pub host: Option<String>,
     pub flags: Flags,
     pub environment: Vec<(Text, Text)>,
-    /// A file that its script copies into place as the configuration, and that is not to be found.
+    /// A file that its script puts into place as the configuration, and that is not to be found.
     pub missing_copy: Option<Text>,
 }
 
@@ -90,8 +90,9 @@ fn role_named(word: &str) -> Option<Role> {
 
 pub fn read_commands(commands: &[Command], script: &Text, reader: &mut Reader) {
     let commands = || commands.iter().filter(|command| !command.words.is_empty());
-    let copies: Vec<&Text> = commands().filter_map(copied_config).collect();
-    let missing_copy = copies.into_iter().filter(|copy| !reader.referenced(copy)).last().cloned();
+    let copies =
+        commands().filter_map(|command| copied_config(command).cloned().or_else(|| made_config(command)));
+    let missing_copy = copies.filter(|copy| !reader.referenced(copy)).last();
     for command in commands() {
         let found = direct(&command.words, &command.environment)
             .or_else(|| install(command, script))
@@ -114,6 +115,16 @@ fn copied_config(command: &Command) -> Option<&Text> {
         target.contains("/config.yaml") || source.ends_with("config.yaml") && !target.ends_with(".yaml");
     let is_backup = source.contains("/etc/rancher/");
     (copies && is_config && target.contains("/etc/rancher/") && !is_backup).then_some(source)
+}
+
+/// The configuration file, if `command` downloads, prints or edits it.
+fn made_config(command: &Command) -> Option<Text> {
+    let named = match command.program() {
+        "curl" | "wget" | "tee" => command.words.clone(),
+        _ => InPlaceEdit::of(command).map(|edit| edit.files).unwrap_or_default(),
+    };
+    let is_config = |path: &Text| path.starts_with("/etc/rancher/") && path.contains("/config.yaml");
+    named.into_iter().chain(command.output.clone()).find(is_config)
 }
 
 /// `k3s server ...`

@@ -23,6 +23,14 @@ pub fn machines(reader: &mut Reader) -> Vec<Machine> {
         Machine::started_by(invocation, config.map(|index| &configs[index]), map)
     }));
     machines.sort_by_key(|machine| machine.at);
+    // A machine with no name goes by its file's, which does not tell those of one script apart.
+    for same_file in machines.chunk_by_mut(|one, other| one.at.file == other.at.file) {
+        let path = map.file(same_file[0].at.file).path.display().to_string();
+        let nameless: Vec<_> = same_file.iter_mut().filter(|machine| machine.name == path).collect();
+        if nameless.windows(2).any(|pair| pair[0].at != pair[1].at) {
+            nameless.into_iter().for_each(|machine| machine.name = map.place(machine.at));
+        }
+    }
     machines
 }
 

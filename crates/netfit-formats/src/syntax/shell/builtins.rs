@@ -110,6 +110,17 @@ impl Shell {
         }
     }
 
+    /// Takes over the variables of a sourced file. Its commands and faults are met when it is read itself.
+    pub fn source(&mut self, name: &str) {
+        // While it is out, it cannot source itself.
+        let Some((name, text)) = self.sourceable.remove_entry(name) else { return };
+        let (commands, functions) = (self.commands.len(), self.functions.clone());
+        _ = self.run_text(&text);
+        self.commands.truncate(commands);
+        self.functions = functions;
+        self.sourceable.insert(name, text);
+    }
+
     pub fn define(&mut self, script: &Rc<Script>, node: Node) {
         if let Some((name, body)) = node.child_by_field_name("name").zip(node.child_by_field_name("body")) {
             let function = Function { script: Rc::clone(script), body: body.byte_range(), called: false };

@@ -5,6 +5,7 @@
 
 mod builtins;
 mod control;
+mod edit;
 mod expand;
 mod grammar;
 mod output;
@@ -15,9 +16,12 @@ mod state;
 mod variables;
 mod wrappers;
 
+use std::collections::BTreeMap;
+
 use netfit_core::Span;
 
 use super::{SyntaxError, Text, prompt, template};
+pub use edit::InPlaceEdit;
 use state::Shell;
 
 /// One simple command, as the shell would start it.
@@ -34,6 +38,8 @@ pub struct Command {
     pub input: Option<Text>,
     /// The file that it writes, where the content is known: `cat <<EOF >FILE`, `... | tee FILE`, `echo X >>FILE`.
     pub writes: Option<FileWrite>,
+    /// The file that its output is redirected to, known or not.
+    pub output: Option<Text>,
     /// The first word of each `ssh` target or `multipass exec` machine that it runs on, if not this host.
     pub host: Option<Text>,
     /// Whether it stands in a branch that may not be taken.
@@ -58,6 +64,11 @@ impl Command {
         self.words[0].span()
     }
 
+    /// The file of `source FILE` or `. FILE`.
+    pub fn sourced(&self) -> Option<&Text> {
+        self.words.get(1).filter(|_| matches!(self.words[0].as_str(), "source" | "."))
+    }
+
     pub fn variable(&self, name: &str) -> Option<&Text> {
         self.environment.iter().rfind(|(key, _)| *key == name).map(|(_, value)| value)
     }
@@ -65,11 +76,23 @@ impl Command {
 
 /// The commands of a script, in order. Nothing is run.
 pub fn parse(text: &Text) -> Result<Vec<Command>, SyntaxError> {
-    let text = template::without_control_lines(&prompt::commands(&with_unix_line_ends(text)));
+    parse_sourcing(text, &Sourceable::new())
+}
+
+/// The files that a script sources, by what it calls them.
+pub type Sourceable = BTreeMap<String, Text>;
+
+/// The same, with the variables that these files set.
+pub fn parse_sourcing(text: &Text, files: &Sourceable) -> Result<Vec<Command>, SyntaxError> {
     let mut shell = Shell::default();
-    shell.run_text(&text)?;
+    shell.sourceable = files.iter().map(|(name, text)| (name.clone(), as_typed(text))).collect();
+    shell.run_text(&as_typed(text))?;
     shell.read_uncalled_functions()?;
     Ok(shell.commands)
+}
+
+fn as_typed(text: &Text) -> Text {
+    template::without_control_lines(&prompt::commands(&with_unix_line_ends(text)))
 }
 
 fn with_unix_line_ends(text: &Text) -> Text {

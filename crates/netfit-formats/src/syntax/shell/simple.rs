@@ -57,11 +57,13 @@ impl Shell {
         let before = self.commands.len();
         let printed = self.reading(redirections.input.unwrap_or_else(|| self.scope.stdin.clone()), run)?;
         let Some((path, append)) = redirections.output else { return Ok(printed) };
-        if let Some((command, content)) = self.commands[before..].last_mut().zip(printed.content)
+        if let Some(command) = self.commands[before..].last_mut()
             && !path.starts_with("/dev/")
             && command.host.as_deref() == self.scope.host.as_deref()
         {
-            command.writes.get_or_insert(FileWrite { path, content, append });
+            command.output = Some(path.clone());
+            let written = printed.content.map(|content| FileWrite { path, content, append });
+            command.writes = command.writes.take().or(written);
         }
         Ok(Stream { content: None, ..printed })
     }
@@ -115,6 +117,7 @@ impl Shell {
             piped_from: self.scope.stdin.words.to_vec(),
             input: self.scope.stdin.content.clone(),
             writes: None,
+            output: None,
             host: self.scope.host.clone(),
             conditional: self.scope.conditional,
         };
@@ -122,6 +125,9 @@ impl Shell {
             return self.subshell(|shell| shell.new_shell(command, inner));
         }
         self.apply_builtin(&command);
+        if let Some(name) = command.sourced() {
+            self.source(name);
+        }
         command.writes = output::teed(&command);
         let printed = Stream { words: command.words.as_slice().into(), content: output::printed(&command) };
         self.record(command)?;

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::Command;
 use super::script::Script;
 use super::variables::{Variable, Variables};
+use super::{Command, Sourceable};
 use crate::syntax::{MAX_DEPTH, SyntaxError, Text};
 
 const MAX_COMMANDS: usize = 100_000;
@@ -23,6 +23,7 @@ pub(super) struct Shell {
     pub functions: BTreeMap<String, Function>,
     /// The functions that are running, outermost first.
     pub calls: Vec<Call>,
+    pub sourceable: Sourceable,
     pub unrolled_iterations: usize,
     depth: usize,
     expanded_bytes: usize,

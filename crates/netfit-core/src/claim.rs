@@ -15,6 +15,8 @@ pub enum Role {
     PodBlocks,
     /// A pod range that something else hands out.
     PodPool,
+    /// A range of a PodPool object. `netfit controller` skips service ranges and node addresses.
+    ControllerPool,
     Services,
     /// A service range that a ServiceCIDR object adds. The controller manager does not know of it.
     ServiceCidr,
@@ -33,7 +35,7 @@ pub enum Role {
 
 impl Role {
     pub fn is_pods(self) -> bool {
-        matches!(self, Role::PodBlocks | Role::PodPool)
+        matches!(self, Role::PodBlocks | Role::PodPool | Role::ControllerPool)
     }
 
     pub fn is_services(self) -> bool {
@@ -46,6 +48,7 @@ impl fmt::Display for Role {
         f.write_str(match self {
             Role::Bridge => "bridge",
             Role::PodBlocks | Role::PodPool => "pod range",
+            Role::ControllerPool => "PodPool",
             Role::Services => "service range",
             Role::ServiceCidr => "ServiceCIDR",
             Role::NodeAddress => "node address",
@@ -101,17 +104,23 @@ impl Claim {
             return None;
         }
         let (severity, effect) = match (self.role, other.role) {
-            (PodBlocks | PodPool, Services) if theirs.contains(mine) => {
+            (PodBlocks | PodPool | ControllerPool, Services) if theirs.contains(mine) => {
                 (Error, "every pod address is also a Service address")
+            }
+            (ControllerPool, Services | ServiceCidr) => {
+                (Note, "netfit controller skips the blocks that Services use")
+            }
+            (ControllerPool, NodeAddress) => {
+                (Warning, "netfit controller skips a node's address, but not those of the machines beside it")
             }
             (PodBlocks, Services) => (Note, "the controller manager skips the node blocks that Services use"),
             (PodPool, Services) | (PodBlocks | PodPool, ServiceCidr) => {
                 (Error, "a pod and a Service can be given the same address")
             }
-            (PodBlocks | PodPool, NodeAddress | NodeNetwork | Subnet) => {
+            (PodBlocks | PodPool | ControllerPool, NodeAddress | NodeNetwork | Subnet) => {
                 (Error, "routes to pods hide the machines that have those addresses")
             }
-            (PodBlocks | PodPool, Peer | Network) => {
+            (PodBlocks | PodPool | ControllerPool, Peer | Network) => {
                 (Error, "pods and nodes cannot reach hosts in the shared part")
             }
             (Services | ServiceCidr, NodeAddress | NodeNetwork | Subnet) => {

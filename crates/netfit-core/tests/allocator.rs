@@ -112,6 +112,19 @@ fn a_hold_serves_its_node_and_no_other() {
 }
 
 #[test]
+fn a_hold_over_another_nodes_reservation_is_not_written() {
+    let reservation =
+        Reservation { node: "a".into(), uid: "uid-a".into(), blocks: vec![Cidr::constant("10.0.0.128/25")] };
+    let hold = Hold { node: "moved".into(), blocks: vec![Cidr::constant("10.0.0.0/24")], spare: vec![] };
+    let ledger = Ledger { reservations: vec![reservation], holds: vec![hold] };
+    let nodes = [node("a", 110, &[]), node("moved", 110, &[])];
+    assert_eq!(
+        answers(&[pool("a", &["10.0.0.0/22"])], &nodes, &ledger, &[]),
+        ["a [10.0.0.128/25]".to_owned(), format!("moved: {}", Refusal::HeldBlockTaken)]
+    );
+}
+
+#[test]
 fn a_reserved_block_that_turns_up_elsewhere_is_not_written() {
     let reservation =
         Reservation { node: "a".into(), uid: "uid-a".into(), blocks: vec![Cidr::constant("10.0.0.128/25")] };

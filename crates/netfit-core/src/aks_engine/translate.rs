@@ -239,10 +239,13 @@ fn arithmetic(group: &Group, each: Bounds) -> String {
 fn services(settings: &AksEngine, release: Release, model: &mut Model, outcome: &mut Outcome) {
     let (ranges, version) = (settings.service_ranges(), release.or_last());
     model.budgets.extend(ranges.iter().map(|range| services_exceed_range::budget(range, version)));
-    for range in known(&ranges) {
+    for (index, range) in known(&ranges).enumerate() {
         model.claims.push(Claim::new(Role::Services, range));
+        let bounds = match index {
+            0 => service_range_size::Bounds::api_server(version),
+            _ => service_range_size::Bounds::api_server_second_range(version),
+        };
         // Early API servers set no upper limit that is confirmed.
-        let bounds = service_range_size::Bounds::api_server(version);
         let too_large = bounds.too_large.filter(|_| release.since(9));
         service_range_size::check(range, &[service_range_size::Bounds { too_large, ..bounds }], outcome);
     }

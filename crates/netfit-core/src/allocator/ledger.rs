@@ -33,4 +33,10 @@ impl Ledger {
         let reserved = self.reservations.iter().flat_map(|reservation| &reservation.blocks);
         reserved.chain(self.holds.iter().flat_map(|hold| hold.blocks.iter().chain(&hold.spare))).copied()
     }
+
+    /// A migration writes its holds first and looks for conflicts afterwards, so a hold can overlap a reservation.
+    pub(super) fn reserves_part_of(&self, blocks: &[Cidr]) -> bool {
+        let mut reserved = self.reservations.iter().flat_map(|reservation| &reservation.blocks);
+        reserved.any(|reserved| blocks.iter().any(|&block| reserved.overlaps(block)))
+    }
 }

@@ -20,6 +20,6 @@ mod space;
 mod step;
 
 pub use ledger::{Hold, Ledger, Reservation};
-pub use pool::{Node, Pool, Requirement, Usage, parse_pod_capacity};
+pub use pool::{Node, Pool, Requirement, Usage, parse_pod_capacity, range_fault};
 pub use space::FreeSpace;
 pub use step::{Refusal, Step, View, step};

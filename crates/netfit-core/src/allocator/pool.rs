@@ -56,6 +56,24 @@ pub struct Usage {
     pub used: f64,
 }
 
+/// Why `range` cannot follow the `earlier` ranges of a pool. The API server has the same rules.
+pub fn range_fault(range: Cidr, mut earlier: impl Iterator<Item = Cidr>) -> Option<String> {
+    let first = range.first();
+    let is_link_local = match first {
+        IpAddr::V4(first) => first.is_link_local(),
+        IpAddr::V6(first) => first.is_unicast_link_local(),
+    };
+    if host_local_addresses(range.family(), range.prefix()) == 0 {
+        Some("it is too small to give a pod an address".into())
+    } else if is_link_local || first.is_loopback() || first.is_multicast() || first.is_unspecified() {
+        Some("it starts at a loopback, link-local, multicast or unspecified address".into())
+    } else {
+        earlier
+            .find(|other| other.overlaps(range))
+            .map(|other| format!("it overlaps {other}, of the same pool"))
+    }
+}
+
 /// Reads `status.capacity.pods`. It is a quantity, so 1000 is printed as `1k`.
 pub fn parse_pod_capacity(text: &str) -> Option<u32> {
     let (digits, unit) = text.strip_suffix('k').map_or((text, 1), |thousands| (thousands, 1000));
@@ -117,21 +135,26 @@ impl Pool {
         self.ranges.iter().copied().filter(|&range| !networks.iter().any(|network| network.contains(range)))
     }
 
-    /// `spaces` are those of the pool's ranges.
-    pub(super) fn usage(&self, spaces: &[FreeSpace], nodes: &[Node]) -> Usage {
-        let of = |family| spaces.iter().filter(move |space| space.range().family() == family);
+    /// How many more nodes of this pod capacity it can serve. `spaces` are those of the pool's ranges.
+    pub fn room(&self, spaces: &[FreeSpace], pods: u32) -> Count {
         let room_in = |family| {
-            of(family)
-                .map(|space| space.room_for(self.block_size(space.range(), DEFAULT_POD_CAPACITY)))
+            let spaces = spaces.iter().filter(|space| space.range().family() == family);
+            spaces
+                .map(|space| space.room_for(self.block_size(space.range(), pods)))
                 .fold(0, Count::saturating_add)
         };
+        self.families().into_iter().map(room_in).min().unwrap_or(0)
+    }
+
+    pub(super) fn usage(&self, spaces: &[FreeSpace], nodes: &[Node]) -> Usage {
+        let of = |family| spaces.iter().filter(move |space| space.range().family() == family);
         let used_in = |family: Family| {
             let free: f64 = of(family).map(|space| space.room_for(family.bits()) as f64).sum();
             1.0 - free / of(family).map(|space| space.range().size() as f64).sum::<f64>()
         };
         Usage {
             nodes: nodes.iter().filter(|node| self.holds(&node.blocks)).count() as Count,
-            room: self.families().into_iter().map(room_in).min().unwrap_or(0),
+            room: self.room(spaces, DEFAULT_POD_CAPACITY),
             used: self.families().into_iter().map(used_in).fold(0.0, f64::max),
         }
     }

@@ -109,7 +109,9 @@ fn serve(view: View, mut waiting: Vec<&Node>) -> Step {
             continue;
         }
         let choice = match ledger.holds.iter().find(|hold| hold.node == node.name) {
-            Some(hold) if in_use.touches(&hold.blocks) => Err(Refusal::HeldBlockTaken),
+            Some(hold) if in_use.touches(&hold.blocks) || ledger.reserves_part_of(&hold.blocks) => {
+                Err(Refusal::HeldBlockTaken)
+            }
             Some(hold) => Ok(hold.blocks.clone()),
             None => choose(node, view.pools, &spaces),
         };

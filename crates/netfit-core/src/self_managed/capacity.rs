@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Addressing, Ipam, Layout, Node, PluginKind, SelfManaged, services};
+use super::{Addressing, Ipam, Layout, Node, PluginKind, SelfManaged, pod_pools, services};
 use crate::budget::{Budget, Demand, Phase, PoolDemand};
 use crate::net::{AddrRange, Cidr, Count, Family, block_count, blocks_touched};
 use crate::rules::self_managed::node_mask_out_of_bounds::is_usable;
@@ -53,6 +53,9 @@ pub(super) fn model(layout: &Layout, facts: &Facts, outcome: &mut Outcome) -> Mo
             .budgets
             .extend(node_blocks(layout).map(|(range, mask)| node_budget(layout, facts, range, &mask)));
     }
+    if layout.addressing.may_use_node_blocks() && layout.is_served_from_pools() {
+        model.budgets.push(pod_pool_budget(layout, facts, &pools));
+    }
     model.budgets.extend(services::budgets(layout, outcome));
     model
 }
@@ -70,7 +73,7 @@ fn admit_other_allocators(layout: &Layout, outcome: &mut Outcome) {
             NotChecked::new("pod and node capacity", "the inputs do not show which network plugin is used")
                 .supply("add the plugin's manifest or Helm values")
         }
-        _ if layout.allocates.get() == Some(&false) => {
+        _ if layout.allocates.get() == Some(&false) && !layout.is_served_from_pools() => {
             NotChecked::new("pod and node capacity", "the controller manager hands out no node ranges")
         }
         _ => return,
@@ -87,7 +90,10 @@ fn node_blocks<'a>(layout: &'a Layout) -> impl Iterator<Item = (&'a Sourced<Cidr
 }
 
 /// The sizes of the blocks that a new node gets.
-fn new_blocks(layout: &Layout) -> Vec<(Family, Sourced<u8>)> {
+fn new_blocks(layout: &Layout, max_pods: &Value<u32>) -> Vec<(Family, Sourced<u8>)> {
+    if layout.is_served_from_pools() {
+        return pod_pools::new_blocks(layout, max_pods);
+    }
     if all_known(&layout.pod_ranges).is_some() {
         return node_blocks(layout).map(|(range, mask)| (range.value.family(), mask)).collect();
     }
@@ -109,7 +115,6 @@ fn pools(layout: &Layout) -> Vec<Pool> {
     if files_add_nothing && !running.is_empty() {
         return running;
     }
-    let masks = new_blocks(layout);
     let mut pools: Vec<Pool> = Vec::new();
     for (name, kubelet) in layout.kubelets() {
         let max_pods = kubelet.max_pods.unwrap_or(Value::default_of("Kubernetes", DEFAULT_MAX_PODS));
@@ -117,9 +122,9 @@ fn pools(layout: &Layout) -> Vec<Pool> {
             let limited_per_core = kubelet.limited_per_core;
             pools.push(Pool {
                 name: name.into(),
+                masks: new_blocks(layout, &max_pods),
                 max_pods,
                 limited_per_core,
-                masks: masks.clone(),
                 running: false,
                 most_pods: None,
             });
@@ -212,6 +217,25 @@ fn node_budget(layout: &Layout, facts: &Facts, range: &Sourced<Cidr>, mask: &Sou
         budget.used = Some(served);
     }
 
+    with_node_demands(budget, layout, facts)
+}
+
+/// It is counted in the largest nodes. A shortfall is certain only if the smallest would not fit either.
+fn pod_pool_budget(layout: &Layout, facts: &Facts, pools: &[Pool]) -> Budget {
+    // A Node that reports no limit gets the block of the default one.
+    let limit = |pool: &Pool| pool.max_pods.get().copied().or(pool.running.then_some(DEFAULT_MAX_PODS));
+    let limits: Vec<u32> = pools.iter().map(limit).collect::<Option<_>>().unwrap_or_default();
+    let mut budget =
+        with_node_demands(pod_pools::node_budget(layout, limits.iter().copied().max()), layout, facts);
+    let at_best = limits.iter().min().and_then(|&pods| pod_pools::nodes_held(layout, pods));
+    for demand in budget.demands.iter_mut().filter(|demand| Some(demand.high()) <= at_best) {
+        demand.severity = Severity::Warning;
+    }
+    budget
+}
+
+fn with_node_demands(mut budget: Budget, layout: &Layout, facts: &Facts) -> Budget {
+    let settings = layout.settings;
     let shown = settings.hosts.len().max(settings.nodes.len()).max(1) as Count;
     let demand = |phase, severity, nodes: Count| Demand {
         phase,

@@ -9,6 +9,7 @@ mod distribution;
 mod edits;
 mod layout;
 mod plugin;
+mod pod_pools;
 mod remedies;
 mod running;
 mod services;
@@ -22,6 +23,7 @@ pub use distribution::Distribution;
 pub(crate) use layout::DNS_OFFSET;
 pub use layout::Layout;
 pub use plugin::{Addressing, Ipam, Plugin, PluginKind};
+pub use pod_pools::PodPool;
 pub use running::{Placement, Pod, Running, ServiceCidr, Stray};
 pub use settings::{Allocator, Flannel, Form, Host, Kubelet, MaskFlag, Node, Ranges, SelfManaged, Server};
 pub use static_pods::StaticPod;
@@ -40,12 +42,15 @@ impl Platform for SelfManaged {
         let layout = Layout::of(self, facts);
         if self.servers.is_empty() {
             let shows_services = known(&layout.service_ranges).next().is_some();
+            let what = match (layout.is_served_from_pools(), shows_services) {
+                (true, true) => "whether the built-in allocator is off",
+                (true, false) => "the service range, and whether the built-in allocator is off",
+                (false, true) => "the pod range",
+                (false, false) => "pod and service ranges",
+            };
             outcome.skip(
-                NotChecked::new(
-                    if shows_services { "the pod range" } else { "pod and service ranges" },
-                    "the inputs do not show the control plane's settings",
-                )
-                .supply(format!("add {}", self.distribution.where_ranges_live())),
+                NotChecked::new(what, "the inputs do not show the control plane's settings")
+                    .supply(format!("add {}", self.distribution.where_ranges_live())),
             );
         }
         rules::check(&layout, outcome);
@@ -80,6 +85,7 @@ fn claims(layout: &Layout) -> Vec<Claim> {
         .pods_or_flannel_networks()
         .into_iter()
         .map(|range| Claim { doubt: layout.addressing.doubt_about(range.value), ..Claim::new(role, range) });
+    let pods = if layout.is_served_from_pools() { pod_pools::claims(layout) } else { pods.collect() };
     let services = known(&layout.service_ranges).map(|range| Claim::new(Role::Services, range));
 
     let settings = layout.settings;
@@ -91,5 +97,5 @@ fn claims(layout: &Layout) -> Vec<Claim> {
         .chain(observed)
         .filter(|address| !address.value.is_unspecified() && seen.insert(address.value))
         .map(|address| Claim::new(Role::NodeAddress, address));
-    pods.chain(services).chain(services::added_claims(layout)).chain(nodes).collect()
+    pods.into_iter().chain(services).chain(services::added_claims(layout)).chain(nodes).collect()
 }

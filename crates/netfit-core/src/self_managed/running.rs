@@ -1,10 +1,11 @@
-//! What a running cluster shows besides its Nodes: Pods, Services, ServiceCIDRs and the control plane's flags.
+//! What a running cluster shows besides its Nodes: Pods, Services, ServiceCIDRs, PodPools and the control
+//! plane's flags.
 
 use std::collections::{BTreeMap, HashSet};
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use super::{Node, Ranges, SelfManaged, StaticPod};
+use super::{Node, PodPool, Ranges, SelfManaged, StaticPod};
 use crate::net::{Cidr, Count, Family};
 use crate::{Sourced, Span, Version};
 
@@ -20,6 +21,7 @@ pub struct Running {
     /// The addresses that Services have. `None` where the inputs show no Services.
     pub cluster_ips: Option<Arc<HashSet<IpAddr>>>,
     pub service_cidrs: Vec<ServiceCidr>,
+    pub pod_pools: Vec<PodPool>,
     pub static_pods: Vec<StaticPod>,
 }
 
@@ -88,6 +90,9 @@ impl Running {
         self.pod_counts.extend(other.pod_counts);
         join(&mut self.cluster_ips, other.cluster_ips, HashSet::extend);
         self.service_cidrs.extend(other.service_cidrs);
+        self.pod_pools.extend(other.pod_pools);
+        self.pod_pools.sort_by_key(|pool| (pool.name.value.clone(), pool.stored));
+        self.pod_pools.dedup_by(|later, earlier| later.name.value == earlier.name.value);
         self.static_pods.extend(other.static_pods);
     }
 

@@ -11,6 +11,7 @@ mod kubelet;
 mod nodes;
 mod objects;
 mod plugins;
+mod pod_pools;
 pub mod rancher;
 mod script;
 mod slips;

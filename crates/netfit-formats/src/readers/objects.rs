@@ -4,7 +4,9 @@ use std::path::Path;
 
 use netfit_core::{NotChecked, Span};
 
-use super::{Reader, azure, components, flannel, kubeadm, nodes, plugins, rancher, static_pods, workload};
+use super::{
+    Reader, azure, components, flannel, kubeadm, nodes, plugins, pod_pools, rancher, static_pods, workload,
+};
 use crate::syntax::{Node, Text, json, yaml};
 
 /// One object, with the kind that it states or that its list implies.
@@ -43,6 +45,7 @@ pub fn read(documents: &[Node], reader: &mut Reader) -> bool {
     let mut recognised = reader.add(kubeadm::configuration(&objects, reader.library.map, false));
     recognised |= reader.add(nodes::read(&objects));
     recognised |= reader.add(static_pods::read(&objects, reader.library.map));
+    recognised |= reader.add(pod_pools::read(&objects));
     recognised |= reader.add(workload::read(&objects));
     recognised |= reader.add(objects.iter().copied().filter_map(azure::load_balancer::read));
     for object in objects {

@@ -12,7 +12,7 @@ use std::time::Duration;
 use kube::Client;
 use prometheus_client::registry::Registry;
 use tokio::net::TcpListener;
-use tracing::{Level, info};
+use tracing::{Level, info, warn};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
@@ -29,6 +29,8 @@ pub struct Options {
     pub target: Target,
     /// Where `/healthz`, `/readyz` and `/metrics` are served.
     pub listen: SocketAddr,
+    /// Nobody has asked for that place, so a second replica on the machine may take another port.
+    pub any_port_will_do: bool,
     /// How long a leader must be silent before another replica takes over.
     pub lease_duration: Duration,
     pub log_format: LogFormat,
@@ -66,7 +68,7 @@ pub fn run(
         let connection = options.target.connect().await?;
         let stop = stop_signal().map_err(crate::Error::Start)?;
         let cannot_listen = |cause| StartError::Listen { address: options.listen, cause };
-        let listener = TcpListener::bind(options.listen).await.map_err(cannot_listen)?;
+        let listener = listener(options).await.map_err(cannot_listen)?;
         let listen = listener.local_addr().map_err(cannot_listen)?;
         info!(version = env!("CARGO_PKG_VERSION"), server = connection.server, %listen, "started");
         tokio::spawn(server::serve(listener, health.clone(), metrics));
@@ -101,6 +103,16 @@ fn stop_signal() -> io::Result<impl Future<Output = ()>> {
             _ = interrupt.recv() => {}
         }
     })
+}
+
+async fn listener(options: &Options) -> io::Result<TcpListener> {
+    match TcpListener::bind(options.listen).await {
+        Err(error) if error.kind() == io::ErrorKind::AddrInUse && options.any_port_will_do => {
+            warn!(taken = %options.listen, "serving health and metrics on another port");
+            TcpListener::bind((options.listen.ip(), 0)).await
+        }
+        bound => bound,
+    }
 }
 
 fn start_logging(format: LogFormat) {

@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
 
 pub(crate) use objects::CONFIG_MAPS;
-pub use objects::{ConfigMap, Node, Pod, Service, ServiceCidr};
+pub use objects::{ConfigMap, Node, Pod, PodPool, Service, ServiceCidr};
 
 use self::session::Session;
 use crate::{Error, Target};
@@ -21,6 +21,7 @@ pub struct Survey {
     pub pods: Vec<Pod>,
     pub services: Vec<Service>,
     pub service_cidrs: Vec<ServiceCidr>,
+    pub pod_pools: Vec<PodPool>,
     pub config_maps: Vec<ConfigMap>,
     pub gaps: Vec<Gap>,
 }
@@ -77,6 +78,7 @@ async fn read(target: &Target, reports: &Sender<Report>) -> Result<Survey, Error
         pods: session.list().await?,
         services: session.list().await?,
         service_cidrs: session.list().await?,
+        pod_pools: session.list_if_installed().await?,
         config_maps: session.config_maps().await?,
         gaps: session.gaps,
     })

@@ -8,6 +8,8 @@ use std::collections::BTreeMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::pod_pool::PodPoolSpec;
+
 /// A kind of object that is listed across all namespaces.
 pub(super) trait Listed: DeserializeOwned {
     const GROUP: &str = "";
@@ -66,9 +68,11 @@ sparse! {
         #[serde(rename = "clusterIPs")] cluster_ips: Vec<String>,
     }
 
-    pub struct ServiceCidr { metadata: ServiceCidrMetadata, spec: ServiceCidrSpec }
-    struct ServiceCidrMetadata { name: String, deletion_timestamp: Option<String> }
+    pub struct ServiceCidr { metadata: DeletableMetadata, spec: ServiceCidrSpec }
+    struct DeletableMetadata { name: String, deletion_timestamp: Option<String> }
     struct ServiceCidrSpec { cidrs: Vec<String> }
+
+    pub struct PodPool { metadata: DeletableMetadata, spec: Option<PodPoolSpec> }
 }
 
 #[derive(Debug, Deserialize)]
@@ -164,6 +168,12 @@ impl Listed for ServiceCidr {
     const GROUP: &str = "networking.k8s.io";
     const PLURAL: &str = "servicecidrs";
     const NEEDED_FOR: &str = "service ranges that ServiceCIDRs add";
+}
+
+impl Listed for PodPool {
+    const GROUP: &str = "netfit.dev";
+    const PLURAL: &str = "podpools";
+    const NEEDED_FOR: &str = "the ranges that netfit controller hands out";
 }
 
 /// A ConfigMap in which an installer or a network plugin keeps its settings.

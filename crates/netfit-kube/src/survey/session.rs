@@ -5,7 +5,7 @@ use std::sync::mpsc::Sender;
 use kube::core::Request;
 use kube::core::params::{GetParams, ListParams};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::objects::{CONFIG_MAPS, ConfigMap, Listed};
 use super::{Cause, Gap, Report};
@@ -84,6 +84,14 @@ impl Session<'_> {
         };
         self.gaps.push(Gap { needed_for: T::NEEDED_FOR, cause });
         Ok(Vec::new())
+    }
+
+    /// For a custom resource. Most clusters lack it, and then no permission is needed and nothing is missed.
+    pub async fn list_if_installed<T: Listed>(&mut self) -> Result<Vec<T>, Error> {
+        match self.ask::<IgnoredAny>(T::GROUP, "/apis", Query::Get(T::GROUP)).await? {
+            Answer::NotFound => Ok(Vec::new()),
+            Answer::Found(_) | Answer::Forbidden => self.list().await,
+        }
     }
 
     /// They are asked for by name, so that the role need not allow any other. No cluster has them all.

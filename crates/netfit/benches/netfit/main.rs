@@ -2,15 +2,23 @@
 //!
 //! Times differ from machine to machine, so each scenario is shown beside a floor from the same run.
 
+#[path = "../../tests/cli/support.rs"]
+#[expect(dead_code, reason = "most of it serves only the tests")]
+mod cli;
+mod controller;
 mod measure;
 mod nodes;
 mod one_file;
+#[path = "../../tests/lab/support/mod.rs"]
+#[expect(dead_code, unused_imports, reason = "much of it serves only the tests")]
+mod support;
 
 use std::io;
 
 type Scenario = fn() -> io::Result<()>;
 
-const SCENARIOS: &[(&str, Scenario)] = &[("one-file", one_file::run), ("nodes", nodes::run)];
+const SCENARIOS: &[(&str, Scenario)] =
+    &[("one-file", one_file::run), ("nodes", nodes::run), ("controller", controller::run)];
 
 fn main() -> io::Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();

@@ -49,7 +49,7 @@ fn run_once(args: &[&str]) -> io::Result<Cost> {
 }
 
 /// The median time and the highest peak.
-fn summary(mut costs: Vec<Cost>) -> Cost {
+pub fn summary(mut costs: Vec<Cost>) -> Cost {
     costs.sort_by_key(|cost| cost.time);
     let peak_bytes = costs.iter().map(|cost| cost.peak_bytes).max().unwrap_or(0);
     Cost { time: costs[costs.len() / 2].time, peak_bytes }

@@ -4,6 +4,7 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use netfit_core::allocator::range_fault;
 use netfit_core::net::Cidr;
 use netfit_kube::Target;
 use netfit_kube::controller::manifests::{self, DEFAULT_IMAGE, DEFAULT_PORT, Deployment};
@@ -79,13 +80,13 @@ pub struct ResidentArgs {
     #[arg(long, value_name = "NAME")]
     context: Option<String>,
 
-    /// Serve /healthz, /readyz and /metrics on this address
-    #[arg(long, value_name = "IP", default_value_t = Ipv4Addr::LOCALHOST.into())]
-    bind_address: IpAddr,
+    /// Serve /healthz, /readyz and /metrics on this address [default: 127.0.0.1]
+    #[arg(long, value_name = "IP")]
+    bind_address: Option<IpAddr>,
 
-    /// Serve them on this port; 0 takes any that is free
-    #[arg(long, value_name = "PORT", default_value_t = DEFAULT_PORT)]
-    port: u16,
+    /// Serve them on this port; 0 takes any that is free [default: 9793]
+    #[arg(long, value_name = "PORT")]
+    port: Option<u16>,
 
     /// How long the leader must be silent before another replica takes over
     #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = lease_duration)]
@@ -105,28 +106,35 @@ enum LogFormat {
 pub fn run(args: &Args) -> Result<Status> {
     match &args.action {
         Some(Action::Manifests(args)) => print_manifests(args)?,
-        None => controller::run(&args.ranges.options(), &args.resident.options())?,
+        None => controller::run(&args.ranges.options()?, &args.resident.options())?,
     }
     Ok(Status::Passed)
 }
 
 fn print_manifests(args: &ManifestArgs) -> Result<()> {
     let api_server = args.api_server.as_ref().map(|(host, port)| (host.as_str(), *port));
-    let deployment = Deployment { image: &args.image, api_server, options: &args.ranges.options() };
+    let deployment = Deployment { image: &args.image, api_server, options: &args.ranges.options()? };
     terminal::print(&manifests::yaml((!args.no_deployment).then_some(&deployment)))
 }
 
 impl RangeArgs {
-    fn options(&self) -> Options {
-        Options { first_pool: self.pool.clone(), service_ranges: self.service_range.clone() }
+    fn options(&self) -> Result<Options> {
+        for (index, &range) in self.pool.iter().enumerate() {
+            if let Some(why) = range_fault(range, self.pool[..index].iter().copied()) {
+                return Err(Error::new(format!("--pool {range} cannot be used: {why}")));
+            }
+        }
+        Ok(Options { first_pool: self.pool.clone(), service_ranges: self.service_range.clone() })
     }
 }
 
 impl ResidentArgs {
     pub fn options(&self) -> runtime::Options {
+        let address = self.bind_address.unwrap_or(Ipv4Addr::LOCALHOST.into());
         runtime::Options {
             target: Target { kubeconfig: self.kubeconfig.clone(), context: self.context.clone() },
-            listen: (self.bind_address, self.port).into(),
+            listen: (address, self.port.unwrap_or(DEFAULT_PORT)).into(),
+            any_port_will_do: self.bind_address.is_none() && self.port.is_none(),
             lease_duration: self.lease_duration,
             log_format: match self.log_format {
                 LogFormat::Text => runtime::LogFormat::Text,

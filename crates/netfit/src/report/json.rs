@@ -133,7 +133,7 @@ impl<'a> Range<'a> {
     fn new(claim: &'a Claim, map: &SourceMap) -> Self {
         let role = match claim.role {
             Role::Bridge => "bridge",
-            Role::PodBlocks | Role::PodPool => "pods",
+            Role::PodBlocks | Role::PodPool | Role::ControllerPool => "pods",
             Role::Services | Role::ServiceCidr => "services",
             Role::NodeAddress => "node-address",
             Role::NodeNetwork => "node-network",

@@ -23,6 +23,7 @@ mod machine;
 mod node_dumps;
 mod nsg;
 mod plan;
+mod pod_pools;
 mod running;
 mod scripts;
 mod support;

@@ -3,6 +3,7 @@
 #[path = "../cli/support.rs"]
 #[expect(dead_code, reason = "some of it serves only the command-line tests")]
 mod cli;
+mod controller;
 mod diff;
 mod differential;
 mod harness;

@@ -14,6 +14,9 @@ pub(super) fn compare(sides: &Sides, comparison: &mut Comparison) {
     if old.server.is_some() {
         comparison.value("allocate-node-cidrs", &old.allocates, &new.allocates, |_, &on| match on {
             true => allocator_on(sides),
+            false if new.is_served_from_pools() => {
+                Verdict::safe("running Nodes keep their blocks, and netfit controller serves those that join")
+            }
             false => allocator_off(new),
         });
     }

@@ -3,6 +3,7 @@
 mod blocks;
 mod kubelet;
 mod plugin;
+mod pod_pools;
 mod pod_range;
 mod services;
 
@@ -34,17 +35,19 @@ pub fn compare(old: &SelfManaged, new: &SelfManaged, facts: &Facts) -> Compariso
             comparison.skip(skipped.supply(format!("add to OLD {}", old.distribution.where_ranges_live())));
         }
     }
+    pod_pools::compare(&sides, &mut comparison);
     pod_range::compare_flannel(&sides, &mut comparison);
     plugin::compare(&sides, &mut comparison);
     kubelet::compare(&sides, &mut comparison);
     comparison
 }
 
-/// Settles what only one side tells: the installer, the version that the cluster runs, and its number of nodes.
+/// Settles what only one side tells: the installer, and the cluster's version, number of nodes and PodPools.
 pub(super) fn share_knowledge(old: &mut SelfManaged, new: &mut SelfManaged, facts: &mut Facts) {
     if facts.nodes.is_none() && new.nodes.is_empty() && !old.nodes.is_empty() {
         facts.nodes = Some(Sourced::new(old.nodes.len() as u64, Origin::Derived(Vec::new())));
     }
+    pod_pools::keep_stored(old, new);
     new.version = new.version.or(old.version);
     if may_be_of(old, new.distribution) {
         old.distribution = new.distribution;

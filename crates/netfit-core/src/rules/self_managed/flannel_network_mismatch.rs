@@ -15,6 +15,9 @@ Nodes get their blocks from the cluster's pod range, and flannel exits on a node
 It is a warning where flannel covers the start of the pod range, so that only later nodes fail, and where a family
 of the pod range is not enabled in flannel, so that pods get no address of it.
 
+PodPools that take new nodes are judged in the same way. Where only k3s's `cluster-cidr` tells flannel's network, that
+is a warning, since `flannel-conf` can give each node another.
+
 ```sh
 kubeadm init --pod-network-cidr=10.224.0.0/16   # flannel's Network is 10.244.0.0/16
 ```",
@@ -32,6 +35,24 @@ pub fn check(layout: &Layout, outcome: &mut Outcome) {
         let findings = configurations.filter_map(|flannel| compare(layout, flannel, family));
         outcome.findings.extend(findings.rev().max_by_key(|finding| finding.severity).map(|finding| finding.about(family)));
     }
+    for pool in layout.open_pools() {
+        let finding = known(&pool.ranges).find_map(|range| uncovered_pool(layout, range));
+        outcome.findings.extend(finding.map(|finding| finding.about(format!("PodPool {}", pool.name))));
+    }
+}
+
+/// Nodes may run flannel with different networks, so one that covers the range is enough.
+fn uncovered_pool(layout: &Layout, range: &Sourced<Cidr>) -> Option<Finding> {
+    let (configured, family) = (&layout.settings.flannel, range.value.family());
+    let help = "widen flannel's network on every node before one gets a block from this pool";
+    if configured.is_empty() && layout.distribution == Distribution::K3s {
+        let network = known(&layout.installer_pod_ranges).find(|network| network.value.family() == family)?;
+        let finding = uncovered(network, range)?.note("k3s gives flannel its cluster-cidr, unless flannel-conf is set");
+        return Some(Finding { severity: Severity::Warning, ..finding.help(help) });
+    }
+    let networks = configured.iter().filter_map(|flannel| flannel.networks.get(&family));
+    let findings: Vec<Finding> = networks.map(|network| uncovered(network.known()?, range)).collect::<Option<_>>()?;
+    findings.into_iter().min_by_key(|finding| finding.severity).map(|finding| finding.help(help))
 }
 
 /// Without `flannel-conf`, k3s configures flannel from its own `cluster-cidr`, whatever the allocator is told.

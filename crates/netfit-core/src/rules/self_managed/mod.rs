@@ -11,6 +11,8 @@ rules! {
     node_outside_pod_range,
     node_ranges_overlap,
     node_without_pod_range,
+    nodes_share_block,
+    pod_pools_unused,
     pod_range_missing,
     proxy_range_mismatch,
     server_flag_on_agent,
@@ -24,11 +26,13 @@ pub(crate) fn check(layout: &Layout, outcome: &mut Outcome) {
     ip_families_differ::check(layout, outcome);
     node_mask_flags_conflict::check(layout, outcome);
     node_mask_out_of_bounds::check(layout, outcome);
+    pod_pools_unused::check(layout, outcome);
     pod_range_missing::check(layout, outcome);
     flannel_network_mismatch::check(layout, outcome);
     proxy_range_mismatch::check(layout, outcome);
     servers_disagree::check(layout, outcome);
     node_outside_pod_range::check(layout, outcome);
     node_ranges_overlap::check(layout, outcome);
+    nodes_share_block::check(layout, outcome);
     node_without_pod_range::check(layout, outcome);
 }

@@ -9,7 +9,7 @@ pub static RULE: Rule = Rule {
     explanation: "\
 flannel, Canal and Cilium's `kubernetes` mode wait for each Node's podCIDR. kubeadm turns the allocator on only when
 it is given a pod range, and the allocator exits if it is turned on without one. Where the allocator is turned off
-on purpose another may be running, so that is a warning.
+on purpose another may be running, so that is a warning, unless the inputs show a PodPool.
 
 ```sh
 kubeadm init   # add --pod-network-cidr=10.244.0.0/16
@@ -29,7 +29,7 @@ pub fn check(layout: &Layout, outcome: &mut Outcome) {
     let Addressing::Known { kind, .. } = layout.addressing else { return };
     let nodes = &layout.settings.nodes;
     let served_anyway = !nodes.is_empty() && nodes.iter().all(|node| !node.pod_ranges.is_empty());
-    if allocates.value || !layout.addressing.uses_node_blocks() || served_anyway {
+    if allocates.value || !layout.addressing.uses_node_blocks() || served_anyway || layout.is_served_from_pools() {
         return;
     }
     let message = format!("{kind} needs a podCIDR on each Node, and the controller manager hands out none");

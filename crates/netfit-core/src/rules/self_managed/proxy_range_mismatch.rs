@@ -1,3 +1,4 @@
+use crate::net::Family;
 use crate::rules::Rule;
 use crate::self_managed::Layout;
 use crate::value::known;
@@ -19,10 +20,11 @@ clusterCIDR: 10.244.0.0/16   # podSubnet is 10.64.0.0/16
 };
 
 pub fn check(layout: &Layout, outcome: &mut Outcome) {
-    for pods in known(&layout.pod_ranges) {
-        let family = pods.value.family();
-        let mut told = layout.settings.proxy_ranges.iter().flat_map(|ranges| known(ranges));
-        let Some(proxy) = told.find(|proxy| proxy.value.family() == family && !proxy.value.contains(pods.value)) else { continue };
+    for family in Family::BOTH {
+        let told = layout.settings.proxy_ranges.iter().flat_map(|ranges| known(ranges));
+        let mut pairs = layout.open_pod_ranges().flat_map(|pods| told.clone().map(move |proxy| (pods, proxy)));
+        let stale = pairs.find(|(pods, proxy)| [pods, proxy].map(|range| range.value.family()) == [family; 2] && !proxy.value.contains(pods.value));
+        let Some((pods, proxy)) = stale else { continue };
         outcome.report(
             Finding::new(&RULE, Severity::Warning, format!("kube-proxy takes {proxy} for the pod range, which is {pods}"))
                 .about(family)

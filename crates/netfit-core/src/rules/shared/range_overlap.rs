@@ -20,6 +20,8 @@ otherwise. Name the networks that the cluster must live beside with `--network N
 | Service range inside a pod range that the controller manager cuts up (it skips those blocks) | note |
 | Service range inside a pod range that something else hands out | error |
 | A range that a ServiceCIDR adds, with the pod range (the controller manager does not know of it) | error |
+| A PodPool with a service range inside it, or with a ServiceCIDR (`netfit controller` skips them) | note |
+| A PodPool with a node address (it is skipped, but its neighbours are not) | warning |
 | A node's own bridge with the pod range, a node address or a subnet | error |
 | That bridge with the service range or a `--network` | warning |
 | Service range in a virtual network's unused space | note |

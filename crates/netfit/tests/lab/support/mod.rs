@@ -7,6 +7,8 @@
 //! ```
 
 mod account;
+pub mod api;
+mod controller;
 mod programs;
 
 use std::ffi::OsStr;
@@ -19,6 +21,7 @@ use std::{env, fs, thread};
 use serde_json::{Value, json};
 
 use crate::cli::{Project, Run};
+pub use controller::Replica;
 pub use programs::Programs;
 
 /// The image of every pod.

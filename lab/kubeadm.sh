@@ -86,6 +86,7 @@ run_kubeadm() {
 }
 
 init_control_plane() {
+  # shellcheck disable=SC2034 # render reads it.
   TOKEN=$(kubeadm token generate)
   { render init.yaml && cat "$HERE/node/etc/kubelet.yaml" && echo "cgroupDriver: cgroupfs"; } >"$LAB_DIR/node1/kubeadm.yaml"
   run_kubeadm node1 init >/dev/null

@@ -19,6 +19,7 @@ pub mod edit;
 mod facts;
 mod field;
 mod finding;
+pub mod migration;
 pub mod misspelling;
 mod model;
 pub mod net;

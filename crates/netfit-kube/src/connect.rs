@@ -31,13 +31,23 @@ pub struct Connection {
 impl Target {
     /// Sends no request yet. A credential plugin runs here, and blocks the thread until it ends.
     pub async fn connect(&self) -> Result<Connection, Error> {
-        let (context, config) = match self.read_kubeconfig() {
+        self.connect_with(|_| {}).await
+    }
+
+    /// For a caller to which HTTP 429 is an answer: it is how a PodDisruptionBudget refuses an eviction.
+    pub(crate) async fn connect_without_retries(&self) -> Result<Connection, Error> {
+        self.connect_with(|config| config.default_retry = false).await
+    }
+
+    async fn connect_with(&self, adjust: fn(&mut Config)) -> Result<Connection, Error> {
+        let (context, mut config) = match self.read_kubeconfig() {
             Ok(kubeconfig) => self.select_context(kubeconfig).await?,
             Err(error @ Error::NoKubeconfig { .. }) if self.context.is_none() => {
                 (IN_CLUSTER.to_owned(), Config::incluster().map_err(|_| error)?)
             }
             Err(error) => return Err(error),
         };
+        adjust(&mut config);
         let authority = config.cluster_url.authority().map_or("", |authority| authority.as_str());
         let server = authority.rsplit('@').next().unwrap_or_default().to_owned();
         match Client::try_from(config) {

@@ -7,6 +7,7 @@ mod connect;
 pub mod controller;
 mod error;
 pub mod ledger;
+pub mod migrate;
 pub mod pod_pool;
 pub mod request;
 pub mod runtime;

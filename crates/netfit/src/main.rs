@@ -10,6 +10,7 @@ mod host;
 mod ignores;
 mod inputs;
 mod log;
+mod migrate;
 mod paths;
 mod report;
 mod suggest;
@@ -42,6 +43,7 @@ enum Command {
     Explain(explain::Args),
     Guard(commands::guard::Args),
     Controller(commands::controller::Args),
+    Migrate(commands::migrate::Args),
 }
 
 fn main() -> ExitCode {
@@ -54,6 +56,7 @@ fn main() -> ExitCode {
         Command::Explain(args) => explain::run(&args),
         Command::Guard(args) => commands::guard::run(&args),
         Command::Controller(args) => commands::controller::run(&args),
+        Command::Migrate(args) => commands::migrate::run(&args),
     };
     match result {
         Ok(Status::Passed) => ExitCode::SUCCESS,

@@ -6,6 +6,7 @@ pub mod diff;
 pub mod explain;
 pub mod guard;
 mod judging;
+pub mod migrate;
 pub mod plan;
 
 use judging::Judging;

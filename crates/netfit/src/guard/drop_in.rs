@@ -17,6 +17,10 @@ const HEADER: &str = "# Written by `netfit guard install`. Remove it with `netfi
 /// `EX_CONFIG`. A binary that is broken often exits with 1, as the dynamic loader does, and never with this.
 const REFUSAL_STATUS: u8 = 78;
 
+pub(super) fn path(unit: &str) -> PathBuf {
+    Path::new(ADMIN_FOLDER).join(format!("{unit}.d")).join(FILE_NAME)
+}
+
 /// Writes the drop-in for each unit that is present, and says what was done.
 pub fn install(root: &Root, warn_only: bool) -> Result<Vec<String>> {
     let binary = std::env::current_exe().map_err(|error| Error::at("netfit's own path", cause_of(&error)))?;
@@ -30,7 +34,7 @@ pub fn install(root: &Root, warn_only: bool) -> Result<Vec<String>> {
     }
     let mut plan = Vec::new();
     for unit in &units {
-        let path = Path::new(ADMIN_FOLDER).join(format!("{}.d", unit.name)).join(FILE_NAME);
+        let path = path(&unit.name);
         let present = root.text(&path)?;
         if present.as_ref().is_some_and(|text| !text.starts_with(HEADER)) {
             return Err(Error::at(path.display(), "netfit did not write this file").help("rename it"));

@@ -7,6 +7,7 @@ pub mod drop_in;
 mod good_start;
 mod identity;
 mod judge;
+mod migration;
 mod record;
 mod snapshot;
 mod start;
@@ -21,6 +22,7 @@ use netfit_formats::SourceMap;
 
 pub use good_start::record;
 use identity::Identity;
+pub use migration::follow_migration;
 use record::Store;
 use snapshot::Snapshot;
 pub use start::{Leniency, accept, check};

@@ -8,5 +8,6 @@ mod diff;
 mod differential;
 mod harness;
 mod live;
+mod migrate;
 mod plan;
 mod support;

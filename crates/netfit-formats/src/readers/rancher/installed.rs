@@ -20,6 +20,8 @@ use crate::syntax::{Node, Text, yaml};
 #[derive(Clone, Debug)]
 pub struct Start {
     pub distribution: Distribution,
+    /// The main configuration file, which need not exist.
+    pub config: PathBuf,
     pub data_dir: PathBuf,
     /// The address of an external datastore. It may hold a password.
     pub datastore_endpoint: Option<String>,
@@ -77,6 +79,7 @@ pub fn read_installed(
             .or(variable("DATASTORE_ENDPOINT"))
             .map(Text::to_string),
         doubt: machine.outcome.not_checked.first().cloned().or(open_end),
+        config: path,
         data_dir,
     };
     let part = settings::part(&machine, reader);

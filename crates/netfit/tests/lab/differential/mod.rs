@@ -8,17 +8,13 @@ mod host_local;
 mod kubeadm;
 mod layout;
 
-use std::env;
 use std::fmt::{Debug, Display};
 
 use crate::cli::Report;
+use crate::support::is_full;
 
 fn quick_or_full<T>(quick: T, full: T) -> T {
-    match env::var("NETFIT_DIFFERENTIAL").as_deref() {
-        Err(_) | Ok("" | "quick") => quick,
-        Ok("full") => full,
-        Ok(other) => panic!("NETFIT_DIFFERENTIAL is `{other}`, and must be `quick` or `full`"),
-    }
+    if is_full("NETFIT_DIFFERENTIAL") { full } else { quick }
 }
 
 /// What a program did: `T`, or it refused with these words.

@@ -9,6 +9,7 @@
 mod account;
 pub mod api;
 mod controller;
+mod kubeadm;
 mod programs;
 
 use std::ffi::OsStr;
@@ -67,18 +68,31 @@ impl Lab {
     }
 
     pub fn with(setup: Setup) -> Option<Lab> {
-        static COUNT: AtomicU32 = AtomicU32::new(0);
-        let name = format!("netfit-lab-{}-{}", process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
-        let lab =
-            Lab { programs: Programs::get()?, state: env::temp_dir().join(name), project: Project::new(&[]) };
+        let lab = Lab::unstarted()?;
         output(
-            lab.script("up")
+            lab.owned_script("up")
                 .arg(setup.nodes.to_string())
-                .env("LAB_OWNER", process::id().to_string())
                 .env("LAB_SERVICE_RANGES", setup.service_ranges)
                 .env("LAB_CONTROLLER_MANAGER", setup.controller_manager),
         );
         Some(lab)
+    }
+
+    fn unstarted() -> Option<Lab> {
+        static COUNT: AtomicU32 = AtomicU32::new(0);
+        let name = format!("netfit-lab-{}-{}", process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
+        Some(Lab {
+            programs: Programs::get()?,
+            state: env::temp_dir().join(name),
+            project: Project::new(&[]),
+        })
+    }
+
+    /// A command that starts the lab, for as long as the test program lives.
+    fn owned_script(&self, command: &str) -> Command {
+        let mut script = self.script(command);
+        script.env("LAB_OWNER", process::id().to_string());
+        script
     }
 
     /// The administrator's kubeconfig.
@@ -188,6 +202,15 @@ impl Drop for Lab {
         let ended = self.script("down").status().is_ok_and(|status| status.success());
         // A second panic would abort the other tests.
         assert!(ended || thread::panicking(), "{} could not be taken down", self.state.display());
+    }
+}
+
+/// Whether this variable asks for every case instead of a quick subset.
+pub fn is_full(variable: &str) -> bool {
+    match env::var(variable).as_deref() {
+        Err(_) | Ok("" | "quick") => false,
+        Ok("full") => true,
+        Ok(other) => panic!("{variable} is `{other}`, and must be `quick` or `full`"),
     }
 }
 

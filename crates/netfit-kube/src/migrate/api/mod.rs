@@ -1,0 +1,214 @@
+//! [`Cluster`] as a real API server provides it.
+
+mod flannel;
+mod inspect;
+mod objects;
+mod probe;
+mod rest;
+mod settings;
+
+use std::net::{IpAddr, SocketAddr};
+
+use hyper::Method;
+use netfit_core::allocator::{Hold, Ledger};
+use netfit_core::migration::{Edit, Network, Node, Pod};
+use netfit_core::net::{Cidr, Family};
+use serde_json::{Value, json};
+use tokio::runtime::Runtime;
+
+pub use inspect::Mention;
+use rest::{SYSTEM, gone, items, optional, text};
+pub use settings::Editor;
+
+use super::{Cluster, Failure, Heartbeat, Journal, Result};
+use crate::ledger::{LedgerError, Stored};
+use crate::pod_pool::{BlockSize, PodPool, PodPoolSpec};
+use crate::request::RequestError;
+use crate::{Connection, Error, Target};
+
+const JOURNAL: &str = "netfit-migration";
+const JOURNAL_KEY: &str = "journal.json";
+const NODES: &str = "/api/v1/nodes";
+const POOLS: &str = "/apis/netfit.dev/v1/podpools";
+
+pub struct Api {
+    connection: Connection,
+    editor: Editor,
+    runtime: Runtime,
+}
+
+impl Api {
+    /// Sends no request yet.
+    pub fn connect(target: &Target, editor: Editor) -> std::result::Result<Api, Error> {
+        let runtime =
+            tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::Start)?;
+        Ok(Api { connection: runtime.block_on(target.connect_without_retries())?, editor, runtime })
+    }
+
+    /// The API server's host and port.
+    pub fn server(&self) -> &str {
+        &self.connection.server
+    }
+
+    fn ledger(&self) -> Result<Stored> {
+        Ok(self.runtime.block_on(Stored::read(&self.connection.client))?)
+    }
+}
+
+impl From<LedgerError> for Failure {
+    fn from(error: LedgerError) -> Failure {
+        match error {
+            LedgerError::Request(error) => error.into(),
+            LedgerError::Conflict => Failure::NotYet("a turn to write the ledger".into()),
+            _ => Failure::new(error.to_string()),
+        }
+    }
+}
+
+fn promised(ledger: &Ledger) -> Vec<Cidr> {
+    ledger.reservations.iter().flat_map(|reservation| reservation.blocks.clone()).collect()
+}
+
+fn path_of(pod: &Pod) -> String {
+    format!("/api/v1/namespaces/{}/pods/{}", pod.namespace, pod.name)
+}
+
+impl Cluster for Api {
+    fn identity(&self) -> Result<String> {
+        Ok(text(&self.get(SYSTEM)?["metadata"]["uid"]))
+    }
+
+    fn journal(&self) -> Result<Option<(Journal, String)>> {
+        let Some(found) = optional(self.get(&format!("{SYSTEM}/configmaps/{JOURNAL}")))? else {
+            return Ok(None);
+        };
+        let journal =
+            Journal::decode(&text(&found["data"][JOURNAL_KEY]), &format!("ConfigMap kube-system/{JOURNAL}"))?;
+        Ok(Some((journal, text(&found["metadata"]["resourceVersion"]))))
+    }
+
+    fn put_journal(&self, journal: &Journal, version: Option<&str>) -> Result<()> {
+        let object = json!({"metadata": {"name": JOURNAL, "resourceVersion": version}, "data": {JOURNAL_KEY: journal.encode()}});
+        match version {
+            Some(_) => self.patch(&format!("{SYSTEM}/configmaps/{JOURNAL}"), &object).map(drop),
+            None => self.post(&format!("{SYSTEM}/configmaps"), &object).map(drop),
+        }
+    }
+
+    fn nodes(&self) -> Result<Vec<Node>> {
+        self.list(NODES, objects::node)
+    }
+
+    fn node(&self, name: &str) -> Result<Option<Node>> {
+        Ok(optional(self.get(&format!("{NODES}/{name}")))?.as_ref().map(objects::node))
+    }
+
+    fn create_node(&self, node: &Node) -> Result<()> {
+        self.post(NODES, &objects::new_node(node)).map(drop)
+    }
+
+    fn update_node(&self, present: &Node, wanted: &Node) -> Result<Node> {
+        let patched =
+            self.patch(&format!("{NODES}/{}", present.name), &objects::node_patch(present, wanted))?;
+        Ok(objects::node(&patched))
+    }
+
+    fn delete_node(&self, present: &Node) -> Result<()> {
+        let options =
+            json!({"preconditions": {"uid": present.uid, "resourceVersion": present.resource_version}});
+        optional(self.send(Method::DELETE, &format!("{NODES}/{}", present.name), Some(&options))).map(drop)
+    }
+
+    fn pods(&self, node: Option<&str>) -> Result<Vec<Pod>> {
+        self.list(&objects::pods_path(node), objects::pod)
+    }
+
+    fn evict(&self, pod: &Pod) -> Result<bool> {
+        let eviction = json!({
+            "apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod.name},
+            "deleteOptions": {"preconditions": {"uid": pod.uid}},
+        });
+        match self.post(&format!("{}/eviction", path_of(pod)), &eviction) {
+            Err(Failure::Request(RequestError::Refused { code: 429, .. })) => Ok(false),
+            answer => optional(answer).map(|_| true),
+        }
+    }
+
+    fn delete_pod(&self, pod: &Pod) -> Result<()> {
+        gone(self.send(Method::DELETE, &path_of(pod), Some(&json!({"preconditions": {"uid": pod.uid}}))))
+    }
+
+    fn start_probe(&self, node: &str, image: &str, targets: &[SocketAddr]) -> Result<String> {
+        Ok(text(
+            &self.post(&format!("{SYSTEM}/pods"), &probe::pod(node, image, targets))?["metadata"]["name"],
+        ))
+    }
+
+    fn delete_probes(&self) -> Result<()> {
+        self.send(Method::DELETE, &format!("{SYSTEM}/pods?labelSelector={}", probe::LABEL), None).map(drop)
+    }
+
+    fn service_addresses(&self) -> Result<Vec<IpAddr>> {
+        let addresses = |service: &Value| rest::parsed::<IpAddr>(items(&service["spec"]["clusterIPs"]));
+        Ok(self.list("/api/v1/services", addresses)?.concat())
+    }
+
+    fn heartbeat(&self) -> Result<Option<Heartbeat>> {
+        let lease =
+            self.get("/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kube-controller-manager");
+        let beat = |spec: &Value| Heartbeat {
+            leader: text(&spec["holderIdentity"]),
+            time: text(&spec["renewTime"]),
+        };
+        Ok(optional(lease)?.map(|lease| beat(&lease["spec"])))
+    }
+
+    fn rehearse(&self, edits: &[Edit]) -> Result<()> {
+        self.check_permissions()?;
+        edits.iter().try_for_each(|edit| self.settings_patches(edit).map(drop))
+    }
+
+    fn publish(&self, edit: &Edit) -> Result<()> {
+        self.settings_patches(edit)?.iter().try_for_each(|(path, patch)| self.patch(path, patch).map(drop))
+    }
+
+    fn split_flannel(&self, network: &Network) -> Result<()> {
+        flannel::split(self, network)
+    }
+
+    fn join_flannel(&self) -> Result<()> {
+        flannel::join(self)
+    }
+
+    fn flannel_is_rolled_out(&self) -> Result<bool> {
+        flannel::is_rolled_out(self)
+    }
+
+    fn hold(&self, holds: &[Hold]) -> Result<Vec<Cidr>> {
+        let stored = self.ledger()?;
+        if stored.ledger.holds != holds {
+            let ledger = Ledger { holds: holds.to_vec(), ..stored.ledger.clone() };
+            self.runtime.block_on(stored.replace(&self.connection.client, ledger))?;
+        }
+        Ok(promised(&stored.ledger))
+    }
+
+    fn switch_pools(&self, from: &Network, to: &Network) -> Result<()> {
+        let set_draining = |name: &String, draining: bool| {
+            optional(self.patch(&format!("{POOLS}/{name}"), &json!({"spec": {"draining": draining}})))
+        };
+        for name in &to.pools {
+            if set_draining(name, false)?.is_none() {
+                let mask = |family| {
+                    to.pod_ranges.iter().any(|range| range.family() == family).then(|| to.mask(family))
+                };
+                let block_size = Some(BlockSize { ipv4: mask(Family::V4), ipv6: mask(Family::V6) });
+                let spec =
+                    PodPoolSpec { ranges: to.pod_ranges.clone(), block_size, ..PodPoolSpec::default() };
+                self.post(POOLS, &json!(PodPool::new(name, spec)))?;
+            }
+        }
+        let mut retired = from.pools.iter().filter(|name| !to.pools.contains(name));
+        retired.try_for_each(|name| set_draining(name, true).map(drop))
+    }
+}

@@ -1,0 +1,83 @@
+//! Blocking requests on plain JSON. Objects stay untyped, so that a copy loses no field of a later Kubernetes.
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+
+use hyper::header::CONTENT_TYPE;
+use hyper::{Method, Request};
+use serde_json::Value;
+
+use super::Api;
+use crate::migrate::{Failure, Result};
+use crate::request::{FIELD_MANAGER, bounded};
+
+pub const SYSTEM: &str = "/api/v1/namespaces/kube-system";
+const PAGE_SIZE: u32 = 500;
+
+impl Api {
+    pub(super) fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Value> {
+        let form = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+        let body = body.map(Value::to_string).unwrap_or_default().into_bytes();
+        let request = Request::builder().method(method).uri(path).header(CONTENT_TYPE, form).body(body);
+        let request = request.map_err(|error| Failure::new(format!("{path}: {error}")))?;
+        Ok(self.runtime.block_on(bounded(self.connection.client.request(request)))?)
+    }
+
+    pub(super) fn get(&self, path: &str) -> Result<Value> {
+        self.send(Method::GET, path, None)
+    }
+
+    pub(super) fn post(&self, path: &str, object: &Value) -> Result<Value> {
+        self.send(Method::POST, &format!("{path}?fieldManager={FIELD_MANAGER}"), Some(object))
+    }
+
+    pub(super) fn patch(&self, path: &str, patch: &Value) -> Result<Value> {
+        self.send(Method::PATCH, &format!("{path}?fieldManager={FIELD_MANAGER}"), Some(patch))
+    }
+
+    /// Only one page at a time is held whole.
+    pub(super) fn list<T>(&self, path: &str, mut keep: impl FnMut(&Value) -> T) -> Result<Vec<T>> {
+        let joint = if path.contains('?') { '&' } else { '?' };
+        let (mut kept, mut token) = (Vec::new(), String::new());
+        loop {
+            let page = self.get(&format!("{path}{joint}limit={PAGE_SIZE}&continue={token}"))?;
+            kept.extend(items(&page["items"]).map(&mut keep));
+            token = text(&page["metadata"]["continue"]);
+            if token.is_empty() {
+                return Ok(kept);
+            }
+        }
+    }
+}
+
+/// `None` for what is not there.
+pub fn optional<T>(answer: Result<T>) -> Result<Option<T>> {
+    match answer {
+        Err(Failure::Request(error)) if error.is_not_found() => Ok(None),
+        answer => answer.map(Some),
+    }
+}
+
+/// For a deletion. With a UID as its precondition, a conflict says that another object has the name now.
+pub fn gone(answer: Result<Value>) -> Result<()> {
+    match optional(answer) {
+        Err(Failure::Request(error)) if error.is_conflict() => Ok(()),
+        answer => answer.map(drop),
+    }
+}
+
+pub fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}
+
+pub fn items(value: &Value) -> std::slice::Iter<'_, Value> {
+    value.as_array().map_or(&[][..], Vec::as_slice).iter()
+}
+
+pub fn texts(value: &Value) -> BTreeMap<String, String> {
+    value.as_object().into_iter().flatten().map(|(key, value)| (key.clone(), text(value))).collect()
+}
+
+pub fn parsed<'a, T: FromStr>(values: impl Iterator<Item = &'a Value>) -> Vec<T> {
+    values.filter_map(|value| value.as_str()?.parse().ok()).collect()
+}

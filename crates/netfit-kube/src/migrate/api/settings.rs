@@ -1,0 +1,60 @@
+//! The ConfigMaps in which kubeadm, kubelet, kube-proxy and flannel keep their settings.
+
+use netfit_core::migration::Edit;
+use serde_json::{Value, json};
+
+use super::Api;
+use super::rest::{optional, text};
+use crate::migrate::{Failure, Result};
+use crate::survey::CONFIG_MAPS;
+
+/// Makes an edit in the text of the document that holds its setting, or says why it cannot.
+pub type Editor = fn(&str, &Edit) -> std::result::Result<String, String>;
+
+pub const FLANNEL_KEY: &str = "net-conf.json";
+pub const PROXY_KEY: &str = "config.conf";
+pub const KUBEADM_KEY: &str = "ClusterConfiguration";
+
+/// The namespace and name of each ConfigMap that can have a document under `key`.
+pub fn places(key: &str) -> impl Iterator<Item = (&'static str, &'static str)> {
+    CONFIG_MAPS
+        .iter()
+        .filter(move |wanted| wanted.keys.contains(&key))
+        .map(|wanted| (wanted.namespace, wanted.name))
+}
+
+impl Api {
+    /// The path and the patch of each ConfigMap that `edit` changes.
+    pub(super) fn settings_patches(&self, edit: &Edit) -> Result<Vec<(String, Value)>> {
+        let key = match edit {
+            Edit::FlannelRanges(_) => FLANNEL_KEY,
+            Edit::ProxyRanges(_) => PROXY_KEY,
+            Edit::MaxPods(_) => "kubelet",
+            _ => KUBEADM_KEY,
+        };
+        let mut patches = Vec::new();
+        for (namespace, name) in places(key) {
+            let path = format!("/api/v1/namespaces/{namespace}/configmaps/{name}");
+            let Some(found) = optional(self.get(&path))?.filter(|found| found["data"][key].is_string())
+            else {
+                continue;
+            };
+            let edited = self.edited(&found, key, edit)?;
+            if found["data"][key] != edited {
+                let version = &found["metadata"]["resourceVersion"];
+                patches
+                    .push((path, json!({"metadata": {"resourceVersion": version}, "data": {key: edited}})));
+            }
+        }
+        Ok(patches)
+    }
+
+    pub(super) fn edited(&self, config_map: &Value, key: &str, edit: &Edit) -> Result<String> {
+        (self.editor)(&text(&config_map["data"][key]), edit).map_err(|cause| {
+            Failure::new(format!(
+                "cannot set {edit} in ConfigMap {}: {cause}",
+                text(&config_map["metadata"]["name"])
+            ))
+        })
+    }
+}

@@ -1,0 +1,122 @@
+//! How far a migration has come. One copy is in the cluster and one on disk, since a wrong setting can stop the API.
+
+use std::time::Duration;
+
+use netfit_core::migration::{Intent, Node, Route};
+use serde::{Deserialize, Serialize};
+
+use super::world::{Cluster, Desk, Failure, News, Result, persist};
+
+const VERSION: u32 = 1;
+/// After this, the API counts as down.
+pub(super) const BRIEF_OUTAGE: Duration = Duration::from_secs(10);
+
+/// A field that is not known would be lost at the next write, so it is refused.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Journal {
+    version: u32,
+    /// Also the name of the folder of backups on each host.
+    pub id: String,
+    /// The cluster's identity.
+    pub cluster: String,
+    /// Counts the writes, so that the later of two copies can be told.
+    pub revision: u64,
+    /// The run that holds the lock, or held it when it was killed.
+    pub holder: Option<String>,
+    pub intent: Intent,
+    pub probe_image: String,
+    /// In a rollback, how many steps were finished when it began.
+    pub turned_back_at: Option<usize>,
+    /// How many steps of the route are finished. The next may have had any part of its effect.
+    pub done: usize,
+    /// The Node that is out of service, as it was before.
+    pub saved: Option<Node>,
+    /// Why the last run stopped.
+    pub trouble: Option<String>,
+}
+
+impl Journal {
+    pub fn new(id: String, cluster: String, intent: Intent, probe_image: String) -> Journal {
+        Journal {
+            version: VERSION,
+            id,
+            cluster,
+            revision: 0,
+            holder: None,
+            intent,
+            probe_image,
+            turned_back_at: None,
+            done: 0,
+            saved: None,
+            trouble: None,
+        }
+    }
+
+    /// The cluster's last migration, from whichever copy is further on.
+    pub fn find(cluster: &dyn Cluster, desk: &dyn Desk) -> Result<Option<Journal>> {
+        let read = persist(desk, BRIEF_OUTAGE, || Ok((cluster.identity()?, cluster.journal()?)));
+        let (identity, stored) = match read {
+            Err(outage) if outage.is_outage() => {
+                let on_disk = desk.journal()?.ok_or_else(|| outage.clone())?;
+                desk.tell(News::Note(&format!("{outage}; going by the journal on disk")));
+                return Ok(Some(on_disk));
+            }
+            read => read?,
+        };
+        let on_disk = match desk.journal() {
+            Err(_) if stored.is_some() => None,
+            on_disk => on_disk?.filter(|journal| journal.cluster == identity),
+        };
+        Ok(match (stored, on_disk) {
+            (Some((stored, _)), Some(own)) if own.id == stored.id && own.revision > stored.revision => {
+                Some(Journal { holder: stored.holder, ..own })
+            }
+            (stored, on_disk) => stored.map(|(journal, _)| journal).or(on_disk),
+        })
+    }
+
+    pub fn route(&self) -> Route {
+        match self.turned_back_at {
+            Some(done) => Route::back(&self.intent, done),
+            None => Route::forward(&self.intent),
+        }
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.done >= self.route().steps.len()
+    }
+
+    pub fn encode(&self) -> String {
+        serde_json::to_string(self).expect("strings, numbers and lists always serialise")
+    }
+
+    /// `place` is where the text is from.
+    pub fn decode(text: &str, place: &str) -> Result<Journal> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+
+        let damaged = |cause: &dyn std::fmt::Display| Failure::new(format!("{place} is damaged: {cause}"));
+        let Versioned { version } = serde_json::from_str(text).map_err(|error| damaged(&error))?;
+        if version > VERSION {
+            let message = format!("{place} has version {version}, and this netfit knows {VERSION}");
+            return Err(Failure::with_help(message, "upgrade netfit"));
+        }
+        let journal: Journal = serde_json::from_str(text).map_err(|error| damaged(&error))?;
+        // These become parts of paths and command lines.
+        let is_plain = |name: &str| {
+            name.starts_with(|first: char| first.is_ascii_alphanumeric())
+                && name.chars().all(|character| character.is_ascii_alphanumeric() || "-.".contains(character))
+        };
+        let Intent { nodes, from, to, .. } = &journal.intent;
+        if !is_plain(&journal.id) || !nodes.iter().all(|member| is_plain(&member.name)) {
+            return Err(damaged(&"its id or a node's name is no plain name"));
+        }
+        if from.pod_ranges.is_empty() || to.pod_ranges.is_empty() {
+            return Err(damaged(&"it has no pod range"));
+        }
+        Ok(journal)
+    }
+}

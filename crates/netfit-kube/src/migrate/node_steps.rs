@@ -1,0 +1,253 @@
+//! The steps that concern one node.
+
+use netfit_core::migration::{
+    Component, Daemon, Edit, Flag, Member, Node, NodeAction, Owner, Plugin, Pod, Role,
+};
+use netfit_core::net::Cidr;
+use netfit_core::words::listed;
+
+use super::Migration;
+use super::journal::BRIEF_OUTAGE;
+use super::world::{Failure, Heartbeat, Result, Task, awaiting, persist};
+
+/// A controller manager that rejects its flags has taken its Lease and renewed it once before it exits.
+const HEARTBEATS: usize = 3;
+
+impl Migration<'_> {
+    pub(super) fn act_on_node(&mut self, member: &Member, action: &NodeAction) -> Result<()> {
+        let name = &member.name;
+        match action {
+            NodeAction::Snapshot => self.on_host(member, Task::Snapshot),
+            NodeAction::Backup => self.on_host(member, Task::Backup),
+            NodeAction::Revive(edits) => {
+                match persist(self.world.desk, BRIEF_OUTAGE, || self.world.cluster.identity()) {
+                    Err(failure) if failure.is_outage() => self.on_host(member, Task::Revive(edits)),
+                    answer => answer.map(drop),
+                }
+            }
+            NodeAction::Configure(edits) => self.configure(member, edits),
+            NodeAction::RestartDaemons => {
+                let old = self.delete_pods(name, |pod| pod.daemon.is_some())?;
+                self.await_daemons(name, &member.daemons, &old)
+            }
+            NodeAction::Drain => self.drain(member),
+            NodeAction::Stop => {
+                // Services drop a pod that is being deleted, which a stopped kubelet could not tell them to.
+                self.delete_pods(name, |pod| pod.owner == Owner::DaemonSet && !pod.uses_host_network)?;
+                self.on_host(member, Task::Stop { spared: &self.spared(name)? })
+            }
+            NodeAction::Recreate(blocks) => self.recreate(member, blocks),
+            NodeAction::Start(edits) => {
+                self.on_host(member, Task::Start { spared: &self.spared(name)?, edits })?;
+                self.await_node(name, edits)?;
+                self.await_daemons(name, &member.daemons, &[])
+            }
+            NodeAction::Prove(families) => self.prove(name, families),
+            NodeAction::RenewPods => self.evict(name, |pod| pod.lacks_a_family(&member.to.blocks)),
+            NodeAction::Uncordon => {
+                if self.journal.saved.as_ref().is_some_and(|saved| !saved.is_cordoned) {
+                    self.change_node(name, |node| node.is_cordoned = false)?;
+                }
+                self.journal.saved = None;
+                Ok(())
+            }
+        }
+    }
+
+    fn drain(&mut self, member: &Member) -> Result<()> {
+        let name = &member.name;
+        self.check_conflicts(&[])?;
+        if self.journal.saved.is_none() {
+            self.journal.saved = Some(self.world.persist(|| self.existing(name))?);
+            self.record(true)?;
+        }
+        self.change_node(name, |node| node.is_cordoned = true)?;
+        if member.in_place {
+            return Ok(());
+        }
+        self.evict(name, Pod::leaves_in_a_drain)?;
+        // The scheduler may have placed one more before it saw the cordon.
+        self.evict(name, Pod::leaves_in_a_drain)
+    }
+
+    /// Evicts the pods that are there now, and waits until they have gone.
+    fn evict(&self, node: &str, is_meant: impl Fn(&Pod) -> bool) -> Result<()> {
+        let cluster = self.world.cluster;
+        let mut leaving = self.pods_on(node)?;
+        leaving.retain(|pod| is_meant(pod) && !pod.is_probe);
+        let unasked =
+            listed(leaving.iter().filter(|pod| !self.route.intent.consent.covers_evicting(pod)).map(Pod::id));
+        if !unasked.is_empty() {
+            let message =
+                format!("evicting {unasked} would lose a pod without a controller, or emptyDir data");
+            return Err(Failure::with_help(
+                message,
+                "the plan had no consent to that: delete such pods yourself",
+            ));
+        }
+        self.world.persist(|| {
+            let mut left = cluster.pods(Some(node))?;
+            left.retain(|pod| leaving.iter().any(|meant| meant.uid == pod.uid));
+            let mut held = Vec::new();
+            for pod in left.iter().filter(|pod| !pod.is_terminating) {
+                held.extend((!cluster.evict(pod)?).then(|| pod.id()));
+            }
+            awaiting(held.is_empty(), || format!("a PodDisruptionBudget to let {} go", listed(&held)))?;
+            awaiting(left.is_empty(), || format!("{} to end", listed(left.iter().map(Pod::id))))
+        })
+    }
+
+    fn recreate(&mut self, member: &Member, blocks: &[Cidr]) -> Result<()> {
+        let (world, name) = (self.world, &member.name);
+        self.check_conflicts(&[])?;
+        world.persist(|| {
+            let installer = self.route.intent.installer;
+            match world.cluster.node(name)? {
+                Some(node) if node.is_terminating => {
+                    return Err(Failure::NotYet(format!("the finalizers of Node {name} to let it go")));
+                }
+                // An earlier run has made it, or kubelet has registered first.
+                Some(node) if node.blocks.is_empty() || node.blocks == blocks => {
+                    let whole = node.completed_by(&self.successor(blocks)?, installer);
+                    return world.cluster.update_node(&node, &whole).map(drop);
+                }
+                Some(node) => self.delete_node(member, node)?,
+                None => {}
+            }
+            world.cluster.create_node(&self.successor(blocks)?)
+        })?;
+        // Whatever routes host-local's blocks may have read this node's only once.
+        let restarts_all = self.route.intent.plugin == Plugin::HostLocal;
+        let is_stale = |pod: &Pod| restarts_all || pod.daemon.is_some() || !pod.uses_host_network;
+        self.delete_pods(name, |pod| pod.owner == Owner::DaemonSet && is_stale(pod)).map(drop)
+    }
+
+    fn delete_node(&mut self, member: &Member, mut node: Node) -> Result<()> {
+        // It may have been labelled during the drain.
+        if let Some(saved) = self.journal.saved.as_mut().filter(|saved| saved.uid == node.uid) {
+            *saved = Node { is_cordoned: saved.is_cordoned, ..node.clone() };
+            self.record(true)?;
+        }
+        let (cluster, intent) = (self.world.cluster, &self.route.intent);
+        if member.role == Role::EtcdServer {
+            let parted =
+                node.parted_from_etcd(intent.installer, intent.carries_the_api(member)).ok_or_else(|| {
+                    Failure::new(format!(
+                        "{} does not name its etcd member, which deleting it might remove",
+                        node.name
+                    ))
+                })?;
+            node = cluster.update_node(&node, &parted)?;
+        }
+        cluster.delete_node(&node)
+    }
+
+    fn successor(&self, blocks: &[Cidr]) -> Result<Node> {
+        let intent = &self.route.intent;
+        let saved =
+            self.journal.saved.as_ref().ok_or_else(|| Failure::new("the journal has no copy of the Node"))?;
+        Ok(saved.successor(blocks, intent.installer, intent.splits_flannel().then(|| intent.to.slug())))
+    }
+
+    fn configure(&self, member: &Member, edits: &[Edit]) -> Result<()> {
+        let (world, name) = (self.world, &member.name);
+        let is_rancher = self.route.intent.installer.is_rancher();
+        let restarts_kubelet = is_rancher || edits.iter().any(Edit::concerns_kubelet);
+        let mut serving = world.cluster.pods(Some(name)).unwrap_or_default();
+        serving.retain(|pod| pod.is_ready && restarts_kubelet);
+
+        self.on_host(member, Task::Configure(edits))?;
+        self.await_node(name, edits)?;
+        let flags: Vec<Flag> = edits.iter().flat_map(Edit::flags).filter(|_| !is_rancher).collect();
+        let pods = world.persist(|| {
+            let pods = world.cluster.pods(Some(name))?;
+            for flag in &flags {
+                awaiting(pods.iter().any(|pod| pod.runs_with(flag) && pod.is_ready), || {
+                    format!("{} on {name} to be Ready with its new flags", flag.component.name())
+                })?;
+            }
+            let lapsed =
+                pods.iter().find(|pod| !pod.is_ready && serving.iter().any(|before| before.uid == pod.uid));
+            lapsed
+                .map_or(Ok(()), |pod| Err(Failure::NotYet(format!("pod {} to be Ready again", pod.id()))))?;
+            Ok(pods)
+        })?;
+        let unelected = Flag {
+            component: Component::ControllerManager,
+            name: "leader-elect",
+            value: Some("false".into()),
+        };
+        if flags.is_empty() || pods.iter().any(|pod| pod.runs_with(&unelected)) {
+            Ok(())
+        } else {
+            self.await_controllers()
+        }
+    }
+
+    /// A controller manager is Ready long before it leads, and only then does it look at the Nodes.
+    fn await_controllers(&self) -> Result<()> {
+        let mut beats: Vec<Heartbeat> = Vec::new();
+        self.world.persist(|| {
+            let Some(beat) = self.world.cluster.heartbeat()? else { return Ok(()) };
+            beats.retain(|earlier| earlier.leader == beat.leader && *earlier != beat);
+            beats.push(beat);
+            awaiting(beats.len() >= HEARTBEATS, || "a controller manager to take the lead".into())
+        })
+    }
+
+    fn await_node(&self, name: &str, edits: &[Edit]) -> Result<()> {
+        self.world.persist(|| {
+            let node = self.existing(name)?;
+            awaiting(node.is_ready, || format!("{name} to be Ready"))?;
+            let limit = edits.iter().find_map(Edit::max_pods).unwrap_or(node.max_pods);
+            awaiting(node.max_pods == limit, || format!("{name} to report room for {limit} pods"))
+        })
+    }
+
+    /// Until each of `daemons` has a Ready pod on the node, and the `old` ones have gone.
+    pub(super) fn await_daemons(&self, node: &str, daemons: &[Daemon], old: &[Pod]) -> Result<()> {
+        self.world.persist(|| {
+            let pods = self.world.cluster.pods(Some(node))?;
+            let is_fresh =
+                |pod: &Pod| pod.is_ready && !pod.is_terminating && old.iter().all(|old| old.uid != pod.uid);
+            daemons.iter().try_for_each(|&daemon| {
+                let mut own = pods.iter().filter(|pod| pod.daemon == Some(daemon)).peekable();
+                awaiting(own.peek().is_some() && own.all(is_fresh), || {
+                    format!("{daemon} on {node} to be Ready")
+                })
+            })
+        })
+    }
+
+    /// k3s and RKE2 stop every pod, and their API may be down by now.
+    fn spared(&self, node: &str) -> Result<Vec<String>> {
+        let pods = if self.route.intent.installer.is_rancher() { Vec::new() } else { self.pods_on(node)? };
+        Ok(pods.into_iter().filter(Pod::survives_a_move).map(|pod| pod.uid).collect())
+    }
+
+    fn delete_pods(&self, node: &str, is_meant: impl Fn(&Pod) -> bool) -> Result<Vec<Pod>> {
+        let mut pods = self.pods_on(node)?;
+        pods.retain(is_meant);
+        for pod in pods.iter().filter(|pod| !pod.is_terminating) {
+            self.world.persist(|| self.world.cluster.delete_pod(pod))?;
+        }
+        Ok(pods)
+    }
+
+    pub(super) fn pods_on(&self, node: &str) -> Result<Vec<Pod>> {
+        self.world.persist(|| self.world.cluster.pods(Some(node)))
+    }
+
+    pub(super) fn change_node(&self, name: &str, change: impl Fn(&mut Node)) -> Result<()> {
+        self.world.persist(|| {
+            let present = self.existing(name)?;
+            let mut wanted = present.clone();
+            change(&mut wanted);
+            self.world.cluster.update_node(&present, &wanted).map(drop)
+        })
+    }
+
+    fn existing(&self, name: &str) -> Result<Node> {
+        self.world.cluster.node(name)?.ok_or_else(|| Failure::NotYet(format!("Node {name} to exist")))
+    }
+}

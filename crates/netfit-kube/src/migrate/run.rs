@@ -1,0 +1,241 @@
+//! The loop: write the journal, take a step, and again.
+
+use netfit_core::migration::{Edit, Intent, Member, NodeAction, Route, Step};
+use netfit_core::words::listed;
+
+use super::Journal;
+use super::journal::BRIEF_OUTAGE;
+use super::world::{Failure, News, Result, Task, World, persist};
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The name or the title of a step.
+    pub stop_after: Option<String>,
+    /// Whether to take the lock from another run.
+    pub takes_over: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Finished,
+    /// As `stop_after` asks.
+    Paused,
+}
+
+pub struct Migration<'a> {
+    pub(super) world: World<'a>,
+    pub(super) journal: Journal,
+    pub(super) route: Route,
+    options: Options,
+}
+
+impl<'a> Migration<'a> {
+    /// Checks that every edit can be made, and only then writes the first journal.
+    pub fn begin(
+        world: World<'a>,
+        id: String,
+        intent: Intent,
+        probe_image: String,
+        options: Options,
+    ) -> Result<Self> {
+        let identity = world.persist(|| world.cluster.identity())?;
+        let mut migration =
+            Migration::resume(world, Journal::new(id, identity, intent, probe_image), options);
+        migration.check_options()?;
+        migration.rehearse()?;
+        // The cluster's copy comes first here: it may tell that another migration has just begun.
+        migration.journal.holder = Some(world.desk.name().to_owned());
+        world.persist(|| migration.record_in_cluster())?;
+        Ok(migration)
+    }
+
+    pub fn resume(world: World<'a>, journal: Journal, options: Options) -> Migration<'a> {
+        Migration { world, route: journal.route(), journal, options }
+    }
+
+    /// Goes on with a rollback that has begun, or else begins one.
+    pub fn roll_back(world: World<'a>, mut journal: Journal, options: Options) -> Result<Migration<'a>> {
+        if journal.turned_back_at.is_some() {
+            return Ok(Migration::resume(world, journal, options));
+        }
+        (journal.turned_back_at, journal.done) = (Some(journal.done), 0);
+        let migration = Migration::resume(world, journal, options);
+        match persist(world.desk, BRIEF_OUTAGE, || migration.check_way_back()) {
+            Err(failure) if !failure.is_outage() => Err(failure),
+            _ => Ok(migration),
+        }
+    }
+
+    pub fn journal(&self) -> &Journal {
+        &self.journal
+    }
+
+    pub fn run(&mut self) -> Result<Ending> {
+        self.check_options()?;
+        let own_name = self.world.desk.name();
+        if let Some(other) =
+            self.journal.holder.as_ref().filter(|holder| *holder != own_name && !self.options.takes_over)
+        {
+            return Err(held_by(other));
+        }
+        (self.journal.holder, self.journal.trouble) = (Some(own_name.to_owned()), None);
+        let ending = self.take_steps();
+        // A run that has lost the lock must not write a journal that could pass for the later one.
+        if self.journal.holder.take().is_none() {
+            return ending;
+        }
+        self.journal.trouble = ending.as_ref().err().map(Failure::to_string);
+        let recorded = self.record(ending.is_ok());
+        ending.and_then(|ending| recorded.map(|()| ending))
+    }
+
+    fn take_steps(&mut self) -> Result<Ending> {
+        let desk = self.world.desk;
+        while let Some(step) = self.route.steps.get(self.journal.done).cloned() {
+            self.record(!step.can_restore_the_api())?;
+            desk.tell(News::Begun { steps: &self.route.steps, index: self.journal.done });
+            match &step {
+                Step::Cluster(action) => self.act_on_cluster(action)?,
+                Step::Node(name, action) => self.act_on_node(&self.member(name)?, action)?,
+            }
+            self.journal.done += 1;
+            desk.tell(News::Finished(&step));
+            if self.stops_after(&step) && self.journal.done < self.route.steps.len() {
+                return Ok(Ending::Paused);
+            }
+        }
+        Ok(Ending::Finished)
+    }
+
+    fn stops_after(&self, step: &Step) -> bool {
+        self.options
+            .stop_after
+            .as_ref()
+            .is_some_and(|wanted| *wanted == step.name() || *wanted == step.title())
+    }
+
+    /// A misspelt step would let the run go on to the end.
+    fn check_options(&self) -> Result<()> {
+        match &self.options.stop_after {
+            Some(wanted)
+                if !self.route.steps.iter().skip(self.journal.done).any(|step| self.stops_after(step)) =>
+            {
+                let help = "give the first word of a step, such as `uncordon`, or that and its node";
+                Err(Failure::with_help(format!("no step that is left is called `{wanted}`"), help))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn member(&self, name: &str) -> Result<Member> {
+        self.route
+            .intent
+            .member(name)
+            .cloned()
+            .ok_or_else(|| Failure::new(format!("the journal has no node {name}")))
+    }
+
+    /// Writes both copies of the journal. Unless it `needs_api`, an outage leaves the cluster's behind.
+    pub(super) fn record(&mut self, needs_api: bool) -> Result<()> {
+        let world = self.world;
+        self.journal.revision += 1;
+        let mut reached = self.record_in_cluster();
+        if !matches!(reached, Err(Failure::Final { .. })) {
+            world.desk.put_journal(&self.journal)?;
+        }
+        if matches!(reached, Err(Failure::Request(_)))
+            && (needs_api || reached.as_ref().is_err_and(|failure| !failure.is_outage()))
+        {
+            reached = world.persist(|| self.record_in_cluster());
+        }
+        reached.or_else(|failure| if failure.is_outage() && !needs_api { Ok(()) } else { Err(failure) })
+    }
+
+    fn record_in_cluster(&mut self) -> Result<()> {
+        let (stored, version) = self.world.cluster.journal()?.unzip();
+        let objection = match stored {
+            Some(stored) => self.objection_to_replacing(&stored),
+            None => (self.world.cluster.identity()? != self.journal.cluster)
+                .then(|| Failure::new("the journal on disk is that of another cluster")),
+        };
+        if let Some(objection) = objection {
+            self.journal.holder = None;
+            return Err(objection);
+        }
+        self.world.cluster.put_journal(&self.journal, version.as_deref())?;
+        self.options.takes_over = false;
+        Ok(())
+    }
+
+    fn objection_to_replacing(&self, stored: &Journal) -> Option<Failure> {
+        let other = stored.holder.as_ref().filter(|holder| *holder != self.world.desk.name());
+        let is_superseded = match stored.id == self.journal.id {
+            true => stored.revision > self.journal.revision,
+            false => self.journal.revision > 0 || !stored.is_finished(),
+        };
+        match other {
+            Some(other) if !self.options.takes_over && !stored.is_finished() => Some(held_by(other)),
+            _ => is_superseded.then(|| {
+                Failure::with_help(
+                    "another run has written the cluster's journal",
+                    "see `netfit migrate status`",
+                )
+            }),
+        }
+    }
+
+    fn rehearse(&self) -> Result<()> {
+        let world = self.world;
+        let edits_for = |node: Option<&str>| -> Vec<Edit> {
+            self.route
+                .steps
+                .iter()
+                .filter(|step| step.node() == node)
+                .flat_map(Step::edits)
+                .cloned()
+                .collect()
+        };
+        world.persist(|| world.cluster.rehearse(&edits_for(None)))?;
+        for member in &self.route.intent.nodes {
+            let needs_host = |step: &Step| {
+                use NodeAction::{Backup, Configure, Start};
+                matches!(step, Step::Node(name, Backup | Configure(_) | Start(_)) if *name == member.name)
+            };
+            if self.route.steps.iter().any(needs_host) {
+                self.on_host(member, Task::Rehearse(&edits_for(Some(&member.name))))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The cluster may have moved on since the migration ended.
+    fn check_way_back(&self) -> Result<()> {
+        let (cluster, intent) = (self.world.cluster, &self.route.intent);
+        let nodes = cluster.nodes()?;
+        let is_there =
+            |member: &&Member| nodes.iter().chain(&self.journal.saved).any(|node| node.name == member.name);
+        let gone = listed(intent.nodes.iter().filter(|member| !is_there(member)).map(|member| &member.name));
+        let dropped = intent.from.service_ranges.get(intent.to.service_ranges.len());
+        let addresses = if dropped.is_some() { cluster.service_addresses()? } else { Vec::new() };
+        let in_use = addresses.iter().find(|&&address| dropped.is_some_and(|range| range.contains(address)));
+        let obstacle = (!gone.is_empty())
+            .then(|| format!("there is no longer a Node for {gone}"))
+            .or_else(|| in_use.map(|address| format!("a Service has {address}, in the family that would go")))
+            .or_else(|| intent.conflict(&nodes, &[]));
+        obstacle.map_or(Ok(()), |obstacle| {
+            let help = "change that, or plan a new migration to the old range";
+            Err(Failure::with_help(format!("there is no way back: {obstacle}"), help))
+        })
+    }
+
+    pub(super) fn on_host(&self, member: &Member, task: Task) -> Result<()> {
+        self.world.host.perform(&self.journal, member, task)
+    }
+}
+
+fn held_by(holder: &str) -> Failure {
+    Failure::with_help(
+        format!("the migration is locked by {holder}"),
+        "go on from there, or, once you are sure that that run has ended, give --take-over",
+    )
+}

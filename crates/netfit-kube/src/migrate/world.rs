@@ -1,0 +1,206 @@
+//! All that a migration acts on, and how it waits for any of it.
+
+use std::net::{IpAddr, SocketAddr};
+use std::time::Duration;
+
+use netfit_core::allocator::Hold;
+use netfit_core::migration::{Edit, Member, Network, Node, Pod, Step};
+use netfit_core::net::Cidr;
+
+use super::Journal;
+use crate::request::RequestError;
+
+const PAUSE: Duration = Duration::from_millis(500);
+/// A wait is told once it has lasted this long.
+const NOTICEABLE: Duration = Duration::from_secs(15);
+/// An API server that has just started denies everything until it has read its roles.
+const DENIAL_GRACE: Duration = Duration::from_secs(30);
+
+pub type Result<T> = std::result::Result<T, Failure>;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Failure {
+    /// What is still being waited for.
+    #[error("gave up waiting for {0}")]
+    NotYet(String),
+    #[error(transparent)]
+    Request(#[from] RequestError),
+    /// Trying again would not help.
+    #[error("{message}")]
+    Final { message: String, help: Option<String> },
+}
+
+impl Failure {
+    pub fn new(message: impl Into<String>) -> Failure {
+        Failure::Final { message: message.into(), help: None }
+    }
+
+    pub fn with_help(message: impl Into<String>, help: impl Into<String>) -> Failure {
+        Failure::Final { message: message.into(), help: Some(help.into()) }
+    }
+
+    pub(super) fn is_outage(&self) -> bool {
+        matches!(
+            self,
+            Failure::Request(RequestError::NoAnswer(_) | RequestError::Refused { code: 500.., .. })
+        )
+    }
+}
+
+/// Goes on only if `holds`.
+pub(super) fn awaiting(holds: bool, what: impl FnOnce() -> String) -> Result<()> {
+    if holds { Ok(()) } else { Err(Failure::NotYet(what())) }
+}
+
+/// The API server. Each call is tried once. What is asked to go and is not there counts as gone.
+pub trait Cluster {
+    /// What tells this cluster from another at the same address.
+    fn identity(&self) -> Result<String>;
+    /// With the version that `put_journal` takes as its precondition.
+    fn journal(&self) -> Result<Option<(Journal, String)>>;
+    fn put_journal(&self, journal: &Journal, version: Option<&str>) -> Result<()>;
+
+    fn nodes(&self) -> Result<Vec<Node>>;
+    fn node(&self, name: &str) -> Result<Option<Node>>;
+    fn create_node(&self, node: &Node) -> Result<()>;
+    /// Fails if the Node is no longer as `present`, and so does `delete_node`.
+    fn update_node(&self, present: &Node, wanted: &Node) -> Result<Node>;
+    fn delete_node(&self, present: &Node) -> Result<()>;
+
+    /// Those that have not finished, on one node or on all.
+    fn pods(&self, node: Option<&str>) -> Result<Vec<Pod>>;
+    /// False if a PodDisruptionBudget forbids it for now.
+    fn evict(&self, pod: &Pod) -> Result<bool>;
+    fn delete_pod(&self, pod: &Pod) -> Result<()>;
+    /// Starts a pod that turns Ready once it has reached all of `targets`, and then listens. Gives its name.
+    fn start_probe(&self, node: &str, image: &str, targets: &[SocketAddr]) -> Result<String>;
+    fn delete_probes(&self) -> Result<()>;
+    fn service_addresses(&self) -> Result<Vec<IpAddr>>;
+    /// `None` where the controller managers elect no leader.
+    fn heartbeat(&self) -> Result<Option<Heartbeat>>;
+
+    /// Fails if these edits could not be published, or a permission is missing. It changes nothing.
+    fn rehearse(&self, edits: &[Edit]) -> Result<()>;
+    /// Makes an edit in the ConfigMaps that hold its setting.
+    fn publish(&self, edit: &Edit) -> Result<()>;
+    /// Has a copy of flannel's DaemonSet serve `network` on the nodes that are labelled for it.
+    fn split_flannel(&self, network: &Network) -> Result<()>;
+    /// Removes all copies, and has the original serve every node.
+    fn join_flannel(&self) -> Result<()>;
+    fn flannel_is_rolled_out(&self) -> Result<bool>;
+
+    /// Replaces the ledger's holds, and gives the blocks that it has promised to Nodes.
+    fn hold(&self, holds: &[Hold]) -> Result<Vec<Cidr>>;
+    /// Has the PodPools of `to` serve new nodes in place of those of `from`.
+    fn switch_pools(&self, from: &Network, to: &Network) -> Result<()>;
+}
+
+/// The leading controller manager's last sign of life.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Heartbeat {
+    pub leader: String,
+    pub time: String,
+}
+
+/// The nodes' machines. Each task can be repeated.
+pub trait Host {
+    fn perform(&self, journal: &Journal, node: &Member, task: Task) -> Result<()>;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Task<'a> {
+    /// Fails if the host cannot be reached, or these edits could not be made. It changes nothing.
+    Rehearse(&'a [Edit]),
+    Snapshot,
+    /// Keeps the control plane's files for `Revive`.
+    Backup,
+    /// Puts those files back with these edits, and restarts what reads them without waiting for it.
+    Revive(&'a [Edit]),
+    /// Edits the files, and restarts what reads them.
+    Configure(&'a [Edit]),
+    /// Stops kubelet and its pods, and clears the pod network. Static pods and those with these UIDs may go on.
+    Stop {
+        spared: &'a [String],
+    },
+    /// `Stop`, the edits, and a start.
+    Start {
+        spared: &'a [String],
+        edits: &'a [Edit],
+    },
+}
+
+/// The machine that netfit runs on, and the person at it.
+pub trait Desk {
+    /// Who holds the lock, if this run does. No two runs with one name are ever alive at once.
+    fn name(&self) -> &str;
+    fn journal(&self) -> Result<Option<Journal>>;
+    fn put_journal(&self, journal: &Journal) -> Result<()>;
+    /// The time since any fixed moment.
+    fn now(&self) -> Duration;
+    fn pause(&self, duration: Duration);
+    fn tell(&self, news: News);
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum News<'a> {
+    Begun { steps: &'a [Step], index: usize },
+    Finished(&'a Step),
+    Waiting(&'a str),
+    Note(&'a str),
+}
+
+#[derive(Clone, Copy)]
+pub struct World<'a> {
+    pub cluster: &'a dyn Cluster,
+    pub host: &'a dyn Host,
+    pub desk: &'a dyn Desk,
+    /// How long any one thing is waited for.
+    pub patience: Duration,
+}
+
+impl World<'_> {
+    /// Tries until it works. That waits out outages, lost races and whatever is `NotYet`.
+    pub(super) fn persist<T>(self, attempt: impl FnMut() -> Result<T>) -> Result<T> {
+        persist(self.desk, self.patience, attempt)
+    }
+}
+
+pub(super) fn persist<T>(
+    desk: &dyn Desk,
+    patience: Duration,
+    mut attempt: impl FnMut() -> Result<T>,
+) -> Result<T> {
+    let (started, mut denied_since, mut told) = (desk.now(), None, String::new());
+    loop {
+        let failure = match attempt() {
+            Ok(value) => return Ok(value),
+            Err(failure) => failure,
+        };
+        let now = desk.now();
+        let what = match &failure {
+            Failure::NotYet(what) => what.clone(),
+            Failure::Request(RequestError::Refused { code: 401 | 403, .. }) => {
+                if now - *denied_since.get_or_insert(now) >= DENIAL_GRACE {
+                    return Err(failure);
+                }
+                format!("the API server: {failure}")
+            }
+            Failure::Request(RequestError::Refused { code: 404 | 409 | 429 | 500.., .. }) => {
+                format!("the API server: {failure}")
+            }
+            Failure::Request(RequestError::NoAnswer(_)) => {
+                denied_since = None;
+                "the API server to answer".to_owned()
+            }
+            _ => return Err(failure),
+        };
+        if now - started >= patience {
+            return Err(failure);
+        }
+        if now - started >= NOTICEABLE && what != told {
+            desk.tell(News::Waiting(&what));
+            told = what;
+        }
+        desk.pause(PAUSE);
+    }
+}

@@ -1,0 +1,57 @@
+//! From the running cluster and the flags to a plan on the terminal.
+
+use netfit_core::Settings;
+use netfit_core::migration::{self, Intent, Plan};
+use netfit_core::net::Cidr;
+use netfit_formats::decode::decode;
+use netfit_formats::{SourceMap, Sources};
+use netfit_kube::migrate::{Api, Mention};
+
+use super::args::{Place, WishArgs};
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::inputs::{self, Disk, Live, Selection, Subject};
+use crate::migrate::report;
+use crate::terminal;
+
+/// As in any walk through a folder.
+const MAX_FILE: u64 = 16 << 20;
+
+pub fn show(args: &WishArgs, place: &Place, api: &Api) -> Result<Plan> {
+    let sources = if args.paths.is_empty() { Selection::default() } else { inputs::walk(&args.paths)? };
+    let mut map = SourceMap::default();
+    let config = Config::find(args.facts.config.as_deref(), &args.paths, &mut map)?;
+    let (live, mut selection) = (Live::fetch(&place.connection)?, Selection::default());
+    live.add_to(&mut selection);
+    let loaded = inputs::load(selection, &live, &config, &args.facts.facts(), &mut map)?;
+    let found = loaded.subjects.iter().find_map(|Subject { cluster, facts }| match &cluster.settings {
+        Settings::SelfManaged(settings) => Some((settings, facts)),
+        _ => None,
+    });
+    let (settings, facts) = found.ok_or_else(|| Error::new("this is no cluster of kubeadm, k3s or RKE2"))?;
+    let mut plan = migration::plan(settings, facts, &api.snapshot()?, &args.wish());
+
+    let old = plan.intent.as_ref().map(old_ranges).unwrap_or_default();
+    let mut mentions = api.mentions(&old).unwrap_or_else(|failure| {
+        plan.notices
+            .push(format!("NetworkPolicies and ConfigMaps were not searched for the old range: {failure}"));
+        Vec::new()
+    });
+    for input in &sources.inputs {
+        let text = Disk.read(&input.path, MAX_FILE).ok().and_then(|bytes| decode(bytes).ok());
+        let found = migration::mentions(&text.unwrap_or_default(), &old).into_iter();
+        mentions.extend(
+            found.map(|(line, range)| Mention { place: format!("{}:{line}", input.path.display()), range }),
+        );
+    }
+    terminal::print(&report::plan(&plan, &mentions))?;
+    Ok(plan)
+}
+
+/// The ranges and blocks that will no longer be what they were.
+fn old_ranges(intent: &Intent) -> Vec<Cidr> {
+    let blocks = intent
+        .moving()
+        .flat_map(|member| member.from.blocks.iter().filter(|old| !member.to.blocks.contains(old)));
+    intent.from.pod_ranges_beyond(&intent.to).into_iter().chain(blocks.copied()).collect()
+}

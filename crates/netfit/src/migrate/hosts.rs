@@ -1,0 +1,123 @@
+//! A migration's tasks as scripts: at most a few that read, and then one that changes the host.
+
+use netfit_core::migration::{Edit, Installer, Member};
+use netfit_kube::migrate::{self, Host, Journal, Task};
+
+use super::Shell;
+use super::files::Files;
+use super::kubeadm::Kubeadm;
+use super::rancher::Rancher;
+use super::script::{Library, Script, quoted};
+use crate::error::{Error, Result};
+
+/// Outside the folders that the edited files are in: kubelet would run a backup of a static pod's manifest.
+const BACKUPS: &str = "/var/lib/netfit/migrations";
+
+/// What differs between the installers.
+pub(super) trait Installation {
+    /// Fetches what the edits concern, and makes them in the copy.
+    fn edit(&self, files: &mut Files, edits: &[Edit]) -> Result<()>;
+    fn control_plane_files(&self, files: &Files) -> Vec<String>;
+    fn check_tools(&self, script: &mut Script);
+    fn snapshot(&self, script: &mut Script, folder: &str);
+    /// Stops the unit and the pods.
+    fn stop(&self, script: &mut Script, spared: &[String]);
+    fn unit(&self) -> &str;
+    fn must_restart_for(&self, edits: &[Edit]) -> bool;
+}
+
+pub struct Hosts(pub Shell);
+
+impl Hosts {
+    /// Where each host keeps the files of one migration.
+    pub fn backups(journal: &Journal) -> String {
+        format!("{BACKUPS}/{}", journal.id)
+    }
+
+    fn carry_out(&self, journal: &Journal, node: &Member, task: Task) -> Result<()> {
+        let backups = Hosts::backups(journal);
+        // A name can lead to a host of another cluster.
+        let mut script = Script::default();
+        script.line(format!("BACKUPS={}", quoted(&backups))).call("needs", ["ip"]);
+        node.from.addresses.iter().take(1).for_each(|address| _ = script.call("has_address", [address]));
+        let opening = script.clone();
+        let run = |fill: &dyn Fn(&mut Script)| {
+            let mut script = opening.clone();
+            fill(&mut script);
+            self.0.run(node, &script)
+        };
+
+        let mut files = Files::new(&run)?;
+        if matches!(task, Task::Revive(_)) {
+            files.restore(&format!("{backups}/original"))?;
+        }
+        let installation = installation(journal, &mut files)?;
+        let mut edit = |edits: &[Edit], script: &mut Script| {
+            installation.edit(&mut files, edits)?;
+            files.write_back(script)
+        };
+        let stop = |spared: &[String], script: &mut Script| {
+            installation.stop(script, spared);
+            script
+                .uses(Library::Network)
+                .call("clear_network", node.from.blocks.iter().chain(&node.to.blocks));
+        };
+        let systemctl = |verb: &str, script: &mut Script| {
+            script.line("systemctl daemon-reload").call(&format!("systemctl {verb}"), [installation.unit()]);
+        };
+        match task {
+            Task::Rehearse(edits) => {
+                edit(edits, &mut Script::default())?;
+                script.call("needs", ["systemctl", "sed", "readlink", "sync"]);
+                node.to.addresses.iter().for_each(|address| _ = script.call("has_address", [address]));
+                if node.moves {
+                    installation.check_tools(&mut script);
+                }
+            }
+            Task::Snapshot => installation.snapshot(&mut script, &format!("{backups}/snapshot")),
+            Task::Backup => {
+                for path in installation.control_plane_files(&files) {
+                    script.uses(Library::Write).call("keep", [path]);
+                }
+            }
+            Task::Revive(edits) => {
+                edit(edits, &mut script)?;
+                // A member of etcd is not ready until enough of the others have been revived too.
+                systemctl("restart --no-block", &mut script);
+            }
+            Task::Configure(edits) => {
+                edit(edits, &mut script)?;
+                if installation.must_restart_for(edits) {
+                    systemctl("restart", &mut script);
+                }
+            }
+            Task::Stop { spared } => stop(spared, &mut script),
+            Task::Start { spared, edits } => {
+                edit(edits, &mut script)?;
+                stop(spared, &mut script);
+                systemctl("start", &mut script);
+            }
+        }
+        self.0.run(node, &script).map(drop)
+    }
+}
+
+fn installation(journal: &Journal, files: &mut Files) -> Result<Box<dyn Installation>> {
+    let intent = &journal.intent;
+    if intent.installer == Installer::Kubeadm {
+        return Ok(Box::new(Kubeadm));
+    }
+    let rancher = Rancher::find(files, intent.installer)?;
+    if intent.from.pod_ranges != intent.to.pod_ranges {
+        rancher.refuse_own_flannel(files)?;
+    }
+    Ok(Box::new(rancher))
+}
+
+impl Host for Hosts {
+    fn perform(&self, journal: &Journal, node: &Member, task: Task) -> migrate::Result<()> {
+        let placed =
+            |error: Error| Error { message: format!("on {}: {}", node.name, error.message), ..error };
+        Ok(self.carry_out(journal, node, task).map_err(placed)?)
+    }
+}

@@ -1,0 +1,38 @@
+//! What `netfit migrate` needs of this machine and of file formats: scripts for hosts, edits, and the journal's file.
+
+mod cni;
+mod desk;
+pub mod documents;
+mod files;
+mod hosts;
+mod kubeadm;
+mod progress;
+mod rancher;
+pub mod report;
+mod script;
+mod shell;
+#[cfg(test)]
+mod tests;
+
+pub use desk::LocalDesk;
+pub use hosts::Hosts;
+use netfit_kube::migrate::Failure;
+pub use shell::Shell;
+
+use crate::error::Error;
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Error {
+        match failure {
+            Failure::Final { message, help } => help.into_iter().fold(Error::new(message), Error::help),
+            other => Error::new(other.to_string()),
+        }
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(Error { message, details }: Error) -> Failure {
+        let help = details.iter().find_map(|detail| detail.strip_prefix("help: "));
+        Failure::Final { message, help: help.map(str::to_owned) }
+    }
+}

@@ -1,0 +1,78 @@
+//! A POSIX shell script for one host: the functions that it needs from `scripts/`, and then its commands.
+
+use std::fmt::Display;
+
+/// A script's last words. A command that exits with 0 and has not run the script lacks them.
+pub const DONE: &str = "netfit-done";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Library {
+    Read,
+    Write,
+    Network,
+    Containers,
+    Datastore,
+}
+
+impl Library {
+    fn text(self) -> &'static str {
+        match self {
+            Library::Read => include_str!("scripts/read.sh"),
+            Library::Write => include_str!("scripts/write.sh"),
+            Library::Network => include_str!("scripts/network.sh"),
+            Library::Containers => include_str!("scripts/containers.sh"),
+            Library::Datastore => include_str!("scripts/datastore.sh"),
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Script {
+    libraries: Vec<Library>,
+    lines: Vec<String>,
+}
+
+impl Script {
+    pub fn uses(&mut self, library: Library) -> &mut Script {
+        if !self.libraries.contains(&library) {
+            self.libraries.push(library);
+            self.lines.extend(library.text().lines().skip(1).map(str::to_owned));
+        }
+        self
+    }
+
+    /// A line as it is.
+    pub fn line(&mut self, line: impl Into<String>) -> &mut Script {
+        self.lines.push(line.into());
+        self
+    }
+
+    /// `command` with these arguments, each quoted.
+    pub fn call(&mut self, command: &str, arguments: impl IntoIterator<Item: Display>) -> &mut Script {
+        let arguments = arguments.into_iter().map(|argument| format!(" {}", quoted(&argument.to_string())));
+        self.line(command.to_owned() + &arguments.collect::<String>())
+    }
+
+    /// Whether netfit reads what it prints.
+    pub fn answers(&self) -> bool {
+        self.libraries.contains(&Library::Read)
+    }
+
+    /// For the standard input of any user's `sh`. The braces make it read all before it runs anything.
+    pub fn text(&self) -> String {
+        let begin = include_str!("scripts/begin.sh").lines().skip(1);
+        let body = begin.chain(self.lines.iter().map(String::as_str)).collect::<Vec<_>>().join("\n");
+        format!(
+            "$([ \"$(id -u)\" = 0 ] || echo sudo -n) sh <<'END_OF_NETFIT'\n{{\n{body}\necho {DONE}\n}} </dev/null\nEND_OF_NETFIT\n"
+        )
+    }
+}
+
+pub fn quoted(word: &str) -> String {
+    let is_plain = |character: char| character.is_ascii_alphanumeric() || "-_./:,".contains(character);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}

@@ -1,0 +1,94 @@
+//! The procedures that first come to mind fail in the lab, so it means something that netfit's do not.
+
+use serde_json::json;
+
+use super::cluster::{CONTROLLER_MANAGER, Cluster, POD_RANGE, addresses, cidr, idle_pod, name};
+use super::in_full_run;
+use crate::support::{wait_for, wait_until};
+
+#[test]
+fn registering_a_node_again_without_cleaning_its_host_fails_requests_and_new_pods() {
+    let Some(cluster) = in_full_run(|| Cluster::serving(24)) else { return };
+    let lab = &cluster.lab;
+    assert!(cluster.agent_reaches("node1", "node2"));
+    assert_eq!(cluster.requests().failed, [""; 0]);
+
+    let old = cluster.blocks()["node2"][0];
+    lab.kubectl("delete node node2");
+    lab.on("node2", "systemctl restart kubelet");
+    let new = wait_for("a block", || cluster.blocks().get("node2")?.first().copied());
+    assert_ne!(new, old);
+    wait_until("a failed request", || !cluster.requests().failed.is_empty());
+
+    restart_flannel(&cluster, "node2");
+    wait_until("flannel to take the new block", || {
+        lab.on("node2", "cat /run/flannel/subnet.env").contains(&format!("SUBNET={}/", new.nth(1).unwrap()))
+    });
+    assert!(old.contains(addresses(&cluster.pod_of("agent", "node2"))[0]));
+    assert!(!cluster.agent_reaches("node1", "node2"));
+
+    lab.create(&[idle_pod("new", "node2")]);
+    wait_until("the stale bridge to fail the pod", || {
+        let events = lab.get("/api/v1/events?fieldSelector=involvedObject.name=new");
+        events.to_string().contains("already has an IP address different from")
+    });
+}
+
+#[test]
+fn changing_the_range_in_place_takes_down_the_controller_manager_and_flannel() {
+    let Some(cluster) = in_full_run(|| Cluster::start(1, 24)) else { return };
+
+    edit_flannel(&cluster, json!({"Network": "172.20.0.0/16"}));
+    restart_flannel(&cluster, "node1");
+    cluster.wait_for_log("node1", "kube-flannel", r#"contain "10.244.0.0/24" PodCIDR"#);
+
+    cluster.lab.on("node1", &format!("sed -i 's|{POD_RANGE}|172.20.0.0/16|' {CONTROLLER_MANAGER}"));
+    cluster.wait_for_log(
+        "node1",
+        "kube-controller-manager",
+        "is out the range of cluster cidr 172.20.0.0/16",
+    );
+    wait_until("its mirror pod to show the flag and the exit", || {
+        let pods = cluster.items("/api/v1/pods?labelSelector=component=kube-controller-manager");
+        pods.iter().any(|pod| {
+            pod["spec"].to_string().contains("--cluster-cidr=172.20.0.0/16")
+                && pod["status"]["containerStatuses"][0]["lastState"]["terminated"]["exitCode"] == 1
+        })
+    });
+}
+
+#[test]
+fn converting_to_dual_stack_node_by_node_splits_the_ipv4_network() {
+    let Some(cluster) = in_full_run(|| Cluster::serving(24)) else { return };
+    let lab = &cluster.lab;
+    let block = cluster.blocks()["node2"][0].to_string();
+    let mut node = lab.get("/api/v1/nodes/node2");
+    node["metadata"] = json!({"name": "node2", "labels": node["metadata"]["labels"]});
+    node["spec"]["podCIDRs"] = json!([block, "fd00:244:0:2::/64"]);
+
+    edit_flannel(&cluster, json!({"Network": POD_RANGE, "EnableIPv6": true, "IPv6Network": "fd00:244::/56"}));
+    lab.kubectl("delete node node2");
+    lab.create(&[node]);
+    lab.on("node2", "ip link del flannel.1");
+    restart_flannel(&cluster, "node2");
+
+    // Its peers know the way to it again, but it passes them over.
+    wait_until("flannel to start", || lab.on("node2", "cat /run/flannel/subnet.env").contains("IPV6_SUBNET"));
+    wait_until("a route to the node", || lab.on("node1", "ip route").contains(&block));
+    assert!(cidr(&block).contains(addresses(&cluster.pod_of("agent", "node2"))[0]));
+    assert!(!cluster.agent_reaches("node2", "node1"));
+    assert!(cluster.agent_reaches("node3", "node1"));
+
+    restart_flannel(&cluster, "node3");
+    cluster.wait_for_log("node3", "kube-flannel", "IPv6 pod cidr not assigned");
+}
+
+fn edit_flannel(cluster: &Cluster, mut settings: serde_json::Value) {
+    settings["Backend"] = json!({"Type": "vxlan"});
+    let patch = json!({"data": {"net-conf.json": settings.to_string()}});
+    cluster.lab.kubectl(&format!("patch -n kube-flannel configmap kube-flannel-cfg -p {patch}"));
+}
+
+fn restart_flannel(cluster: &Cluster, node: &str) {
+    cluster.lab.kubectl(&format!("delete -n kube-flannel pod {}", name(&cluster.pod_of("flannel", node))));
+}

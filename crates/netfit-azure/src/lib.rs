@@ -1,3 +1,27 @@
-//! The ARM client and the sync loop.
+//! Keeps a security group and a route table in step with a cluster: the doing half of `netfit azure sync`.
+//!
+//! ```text
+//! read -> plan -> one write -> wait for it -> read again
+//! ```
+//!
+//! [`netfit_core::sync`] decides. No write is ever repeated blindly: after any failure the resource is read anew.
 //!
 //! This crate is internal to the `netfit` binary and has no stable API.
+
+mod arm;
+mod document;
+mod endpoint;
+mod failure;
+mod follow;
+mod keeper;
+mod pace;
+mod sign_in;
+mod transport;
+
+pub use arm::{API_VERSION, Arm};
+pub use endpoint::Endpoint;
+pub use failure::Failure;
+pub use follow::{Feed, feed};
+pub use keeper::{Keeper, Progress, Settings};
+pub use sign_in::{Credential, SignIn};
+pub use transport::{Https, Transport};

@@ -30,6 +30,7 @@ pub mod rules;
 pub mod search;
 pub mod self_managed;
 pub mod symptoms;
+pub mod sync;
 pub mod value;
 mod version;
 pub mod words;

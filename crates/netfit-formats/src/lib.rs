@@ -24,4 +24,5 @@ pub mod syntax;
 pub mod writers;
 
 pub use read::{Input, ReadError, Reading, read};
+pub use readers::azure::records;
 pub use source::{BicepError, LIVE_PREFIX, Position, SourceFile, SourceMap, Sources};

@@ -12,6 +12,7 @@ pub mod pod_pool;
 pub mod request;
 pub mod runtime;
 pub mod survey;
+pub mod sync;
 
 pub use connect::{Connection, Target};
 pub use error::Error;

@@ -44,6 +44,7 @@ enum Command {
     Guard(commands::guard::Args),
     Controller(commands::controller::Args),
     Migrate(commands::migrate::Args),
+    Azure(commands::azure::Args),
 }
 
 fn main() -> ExitCode {
@@ -57,6 +58,7 @@ fn main() -> ExitCode {
         Command::Guard(args) => commands::guard::run(&args),
         Command::Controller(args) => commands::controller::run(&args),
         Command::Migrate(args) => commands::migrate::run(&args),
+        Command::Azure(args) => commands::azure::run(&args),
     };
     match result {
         Ok(Status::Passed) => ExitCode::SUCCESS,

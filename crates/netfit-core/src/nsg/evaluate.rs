@@ -69,6 +69,22 @@ pub fn evaluate<'a>(gates: &[Gate<'a>], tags: &Tags, flows: &Flows) -> Verdict<'
     verdict
 }
 
+/// Every rule that may be the one to deny some of `flows`, in order. An allow before it would override it.
+pub(super) fn possible_denials<'a>(gate: &Gate<'a>, tags: &Tags, flows: &Flows) -> Vec<&'a SecurityRule> {
+    let mut rules = matches(gate, tags, flows);
+    rules.sort_by_key(|found| found.rule.priority.get().unwrap_or(PRIORITIES.end()));
+    let (mut open, mut denials) = (vec![flows.clone()], Vec::new());
+    for Match { rule, flows: matched } in rules {
+        if rule.access.get() != Some(&Access::Allow)
+            && open.iter().any(|flows| flows.overlaps(&matched.possibly))
+        {
+            denials.push(rule);
+        }
+        open = subtract(open, &matched.surely);
+    }
+    denials
+}
+
 /// A rule, and the flows that it matches.
 struct Match<'a> {
     rule: &'a SecurityRule,

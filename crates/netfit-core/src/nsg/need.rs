@@ -1,8 +1,8 @@
 //! What a Service needs opened, and whether it is.
 
-use super::evaluate::{Decider, Gate, evaluate};
+use super::evaluate::{Decider, Gate, evaluate, possible_denials};
 use super::flows::Flows;
-use super::rule::{Peer, PortRange, Protocol, Traffic};
+use super::rule::{Peer, PortRange, Protocol, SecurityRule, Traffic};
 use super::service::{NodePort, Service, ServicePort};
 use super::set::{Addresses, Numbers};
 use super::tags::{Tags, private};
@@ -138,10 +138,7 @@ impl Need<'_> {
     pub fn reach<'a>(&self, gates: &[Gate<'a>], tags: &Tags, cluster: &Addresses) -> Reach<'a> {
         let mut reach = Reach::default();
         for sources in self.traffic.source_lists() {
-            let tags = Tags {
-                sender: sources.first().filter(|peer| matches!(peer, Peer::Tag(_))).cloned(),
-                ..tags.clone()
-            };
+            let tags = sent_by(&sources, tags);
             let each: Vec<Addresses> =
                 sources.iter().map(|source| self.senders(source, &tags, cluster)).collect();
             let verdict = evaluate(gates, &tags, &self.flows(Addresses::union(&each), &tags));
@@ -171,6 +168,19 @@ impl Need<'_> {
         reach
     }
 
+    /// The rules that may deny any packet that a rule for this need would allow. It has one list of sources.
+    pub(crate) fn possible_denials<'a>(&self, gate: &Gate<'a>, tags: &Tags) -> Vec<&'a SecurityRule> {
+        let tags = sent_by(&self.traffic.sources, tags);
+        let sources: Vec<Addresses> =
+            self.traffic.sources.iter().map(|peer| tags.addresses(peer).possibly).collect();
+        let mut flows = self.flows(Addresses::union(&sources).in_family(self.family), &tags);
+        flows.source_ports = Numbers::all();
+        if self.traffic.destinations == [Peer::Any] {
+            flows.destinations = Addresses::all().in_family(self.family);
+        }
+        possible_denials(gate, &tags, &flows)
+    }
+
     fn senders(&self, source: &Peer, tags: &Tags, cluster: &Addresses) -> Addresses {
         let addresses = match source {
             Peer::VirtualNetwork => {
@@ -196,6 +206,11 @@ impl Need<'_> {
             ports: Numbers::union(&ports),
         }
     }
+}
+
+/// The tags for traffic from one list of sources.
+fn sent_by(sources: &[Peer], tags: &Tags) -> Tags {
+    Tags { sender: sources.first().filter(|peer| matches!(peer, Peer::Tag(_))).cloned(), ..tags.clone() }
 }
 
 impl Traffic {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Display;
 
-use super::rule::{Access, Direction, PRIORITIES, SecurityRule, Traffic};
+use super::rule::{Access, Direction, Forms, PRIORITIES, PortRange, SecurityRule, Traffic};
 
 /// Azure's limit is 80, and a number may have to follow.
 const NAME_LENGTH: usize = 72;
@@ -43,6 +43,26 @@ impl Opening {
         let working =
             candidates.partition_point(|&priority| works(&[rules, &[at(priority).rule()]].concat()));
         Some(at(*candidates[..working].last()?))
+    }
+
+    /// `None` for a rule that does anything but allow known traffic from any source port. Its lists are sorted.
+    pub fn of(rule: &SecurityRule) -> Option<Opening> {
+        fn sorted<T: Clone + Ord>(forms: &Forms<T>) -> Option<Vec<T>> {
+            let items: BTreeSet<T> = forms.known().map(|item| item.value.clone()).collect();
+            forms.is_known().then(|| items.into_iter().collect())
+        }
+        let is_plain = rule.access.get() == Some(&Access::Allow)
+            && sorted(&rule.source.ports)? == [PortRange::Any]
+            && rule.sides().iter().all(|(_, side)| side.application_groups.is_none());
+        let traffic = Traffic {
+            protocol: *rule.protocol.get()?,
+            sources: sorted(&rule.source.addresses)?,
+            destinations: sorted(&rule.destination.addresses)?,
+            ports: sorted(&rule.destination.ports)?,
+        };
+        let (name, priority, direction) =
+            (rule.name.value.clone(), *rule.priority.get()?, *rule.direction.get()?);
+        is_plain.then_some(Opening { name, priority, direction, traffic })
     }
 
     pub fn rule(&self) -> SecurityRule {
@@ -90,7 +110,7 @@ fn shell_words(items: &[impl Display]) -> String {
     items.iter().map(|item| shell_word(&item.to_string())).collect::<Vec<_>>().join(" ")
 }
 
-fn shell_word(text: &str) -> String {
+pub(crate) fn shell_word(text: &str) -> String {
     let is_plain = |character: char| character.is_ascii_alphanumeric() || "._-/:".contains(character);
     if !text.is_empty() && text.chars().all(is_plain) {
         text.to_owned()

@@ -33,8 +33,13 @@ pub fn named_source(name: &str) -> Option<&str> {
 
 /// Whether a group has the name that AKS or aks-engine gives the provider's.
 pub fn is_generated(name: &str) -> bool {
+    is_generated_with(name, "-nsg")
+}
+
+/// The same for any resource, by the ending of its kind: `-routetable`.
+pub fn is_generated_with(name: &str, ending: &str) -> bool {
     let name = name.to_ascii_lowercase();
-    ["aks-agentpool-", "k8s-master-"].iter().any(|start| name.starts_with(start)) && name.ends_with("-nsg")
+    ["aks-agentpool-", "k8s-master-"].iter().any(|start| name.starts_with(start)) && name.ends_with(ending)
 }
 
 /// Whether a group's name or its rules show that it is the provider's.

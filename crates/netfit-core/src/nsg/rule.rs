@@ -127,7 +127,7 @@ impl Protocol {
 }
 
 /// An entry of an address field.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Peer {
     Any,
     Range(AddrRange),
@@ -196,7 +196,7 @@ impl fmt::Display for Peer {
 }
 
 /// An entry of a port field.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum PortRange {
     Any,
     Between(u16, u16),
@@ -243,7 +243,7 @@ impl fmt::Display for PortRange {
 }
 
 /// What a rule is about, apart from its name, place in the order and verdict.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Traffic {
     pub protocol: Protocol,
     pub sources: Vec<Peer>,

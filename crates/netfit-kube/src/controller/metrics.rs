@@ -6,7 +6,9 @@ use netfit_core::allocator::{Pool, Usage};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
-use prometheus_client::registry::{Metric, Registry};
+use prometheus_client::registry::Registry;
+
+use crate::runtime::add_metric;
 
 type ByPool = Family<[(&'static str, String); 1], Gauge<f64, AtomicU64>>;
 
@@ -23,29 +25,43 @@ pub struct Metrics {
     pool_draining: ByPool,
 }
 
-fn add<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
-    let metric = M::default();
-    registry.register(name, help, metric.clone());
-    metric
-}
-
 impl Metrics {
     pub fn registered(registry: &mut Registry) -> Metrics {
         Metrics {
-            assignments: add(registry, "assignments", "Nodes that were given a range"),
-            failed_writes: add(registry, "failed_writes", "Writes to a Node that failed or timed out"),
-            resyncs: add(registry, "resyncs", "Times that the ledger and the Nodes had to be read again"),
-            nodes_waiting: add(registry, "nodes_waiting", "Nodes that have no range"),
-            nodes_outgrown: add(
+            assignments: add_metric(registry, "assignments", "Nodes that were given a range"),
+            failed_writes: add_metric(registry, "failed_writes", "Writes to a Node that failed or timed out"),
+            resyncs: add_metric(
+                registry,
+                "resyncs",
+                "Times that the ledger and the Nodes had to be read again",
+            ),
+            nodes_waiting: add_metric(registry, "nodes_waiting", "Nodes that have no range"),
+            nodes_outgrown: add_metric(
                 registry,
                 "nodes_outgrown",
                 "Nodes that admit more pods than their block holds",
             ),
-            built_in_allocator: add(registry, "built_in_allocator", "1 if the built-in allocator is running"),
-            pool_nodes: add(registry, "pool_nodes", "Nodes that have a block in the pool"),
-            pool_room: add(registry, "pool_room_nodes", "Further nodes of 110 pods that the pool can serve"),
-            pool_used: add(registry, "pool_used_ratio", "The share of the pool's addresses that is taken"),
-            pool_draining: add(registry, "pool_draining", "1 if the pool is draining or being deleted"),
+            built_in_allocator: add_metric(
+                registry,
+                "built_in_allocator",
+                "1 if the built-in allocator is running",
+            ),
+            pool_nodes: add_metric(registry, "pool_nodes", "Nodes that have a block in the pool"),
+            pool_room: add_metric(
+                registry,
+                "pool_room_nodes",
+                "Further nodes of 110 pods that the pool can serve",
+            ),
+            pool_used: add_metric(
+                registry,
+                "pool_used_ratio",
+                "The share of the pool's addresses that is taken",
+            ),
+            pool_draining: add_metric(
+                registry,
+                "pool_draining",
+                "1 if the pool is draining or being deleted",
+            ),
         }
     }
 

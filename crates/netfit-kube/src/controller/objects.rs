@@ -10,16 +10,7 @@ use serde::de::IgnoredAny;
 use super::flags::{Flags, K3sServer};
 use crate::pod_pool::PodPool;
 use crate::request::FIELD_MANAGER;
-use crate::runtime::Watched;
-
-/// Declares objects whose fields are all optional.
-macro_rules! lenient {
-    ($($visibility:vis struct $name:ident { $($(#[$attribute:meta])* $field:ident: $type:ty),* $(,)? })*) => {$(
-        #[derive(Clone, Default, Deserialize)]
-        #[serde(default, rename_all = "camelCase")]
-        $visibility struct $name { $($(#[$attribute])* $field: $type),* }
-    )*};
-}
+use crate::runtime::{Watched, lenient};
 
 lenient! {
     struct Metadata {

@@ -76,7 +76,7 @@ impl<'a> Leader<'a> {
             health,
             metrics,
             pools: Api::all(client.clone()),
-            events: Events::new(client),
+            events: Events::new(client, super::NAME),
             lookout: Lookout::default(),
             flannel_networks: Vec::new(),
             flannel_due: Instant::now(),

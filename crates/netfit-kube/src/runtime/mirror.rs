@@ -27,6 +27,16 @@ const WATCH_SECONDS: u32 = 60;
 const WATCH_LIMIT: Duration = Duration::from_secs(WATCH_SECONDS as u64 + 15);
 const PAUSE_BETWEEN_WATCHES: Duration = Duration::from_millis(200);
 
+/// Declares objects whose fields are all optional.
+macro_rules! lenient {
+    ($($visibility:vis struct $name:ident { $($(#[$attribute:meta])* $field:ident: $type:ty),* $(,)? })*) => {$(
+        #[derive(Clone, Default, Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        $visibility struct $name { $($(#[$attribute])* $field: $type),* }
+    )*};
+}
+pub(crate) use lenient;
+
 /// An object as it is parsed.
 pub trait Watched: Clone + DeserializeOwned {
     const PATH: &str;

@@ -1,7 +1,9 @@
 //! What any resident command needs, whatever its job: a Lease, health, metrics, logs and a clean end.
 
+pub(crate) mod events;
 mod health;
 mod lease;
+pub(crate) mod manifests;
 mod mirror;
 mod server;
 
@@ -10,13 +12,14 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use kube::Client;
-use prometheus_client::registry::Registry;
+use prometheus_client::registry::{Metric, Registry};
 use tokio::net::TcpListener;
 use tracing::{Level, info, warn};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 pub use health::Health;
+pub(crate) use mirror::lenient;
 pub use mirror::{Mirror, Watched};
 
 use self::lease::Election;
@@ -85,6 +88,12 @@ pub fn run(
     // A name lookup that hangs must not hold up the exit.
     runtime.shutdown_background();
     result
+}
+
+pub(crate) fn add_metric<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
+    let metric = M::default();
+    registry.register(name, help, metric.clone());
+    metric
 }
 
 #[cfg(not(unix))]

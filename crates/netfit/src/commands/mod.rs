@@ -1,5 +1,6 @@
 //! One module for each command. A command wires the steps together and holds no logic that another could want.
 
+pub mod azure;
 pub mod check;
 pub mod controller;
 pub mod diff;

@@ -21,7 +21,15 @@ const MAX_RULES: usize = 1000;
 const MAX_ENTRIES: usize = 4000;
 
 pub fn check(group: &Group, rules: &[SecurityRule], outcome: &mut Outcome) {
-    let present = || rules.iter().filter(|rule| !rule.conditional);
+    for (what, excess) in excesses(rules.iter()) {
+        let finding = Finding::new(&RULE, Severity::Error, format!("{group} has {excess}"));
+        outcome.report(finding.about(format!("{what} of {group}")).at(group.at, "this group"));
+    }
+}
+
+/// What a group of these rules has too many of, and the figures: `1,001 rules, and Azure allows 1,000`.
+pub(crate) fn excesses<'a>(rules: impl Iterator<Item = &'a SecurityRule> + Clone) -> impl Iterator<Item = (&'static str, String)> {
+    let present = || rules.clone().filter(|rule| !rule.conditional);
     let entries = |side: usize| {
         let peers = present().flat_map(move |rule| rule.sides()[side].1.addresses.known());
         peers.filter(|peer| peer.value.range().is_some()).count()
@@ -31,9 +39,8 @@ pub fn check(group: &Group, rules: &[SecurityRule], outcome: &mut Outcome) {
         ("source addresses and ranges", entries(0), MAX_ENTRIES),
         ("destination addresses and ranges", entries(1), MAX_ENTRIES),
     ];
-    for (what, count, limit) in counts.into_iter().filter(|(_, count, limit)| count > limit) {
+    counts.into_iter().filter(|(_, count, limit)| count > limit).map(|(what, count, limit)| {
         let [count, limit] = [count, limit].map(|figure| number(figure as Count));
-        let message = format!("{group} has {count} {what}, and Azure allows {limit}");
-        outcome.report(Finding::new(&RULE, Severity::Error, message).about(format!("{what} of {group}")).at(group.at, "this group"));
-    }
+        (what, format!("{count} {what}, and Azure allows {limit}"))
+    })
 }

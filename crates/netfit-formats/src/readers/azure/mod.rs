@@ -7,6 +7,7 @@ pub mod load_balancer;
 mod network;
 mod nouns;
 pub mod output;
+pub mod records;
 mod resource;
 mod security;
 pub mod template;

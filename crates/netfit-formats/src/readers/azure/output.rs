@@ -19,7 +19,7 @@ pub fn read(documents: &[Node], reader: &mut Reader) -> bool {
     read_resources(&resources, reader)
 }
 
-fn resource(body: &Node) -> Option<Resource> {
+pub(super) fn resource(body: &Node) -> Option<Resource> {
     let text = |key| body.get_any_case(key).and_then(Node::text);
     let (id, name) = (text("id"), text("name"));
     let id: ResourceId = match (id.and_then(kind_of), text("type")) {

@@ -1,0 +1,202 @@
+//! Takes one group or table to where the cluster wants it.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use netfit_core::nsg::SecurityRule;
+use netfit_core::sync::{Change, Plan, Policy, Setbacks, Snapshot, Target, TargetKind, routes, rules};
+use tokio::time::{Instant, sleep, sleep_until};
+
+use crate::document::Document;
+use crate::pace::Backoff;
+use crate::{Arm, Failure, Transport};
+
+const SHORTEST_RETRY: Duration = Duration::from_millis(250);
+const LONGEST_RETRY: Duration = Duration::from_secs(30);
+
+/// After a burst of table writes, changes are gathered for this long. So many Nodes cost few writes, and one waits little.
+const BATCH_PERIOD: Duration = Duration::from_secs(30);
+const BATCH_BURST: u32 = 4;
+
+/// A write that is accepted this often and never shows is being undone, by a policy or another program.
+const MOST_REPEATS: u32 = 3;
+
+pub struct Settings {
+    pub policy: Policy,
+    /// Without it, nothing is written.
+    pub apply: bool,
+    /// How long to retry while nothing gets further.
+    pub patience: Duration,
+    /// Reads the rules in a group's JSON, as `netfit check` does.
+    pub read_rules: fn(&str) -> Option<Vec<SecurityRule>>,
+}
+
+pub enum Progress<'a> {
+    /// Azure shows the change.
+    Made(&'a Change),
+    Retrying(&'a Failure, Duration),
+    /// What is left when nothing more can be done: its notices, and without `apply` its changes.
+    Settled(&'a Plan),
+    Stuck(&'a Failure),
+}
+
+pub struct Keeper<'a, T> {
+    arm: &'a Arm<T>,
+    target: &'a Target,
+    settings: &'a Settings,
+    pub(crate) report: &'a dyn Fn(Progress),
+    /// The last read, unless a write has followed it.
+    seen: Option<Document<'a>>,
+    refused: Vec<(Change, String)>,
+    /// The changes of the last write, which the next read may show.
+    unconfirmed: Vec<Change>,
+    /// How often in a row they have been accepted.
+    repeats: u32,
+    /// When the table writes so far would have ended, at one a period.
+    batches_end: Instant,
+}
+
+impl<'a, T: Transport> Keeper<'a, T> {
+    pub fn new(
+        arm: &'a Arm<T>,
+        target: &'a Target,
+        settings: &'a Settings,
+        report: &'a dyn Fn(Progress),
+    ) -> Self {
+        let (refused, unconfirmed, batches_end) = (Vec::new(), Vec::new(), Instant::now());
+        Keeper { arm, target, settings, report, seen: None, refused, unconfirmed, repeats: 0, batches_end }
+    }
+
+    /// Reads the resource, and writes nothing.
+    pub async fn preview(&mut self, cluster: &Rc<Snapshot>) -> Result<Plan, Failure> {
+        self.settle(false, || Some(cluster.clone())).await
+    }
+
+    /// `cluster` gives the newest snapshot, or `None` while there is none to trust.
+    pub async fn converge(&mut self, cluster: impl Fn() -> Option<Rc<Snapshot>>) -> Result<Plan, Failure> {
+        self.settle(self.settings.apply, cluster).await
+    }
+
+    /// The plan, if the last read shows that there is nothing to write. That costs no request.
+    pub(crate) fn settled_plan(&self, cluster: &Snapshot) -> Option<Plan> {
+        self.plan(self.seen.as_ref()?, cluster)
+            .ok()
+            .filter(|plan| plan.changes.is_empty() || !self.settings.apply)
+    }
+
+    /// Doubts the last read, and gives refused changes another chance.
+    pub(crate) fn forget(&mut self) {
+        self.seen = None;
+        self.refused.clear();
+    }
+
+    async fn settle(
+        &mut self,
+        apply: bool,
+        cluster: impl Fn() -> Option<Rc<Snapshot>>,
+    ) -> Result<Plan, Failure> {
+        let fresh = || (Instant::now(), Backoff::between(SHORTEST_RETRY, LONGEST_RETRY));
+        let (mut since, mut backoff) = fresh();
+        loop {
+            let mut made = false;
+            let outcome = self.attempt(apply, &cluster, &mut made).await;
+            if made || outcome.is_ok() {
+                (since, backoff) = fresh();
+            }
+            match outcome {
+                Ok(Some(plan)) => return Ok(plan),
+                Ok(None) => {}
+                Err(failure) => {
+                    let wait = backoff.next().max(self.arm.hold());
+                    if !failure.is_transient() || since.elapsed() + wait > self.settings.patience {
+                        return Err(failure);
+                    }
+                    (self.report)(Progress::Retrying(&failure, wait));
+                    sleep(wait).await;
+                }
+            }
+        }
+    }
+
+    /// One read and at most one write. `None` if there may be more to do.
+    async fn attempt(
+        &mut self,
+        apply: bool,
+        cluster: impl Fn() -> Option<Rc<Snapshot>>,
+        made: &mut bool,
+    ) -> Result<Option<Plan>, Failure> {
+        self.seen = None;
+        let document = Document::new(self.target, self.arm.read(&self.target.id()).await?)?;
+        // The cluster is taken after the read, so that an entry is never judged by a cluster older than it.
+        let plan = self.plan(&document, &*cluster().ok_or(Failure::NoCluster)?)?;
+        *made = self.confirm(&plan);
+        if !apply || plan.changes.is_empty() {
+            self.seen = Some(document);
+            return Ok(Some(plan));
+        }
+
+        let (write, changes) = document.write(&plan.changes);
+        if self.repeats >= MOST_REPEATS {
+            self.refuse(changes, "Azure accepts the write and then does not show it; look for a policy or program that undoes it");
+        } else if self.batches_end > Instant::now() + BATCH_PERIOD * (BATCH_BURST - 1) {
+            sleep_until(self.batches_end - BATCH_PERIOD * (BATCH_BURST - 1)).await;
+        } else {
+            let outcome = self.arm.write(write).await;
+            self.note(changes, outcome)?;
+        }
+        Ok(None)
+    }
+
+    fn plan(&self, document: &Document, cluster: &Snapshot) -> Result<Plan, Failure> {
+        let setbacks = Setbacks { failed: document.failed_entries(), refused: self.refused.clone() };
+        if self.target.kind == TargetKind::RouteTable {
+            return Ok(routes::plan(&document.routes(), cluster, &setbacks)?);
+        }
+        let rules = (self.settings.read_rules)(&document.json().to_string());
+        let rules = rules.filter(|rules| rules.len() == document.entries().len());
+        let rules = rules.ok_or_else(|| Failure::Unanswered("its rules cannot be read".into()))?;
+        Ok(rules::plan(&rules, cluster, &self.settings.policy, &setbacks)?)
+    }
+
+    /// Reports the changes of the last write that the plan no longer asks for. False if there are none.
+    fn confirm(&mut self, plan: &Plan) -> bool {
+        let is_made = |change: &Change| !plan.changes.iter().any(|planned| planned.is_like(change));
+        let made: Vec<Change> = self.unconfirmed.drain(..).filter(is_made).collect();
+        made.iter().for_each(|change| (self.report)(Progress::Made(change)));
+        if !made.is_empty() || plan.changes.is_empty() {
+            self.repeats = 0;
+        }
+        !made.is_empty()
+    }
+
+    fn note(&mut self, changes: &[Change], outcome: Result<(), Failure>) -> Result<(), Failure> {
+        match &outcome {
+            Ok(()) => {
+                self.unconfirmed = changes.to_vec();
+                self.repeats += 1;
+                if self.target.kind == TargetKind::RouteTable {
+                    self.batches_end = self.batches_end.max(Instant::now()) + BATCH_PERIOD;
+                }
+            }
+            Err(Failure::Unanswered(_)) => self.unconfirmed = changes.to_vec(),
+            Err(failure @ Failure::Refused { .. }) => {
+                let remedy = failure.remedy(self.target.kind).unwrap_or_default();
+                self.refuse(changes, &format!("{failure}; {remedy}"));
+                return Ok(());
+            }
+            Err(_) => {}
+        }
+        outcome
+    }
+
+    /// Where Azure names one route of a batch, the others go through without it.
+    fn refuse(&mut self, changes: &[Change], why: &str) {
+        let words = why.split(|character: char| !character.is_alphanumeric() && !"-_.".contains(character));
+        let is_named =
+            |change: &Change| words.clone().any(|word| word.trim_end_matches('.') == change.name());
+        let names_any = changes.iter().any(is_named);
+        let guilty = changes.iter().filter(|change| !names_any || is_named(change));
+        self.refused.extend(guilty.map(|change| (change.clone(), why.to_owned())));
+        self.repeats = 0;
+    }
+}

@@ -1,0 +1,121 @@
+//! Snapshots of the cluster. There is a whole one or none, as whatever a snapshot lacks is deleted in Azure.
+
+use std::future::pending;
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::Namespace;
+use kube::{Api, Client, ResourceExt};
+use netfit_core::nsg::Service;
+use netfit_core::sync::{Owner, Snapshot};
+use tokio::sync::Notify;
+use tokio::time::sleep;
+
+use super::objects;
+use crate::request::{RequestError, bounded};
+use crate::runtime::{Mirror, NAMESPACE};
+
+const RETRY: Duration = Duration::from_secs(2);
+/// A burst of changes makes one snapshot.
+const PAUSE: Duration = Duration::from_millis(100);
+
+pub struct Source {
+    /// Without it, the cluster is named after the UID of `kube-system`.
+    pub owner: Option<Owner>,
+    /// Reads a Service's JSON, as `netfit check` does. Without it, no Services are listed.
+    pub read_service: Option<ReadService>,
+}
+
+type ReadService = fn(&str) -> Result<Option<Service>, String>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error("cannot {0}: {1}")]
+    Request(&'static str, RequestError),
+    #[error("cannot read Service {0}: {1}")]
+    Service(String, String),
+}
+
+struct Mirrors {
+    owner: Owner,
+    nodes: Mirror<objects::Node>,
+    services: Option<(Mirror<objects::Service>, ReadService)>,
+}
+
+fn failed_to(action: &'static str) -> impl Fn(RequestError) -> ReadError {
+    move |error| ReadError::Request(action, error)
+}
+
+impl Source {
+    pub async fn read(&self, client: &Client) -> Result<Snapshot, ReadError> {
+        self.list(client).await?.snapshot()
+    }
+
+    /// Publishes a snapshot after each change, and an error as soon as the last one can no longer be trusted.
+    pub async fn follow(&self, client: &Client, publish: impl Fn(Result<Snapshot, ReadError>)) {
+        loop {
+            publish(Err(match self.list(client).await {
+                Ok(mirrors) => mirrors.follow(client, &publish).await,
+                Err(error) => error,
+            }));
+            sleep(RETRY.mul_f64(0.5 + fastrand::f64())).await;
+        }
+    }
+
+    async fn list(&self, client: &Client) -> Result<Mirrors, ReadError> {
+        let owner = match &self.owner {
+            Some(owner) => owner.clone(),
+            None => {
+                let system = bounded(Api::<Namespace>::all(client.clone()).get(NAMESPACE)).await;
+                let system = system
+                    .map_err(failed_to("read the namespace kube-system, whose UID names the cluster"))?;
+                Owner::of_uid(&system.uid().unwrap_or_default())
+            }
+        };
+        let nodes = Mirror::list(client).await.map_err(failed_to("list Nodes"))?;
+        let services = match self.read_service {
+            Some(read) => Some((Mirror::list(client).await.map_err(failed_to("list Services"))?, read)),
+            None => None,
+        };
+        Ok(Mirrors { owner, nodes, services })
+    }
+}
+
+impl Mirrors {
+    fn snapshot(&self) -> Result<Snapshot, ReadError> {
+        let mut services = Vec::new();
+        if let Some((mirror, read)) = &self.services {
+            for (object, json) in mirror.objects().values().flatten() {
+                let service = read(json).map_err(|why| ReadError::Service(object.to_string(), why))?;
+                services.extend(service.map(|service| (object.clone(), service)));
+            }
+        }
+        services.sort_by(|(one, _), (other, _)| one.cmp(other));
+        Ok(Snapshot {
+            owner: self.owner.clone(),
+            services,
+            nodes: self.nodes.objects().values().cloned().collect(),
+        })
+    }
+
+    async fn follow(&self, client: &Client, publish: impl Fn(Result<Snapshot, ReadError>)) -> ReadError {
+        let changed = Notify::new();
+        let services = async {
+            match &self.services {
+                Some((mirror, _)) => mirror.follow(client, &changed).await,
+                None => pending().await,
+            }
+        };
+        let publishing = async {
+            loop {
+                publish(self.snapshot());
+                sleep(PAUSE).await;
+                changed.notified().await;
+            }
+        };
+        tokio::select! {
+            error = self.nodes.follow(client, &changed) => ReadError::Request("watch Nodes", error),
+            error = services => ReadError::Request("watch Services", error),
+            never = publishing => never,
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! The flags of `netfit azure sync`, and what they make.
+
+use std::time::Duration;
+
+use clap::{ArgGroup, ValueEnum};
+use netfit_azure::{API_VERSION, Arm, Credential, Endpoint, Failure, Https, Settings};
+use netfit_core::sync::{Band, Owner, Policy, Target, TargetKind};
+use netfit_formats::records;
+use netfit_kube::controller::manifests::DEFAULT_IMAGE;
+use netfit_kube::sync::manifests::DEFAULT_PORT;
+use netfit_kube::sync::{NAME, Source};
+
+use crate::commands::controller::ResidentArgs;
+use crate::error::{Error, Result};
+use crate::inputs::duration;
+
+/// Open what LoadBalancer Services need in your security group, and keep a route for each node
+#[derive(clap::Args)]
+#[command(
+    args_conflicts_with_subcommands = true,
+    subcommand_negates_reqs = true,
+    mut_arg("port", |port| port.default_value("9794")),
+    after_help = "Without --apply it only prints the changes. It exits with 1 if a Service or Node cannot be served.\n\
+    It has been tested against a stand-in for Azure, and never against Azure itself."
+)]
+pub struct SyncArgs {
+    #[command(subcommand)]
+    pub action: Option<Action>,
+
+    #[command(flatten)]
+    pub job: JobArgs,
+
+    /// Make the changes
+    #[arg(long)]
+    pub apply: bool,
+
+    /// Keep running, and follow the cluster
+    #[arg(long)]
+    pub watch: bool,
+
+    /// How to print the changes
+    #[arg(long, value_name = "FORMAT", default_value = "text", conflicts_with = "watch")]
+    pub format: Format,
+
+    /// Stop retrying when Azure has let nothing get further for this long
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = duration)]
+    timeout: Duration,
+
+    #[command(flatten, next_help_heading = "Reaching the cluster, and running with --watch")]
+    pub resident: ResidentArgs,
+}
+
+#[derive(clap::Subcommand)]
+pub enum Action {
+    /// Print the permissions and a Deployment that runs --apply --watch, for `kubectl apply`
+    Manifests(ManifestArgs),
+}
+
+#[derive(clap::Args)]
+pub struct ManifestArgs {
+    #[command(flatten)]
+    pub job: JobArgs,
+
+    /// Sign in as the workload identity with this client ID
+    #[arg(long, value_name = "ID")]
+    pub client_id: Option<String>,
+
+    /// The image, built from the project's Containerfile
+    #[arg(long, value_name = "NAME", default_value = DEFAULT_IMAGE)]
+    pub image: String,
+
+    /// The name of the objects; a second installation needs its own, and its own --port
+    #[arg(long, value_name = "NAME", default_value = NAME)]
+    pub name: String,
+
+    /// The port of /healthz, /readyz and /metrics, on the host's network
+    #[arg(long, value_name = "PORT", default_value_t = DEFAULT_PORT)]
+    pub port: u16,
+}
+
+/// What is kept in step, and how.
+#[derive(clap::Args)]
+#[command(group = ArgGroup::new("targets").required(true).multiple(true))]
+pub struct JobArgs {
+    /// The resource ID of your security group on the nodes' subnet
+    #[arg(long, value_name = "ID", group = "targets", value_parser = |id: &str| Target::parse(TargetKind::SecurityGroup, id))]
+    nsg: Option<Target>,
+
+    /// The resource ID of the route table on the nodes' subnet
+    #[arg(long, value_name = "ID", group = "targets", value_parser = |id: &str| Target::parse(TargetKind::RouteTable, id))]
+    route_table: Option<Target>,
+
+    /// Marks this cluster's rules and routes [default: the start of the UID of kube-system]
+    #[arg(long, value_name = "NAME")]
+    cluster_name: Option<Owner>,
+
+    /// The priorities that netfit's rules may have
+    #[arg(long, value_name = "FIRST-LAST", default_value_t)]
+    priorities: Band,
+
+    /// A namespace whose Services may open ports (repeatable) [default: all]
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = namespace)]
+    namespace: Vec<String>,
+
+    /// A deny rule of yours that netfit's rules may come before (repeatable)
+    #[arg(long, value_name = "RULE", value_delimiter = ',')]
+    outrank: Vec<String>,
+
+    /// Open a Service whose status has no address: for the one that it asks for, or else for any
+    #[arg(long)]
+    open_pending: bool,
+
+    /// How to sign in [default: NETFIT_AZURE_TOKEN, or else the first of the first three that is set up]
+    #[arg(long, value_name = "WAY")]
+    sign_in: Option<SignIn>,
+
+    /// Azure Resource Manager's address; plain HTTP only on loopback
+    #[arg(long, value_name = "URL", default_value = Endpoint::PUBLIC_CLOUD)]
+    endpoint: Endpoint,
+
+    /// The version of Azure's network API
+    #[arg(long, value_name = "DATE", default_value = API_VERSION)]
+    api_version: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    /// A script of `az` commands
+    Az,
+    Json,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum SignIn {
+    WorkloadIdentity,
+    ServicePrincipal,
+    AzureCli,
+    ManagedIdentity,
+}
+
+/// An empty variable or a slip must not pass for a namespace: the ports of the real one would be closed.
+fn namespace(text: &str) -> std::result::Result<String, &'static str> {
+    let is_allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
+    let is_name = !text.is_empty() && text.bytes().all(is_allowed);
+    is_name.then(|| text.to_owned()).ok_or("expected the name of a namespace; leave the flag out for all")
+}
+
+impl SyncArgs {
+    pub fn settings(&self) -> Settings {
+        let job = &self.job;
+        let (namespaces, outrank) = (job.namespace.clone(), job.outrank.clone());
+        Settings {
+            policy: Policy { band: job.priorities, namespaces, outrank, open_pending: job.open_pending },
+            apply: self.apply,
+            patience: self.timeout,
+            read_rules: records::security_rules,
+        }
+    }
+}
+
+impl JobArgs {
+    pub fn targets(&self) -> Vec<Target> {
+        self.nsg.iter().chain(&self.route_table).cloned().collect()
+    }
+
+    pub fn source(&self) -> Source {
+        let read_service: fn(&str) -> _ = |json| records::service(json).map_err(|error| error.cause);
+        Source { owner: self.cluster_name.clone(), read_service: self.nsg.is_some().then_some(read_service) }
+    }
+
+    /// Sends no request yet.
+    pub fn arm(&self) -> Result<Arm<Https>> {
+        let way = self.sign_in.map(|way| match way {
+            SignIn::WorkloadIdentity => netfit_azure::SignIn::WorkloadIdentity,
+            SignIn::ServicePrincipal => netfit_azure::SignIn::ServicePrincipal,
+            SignIn::AzureCli => netfit_azure::SignIn::AzureCli,
+            SignIn::ManagedIdentity => netfit_azure::SignIn::ManagedIdentity,
+        });
+        let plain = |failure: Failure| Error::new(failure.to_string());
+        let credential = Credential::find(way, &self.endpoint).map_err(plain)?;
+        let transport = Https::to(&self.endpoint).map_err(plain)?;
+        Ok(Arm::new(transport, self.endpoint.clone(), self.api_version.clone(), credential))
+    }
+
+    /// These settings as they are written on a command line.
+    pub fn flags(&self) -> Vec<String> {
+        let list = |items: &[String]| Some(items.join(",")).filter(|list| !list.is_empty());
+        let flags = [
+            ("nsg", self.nsg.as_ref().map(Target::id)),
+            ("route-table", self.route_table.as_ref().map(Target::id)),
+            ("cluster-name", self.cluster_name.as_ref().map(Owner::to_string)),
+            ("priorities", Some(self.priorities.to_string())),
+            ("namespace", list(&self.namespace)),
+            ("outrank", list(&self.outrank)),
+            (
+                "sign-in",
+                self.sign_in.and_then(|way| way.to_possible_value()).map(|way| way.get_name().into()),
+            ),
+            ("endpoint", Some(self.endpoint.to_string())),
+            ("api-version", Some(self.api_version.clone())),
+        ];
+        let written = flags.into_iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value?)));
+        written.chain(self.open_pending.then(|| "--open-pending".into())).collect()
+    }
+}

@@ -47,6 +47,7 @@ const MARKERS: &[&str] = &[
     "podIP",
     "clusterIPs",
     "ServiceCIDR",
+    "PodPool",
     "Kubelet Version",
     "kube-apiserver",
     "kube-controller-manager",
@@ -146,8 +147,8 @@ pub fn syntaxes(path: &Path, text: &str) -> &'static [Syntax] {
         &[NodeDescription]
     } else if content.starts_with("FLANNEL_") {
         &[SubnetEnv, Shell]
-    } else if content.starts_with("KUBELET_") {
-        &[Shell, KubeletEnv]
+    } else if content.starts_with("KUBELET_") && lines.all(is_assignment) {
+        &[KubeletEnv, Shell]
     } else if content.starts_with(['{', '[']) || content.starts_with("/*") {
         if matches!(extension.as_str(), "json" | "jsonc") { &[Json] } else { &[Json, Yaml] }
     } else if matches!(extension.as_str(), "yaml" | "yml") {
@@ -159,6 +160,10 @@ pub fn syntaxes(path: &Path, text: &str) -> &'static [Syntax] {
     } else {
         &[Shell, Yaml]
     }
+}
+
+fn is_assignment(line: &str) -> bool {
+    line.split_once('=').is_some_and(|(name, _)| !name.contains(' '))
 }
 
 fn is_prompt(line: &str) -> bool {

@@ -47,6 +47,17 @@ fn masked(text: &str) -> Vec<u8> {
             masked[start + 1] = b'x';
         }
     }
+    // After the start of a here-document, the grammar knows `&&` but not `;`.
+    for (start, _) in text.match_indices("<<").filter(|(start, _)| !text[..*start].ends_with(['<', '('])) {
+        let header = text[start + 2..].lines().next().unwrap_or_default();
+        let is_plain = |before: &str| !before.starts_with('<') && !before.contains(['(', ')', '#']);
+        if let Some((before, after)) = header.split_once("; ").filter(|(before, _)| is_plain(before))
+            && !["then", "do", "done", "fi", "}"].contains(&after.split(' ').next().unwrap_or_default())
+            && !after.trim().is_empty()
+        {
+            masked[start + 2 + before.len()..][..2].copy_from_slice(b"&&");
+        }
+    }
     masked
 }
 

@@ -100,6 +100,10 @@ impl Migration<'_> {
     fn recreate(&mut self, member: &Member, blocks: &[Cidr]) -> Result<()> {
         let (world, name) = (self.world, &member.name);
         self.check_conflicts(&[])?;
+        // The host may have rebooted since `stop`. A server that runs restores the label that costs it its membership.
+        if member.role == Role::EtcdServer && !self.route.intent.carries_the_api(member) {
+            self.on_host(member, Task::Stop { spared: &[] })?;
+        }
         world.persist(|| {
             let installer = self.route.intent.installer;
             match world.cluster.node(name)? {

@@ -11,7 +11,7 @@ mod rancher;
 pub mod report;
 mod script;
 mod shell;
-#[cfg(test)]
+#[cfg(all(test, target_os = "linux"))]
 mod tests;
 
 pub use desk::LocalDesk;

@@ -1,1 +1,253 @@
+//! The scripts against the files of k3s and RKE2, run by a real `sh` in a namespace whose `/etc` is a test's own.
 
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Duration;
+use std::{env, fs, io};
+
+use netfit_core::migration::{Allotment, Consent, Edit, Installer, Intent, Member, Network, Plugin, Role};
+use netfit_core::net::Cidr;
+use netfit_kube::migrate::{Host, Journal, Task};
+use tempfile::TempDir;
+
+use super::{Hosts, Shell};
+
+const OLD: &str = "10.42.0.0/16";
+const NEW: &str = "172.20.0.0/16";
+const CONFIG: &str = "etc/rancher/k3s/config.yaml";
+const UNIT: &str = "etc/systemd/system/k3s.service";
+const OWN_DROP_IN: &str = "etc/rancher/k3s/config.yaml.d/zz-netfit-migrate.yaml";
+const BACKUPS: &str = "var/lib/netfit/migrations/1";
+const PLAIN_UNIT: &str = "[Service]\nExecStart=/usr/local/bin/k3s \\\n    server \\\n";
+
+/// Stands for `ssh`. With its own network too, the script can delete no interface but the namespace's.
+const ENTER: &str = r#"unshare --map-root-user --mount --net sh -ec '
+    for folder in etc run var/lib usr/local/bin; do mount --bind "$0/$folder" "/$folder"; done; exec "$2"'"#;
+
+struct Machine {
+    root: TempDir,
+    journal: Journal,
+}
+
+fn ranges(text: &'static str) -> Vec<Cidr> {
+    vec![Cidr::constant(text)]
+}
+
+impl Machine {
+    /// `None` where this user may make no namespaces, after saying so. In CI that fails the test.
+    fn new(installer: Installer, files: &[(&str, &str)]) -> Option<Machine> {
+        let allowed = Command::new("unshare").args(["--map-root-user", "--mount", "--net", "true"]).status();
+        if !allowed.is_ok_and(|status| status.success()) {
+            assert!(env::var_os("CI").is_none(), "this test needs `unshare`");
+            // The test runner would swallow `eprintln!`.
+            writeln!(io::stderr(), "!!! NOT RUN, although counted as passed: it needs `unshare`").unwrap();
+            return None;
+        }
+        let machine = Machine { root: TempDir::new().unwrap(), journal: journal(installer) };
+        let program = installer.distribution().id();
+        for name in ["systemctl", program, &format!("{program}-killall.sh")] {
+            let path = format!("usr/local/bin/{name}");
+            machine.write(&path, &format!("#!/bin/sh\necho {name} \"$@\" >>/run/calls\n"));
+            fs::set_permissions(machine.path(&path), fs::Permissions::from_mode(0o755)).unwrap();
+        }
+        [("run/calls", ""), ("var/lib/.keep", "")]
+            .iter()
+            .chain(files)
+            .for_each(|(path, text)| machine.write(path, text));
+        Some(machine)
+    }
+
+    fn path(&self, path: &str) -> PathBuf {
+        self.root.path().join(path)
+    }
+
+    fn write(&self, path: &str, text: &str) {
+        fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
+        fs::write(self.path(path), text).unwrap();
+    }
+
+    fn text(&self, path: &str) -> String {
+        fs::read_to_string(self.path(path)).unwrap()
+    }
+
+    fn try_to(&self, task: Task) -> Result<(), String> {
+        let template = format!("PATH=/usr/local/bin:$PATH {ENTER} {}", self.root.path().display());
+        let hosts = Hosts(Shell::Command { template: Some(template), limit: Duration::from_secs(120) });
+        hosts
+            .perform(&self.journal, &self.journal.intent.nodes[0], task)
+            .map_err(|failure| failure.to_string())
+    }
+
+    /// The programs that the task has called.
+    #[track_caller]
+    fn perform(&self, task: Task) -> Vec<String> {
+        self.write("run/calls", "");
+        assert_eq!(self.try_to(task), Ok(()));
+        self.text("run/calls").lines().map(Into::into).collect()
+    }
+}
+
+fn journal(installer: Installer) -> Journal {
+    let network = |range| Network {
+        pod_ranges: ranges(range),
+        service_ranges: ranges("10.43.0.0/16"),
+        mask_flags: [].into(),
+        allocates: true,
+        pools: Vec::new(),
+        max_pods: None,
+    };
+    let share = |block| Allotment { blocks: ranges(block), max_pods: 110, addresses: Vec::new() };
+    let member = Member {
+        name: "node1".into(),
+        role: Role::Server,
+        daemons: Vec::new(),
+        from: share("10.42.0.0/24"),
+        to: share("172.20.0.0/24"),
+        moves: true,
+        in_place: false,
+    };
+    let intent = Intent {
+        installer,
+        plugin: Plugin::Packaged,
+        from: network(OLD),
+        to: network(NEW),
+        via: Vec::new(),
+        nodes: vec![member],
+        takes_snapshot: true,
+        consent: Consent::default(),
+    };
+    Journal::new("1".into(), "cluster".into(), intent, String::new())
+}
+
+#[test]
+fn a_configuration_keeps_its_comments_and_its_mode_and_is_backed_up() {
+    let before =
+        "# the office\ntoken: s3cret\ncluster-cidr: \"10.42.0.0/16\" # pods\nkubelet-arg:\n  - v=2\n";
+    let Some(host) = Machine::new(Installer::K3s, &[(UNIT, PLAIN_UNIT), (CONFIG, before)]) else { return };
+    fs::set_permissions(host.path(CONFIG), fs::Permissions::from_mode(0o640)).unwrap();
+    let edits = [Edit::PodRanges(ranges(NEW)), Edit::OwnMaxPods(500)];
+    assert_eq!(host.perform(Task::Rehearse(&edits)), [""; 0]);
+    assert_eq!(host.text(CONFIG), before);
+
+    let after = before.replace(OLD, NEW) + "  - max-pods=500\n";
+    for _ in 0..2 {
+        assert_eq!(
+            host.perform(Task::Configure(&edits)),
+            ["systemctl daemon-reload", "systemctl restart k3s.service"]
+        );
+        assert_eq!(host.text(CONFIG), after);
+        assert_eq!(host.text(&format!("{BACKUPS}/original/{CONFIG}")), before);
+    }
+    assert_eq!(fs::metadata(host.path(CONFIG)).unwrap().permissions().mode() & 0o777, 0o640);
+}
+
+#[test]
+fn a_range_is_edited_where_the_install_script_or_a_drop_in_has_put_it() {
+    const DROP_IN: &str = "etc/rancher/k3s/config.yaml.d/50-net.yaml";
+    let in_the_unit = format!("{PLAIN_UNIT}\t'--cluster-cidr' \\\n\t'{OLD}' \\\n");
+    let in_a_drop_in = format!("cluster-cidr: {OLD}\n");
+    for (path, text) in [(UNIT, &in_the_unit), (DROP_IN, &in_a_drop_in)] {
+        let files = [(UNIT, PLAIN_UNIT), (CONFIG, "token: x\n"), (path, text)];
+        let Some(host) = Machine::new(Installer::K3s, &files) else { return };
+        host.perform(Task::Configure(&[Edit::PodRanges(ranges(NEW))]));
+        assert_eq!((host.text(path), host.text(CONFIG)), (text.replace(OLD, NEW), "token: x\n".into()));
+    }
+}
+
+#[test]
+fn a_stock_rke2_server_gets_a_configuration_and_its_allocator_back() {
+    const RKE2_CONFIG: &str = "etc/rancher/rke2/config.yaml";
+    let unit =
+        ("etc/systemd/system/rke2-server.service", "[Service]\nExecStart=/usr/local/bin/rke2 server\n");
+    let Some(host) = Machine::new(Installer::Rke2, &[unit]) else { return };
+    let calls = host.perform(Task::Configure(&[Edit::Allocator(false)]));
+    assert_eq!(calls.last().unwrap(), "systemctl restart rke2-server.service");
+    assert!(host.text(RKE2_CONFIG).contains("allocate-node-cidrs=false"));
+
+    let masks = Edit::Masks([("node-cidr-mask-size".into(), 22)].into());
+    host.perform(Task::Configure(&[masks, Edit::Allocator(true)]));
+    let config = host.text(RKE2_CONFIG);
+    assert!(config.contains("node-cidr-mask-size=22") && !config.contains("allocate"), "{config}");
+}
+
+#[test]
+fn a_moved_node_has_its_own_flannel_until_the_cluster_has_caught_up() {
+    let flannel = format!("{{\"Network\": \"{OLD}\", \"Backend\": {{\"Type\": \"vxlan\"}}}}\n");
+    let files = [
+        (UNIT, PLAIN_UNIT),
+        ("var/lib/rancher/k3s/agent/etc/flannel/net-conf.json", &flannel),
+        ("run/flannel/subnet.env", "FLANNEL_SUBNET=10.42.0.1/24\n"),
+    ];
+    let Some(host) = Machine::new(Installer::K3s, &files) else { return };
+    let calls = host.perform(Task::Start { spared: &[], edits: &[Edit::OwnRanges(Some(ranges(NEW)))] });
+    let expected = [
+        "systemctl stop k3s.service",
+        "k3s-killall.sh",
+        "systemctl daemon-reload",
+        "systemctl start k3s.service",
+    ];
+    assert_eq!(calls, expected);
+    assert_eq!(host.text("etc/rancher/k3s/netfit-flannel.json"), flannel.replace(OLD, NEW));
+    assert!(host.text(OWN_DROP_IN).contains(&format!("cluster-cidr={NEW}")));
+    assert!(!host.path("run/flannel/subnet.env").exists());
+
+    host.perform(Task::Configure(&[Edit::PodRanges(ranges(NEW)), Edit::OwnRanges(None)]));
+    assert!(!host.path(OWN_DROP_IN).exists() && !host.path("etc/rancher/k3s/netfit-flannel.json").exists());
+}
+
+#[test]
+fn a_revival_starts_from_the_backup_whatever_the_file_has_become() {
+    let Some(host) = Machine::new(Installer::K3s, &[(UNIT, PLAIN_UNIT), (CONFIG, "token: x\n")]) else {
+        return;
+    };
+    host.perform(Task::Backup);
+    host.write(CONFIG, "cluster-cidr: [unclosed\n");
+    host.perform(Task::Revive(&[Edit::Allocator(false)]));
+    let config = host.text(CONFIG);
+    assert!(config.starts_with("token: x\n") && config.contains("allocate-node-cidrs=false"), "{config}");
+}
+
+#[test]
+fn each_kind_of_datastore_is_saved_or_the_user_is_asked_to() {
+    let Some(host) = Machine::new(Installer::K3s, &[(UNIT, PLAIN_UNIT)]) else { return };
+    assert!(host.try_to(Task::Snapshot).unwrap_err().contains("give --snapshot-taken"));
+
+    host.write("var/lib/rancher/k3s/server/db/state.db", "rows");
+    assert_eq!(host.perform(Task::Snapshot), ["systemctl stop k3s.service", "systemctl start k3s.service"]);
+    assert_eq!(host.text(&format!("{BACKUPS}/snapshot/state.db")), "rows");
+
+    host.write("var/lib/rancher/k3s/server/db/etcd/member/.keep", "");
+    assert!(host.perform(Task::Snapshot)[0].starts_with("k3s etcd-snapshot save"));
+}
+
+#[test]
+fn the_guard_lets_each_step_start_and_ends_with_the_new_range_on_record() {
+    const RECORD: &str = "var/lib/rancher/k3s/netfit/guard.json";
+    let record = include_str!("../../tests/cli/samples/guard-v1.json");
+    let authority = "-----BEGIN CERTIFICATE-----\nfirst\n-----END CERTIFICATE-----\n";
+    let files =
+        [(UNIT, PLAIN_UNIT), (RECORD, record), ("var/lib/rancher/k3s/server/tls/server-ca.crt", authority)];
+    let Some(host) = Machine::new(Installer::K3s, &files) else { return };
+    let on_record = || serde_json::from_str::<serde_json::Value>(&host.text(RECORD)).unwrap();
+
+    host.perform(Task::Configure(&[Edit::PodRanges(ranges(NEW))]));
+    assert_eq!(on_record()["good"]["pod_ranges"][0], OLD);
+    assert!(host.text("var/lib/rancher/k3s/netfit/accepted.json").contains(NEW));
+
+    host.perform(Task::Configure(&[Edit::GuardRecord(vec![ranges("172.20.0.0/24")])]));
+    assert_eq!(on_record()["good"]["pod_ranges"][0], NEW);
+    assert_eq!(on_record()["node_ranges"][0][0], "172.20.0.0/24");
+}
+
+#[test]
+fn what_netfit_cannot_edit_is_refused_before_any_change() {
+    let files = [(UNIT, PLAIN_UNIT), (CONFIG, "flannel-conf: /etc/mine.json\n")];
+    let Some(mut host) = Machine::new(Installer::K3s, &files) else { return };
+    let refusal = host.try_to(Task::Rehearse(&[Edit::PodRanges(ranges(NEW))])).unwrap_err();
+    assert!(refusal.contains("on node1") && refusal.contains("flannel-conf"), "{refusal}");
+
+    host.journal.intent.nodes[0].from.addresses = vec!["192.0.2.1".parse().unwrap()];
+    assert!(host.try_to(Task::Backup).unwrap_err().contains("does not have the address 192.0.2.1"));
+}

@@ -6,6 +6,7 @@ mod changes;
 mod cluster;
 mod interruptions;
 mod naive;
+mod plans;
 mod run;
 mod verdict;
 

@@ -6,7 +6,7 @@ use super::{Intent, Network, Obstacle, Plugin, Snapshot, Wish};
 use crate::net::Cidr;
 use crate::platform::{Platform, forward_check};
 use crate::self_managed::{
-    Change, DEFAULT_MAX_PODS, Layout, MaskFlag, RangeKind, Ranges, Running, SelfManaged,
+    Change, DEFAULT_MAX_PODS, Layout, MaskFlag, PluginKind, RangeKind, Ranges, Running, SelfManaged,
 };
 use crate::value::all_known;
 use crate::words::comma_separated;
@@ -179,6 +179,10 @@ fn afterwards(settings: &SelfManaged, facts: &Facts, intent: &Intent) -> (SelfMa
     let mut after = SelfManaged { running: Running::default(), ..settings.clone() };
     let mut edits: Vec<String> =
         changes(settings, intent).iter().map(|change| after.apply(change, &mut facts.clone())).collect();
+    // The steps rest on host-local, so its limits are not in doubt.
+    if intent.plugin == Plugin::HostLocal && after.plugins.is_empty() {
+        after.plugins.push(planned(PluginKind::Unnamed.into()));
+    }
     for server in &mut after.servers {
         server.api_service_ranges = None;
         if let Some(allocator) = &mut server.allocator {

@@ -52,6 +52,7 @@ fn a_plan_shows_the_way_or_what_would_strand_the_run() {
     wait_until("the default account", || lab.try_kubectl("get serviceaccount default").status == 0);
     let settings = config_map("kube-system", "kubeadm-config", json!({"ClusterConfiguration": KUBEADM}));
     lab.create(&[machine(0), machine(1), machine(2), settings]);
+    lab.kubectl("taint nodes --all node.kubernetes.io/not-ready-");
     lab.kubectl("label node node0 node-role.kubernetes.io/control-plane=");
 
     it_names_every_step_and_changes_nothing(&lab);

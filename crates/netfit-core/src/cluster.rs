@@ -4,6 +4,7 @@ use crate::aks::Aks;
 use crate::aks_engine::AksEngine;
 use crate::facts::Facts;
 use crate::finding::{Label, Outcome};
+use crate::net::Cidr;
 use crate::platform::Assessment;
 use crate::search::check_with_remedies;
 use crate::self_managed::SelfManaged;
@@ -35,6 +36,12 @@ impl Cluster {
             Settings::AksEngine(_) => "aks-engine",
             Settings::Aks(_) => "aks",
         }
+    }
+
+    /// The podCIDRs of the Nodes that the inputs show.
+    pub fn node_blocks(&self) -> Vec<Cidr> {
+        let Settings::SelfManaged(settings) = &self.settings else { return Vec::new() };
+        settings.nodes.iter().flat_map(|node| &node.pod_ranges).map(|block| block.value).collect()
     }
 
     /// Judges the cluster. Findings come gravest first, and each has a label.

@@ -52,6 +52,13 @@ pub fn comma_separated(items: impl IntoIterator<Item = impl Display>) -> String 
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(",")
 }
 
+/// Twelve digits that are the same in every release, which the standard library's hashes are not. It is FNV-1a.
+pub fn fingerprint(text: &str) -> String {
+    let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    let hash = text.bytes().fold(0xcbf2_9ce4_8422_2325, mix);
+    format!("{:012x}", (hash ^ hash >> 48) & 0xffff_ffff_ffff)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -73,6 +73,28 @@ pub enum Format {
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
+pub enum ReportFormat {
+    #[default]
+    Text,
+    Json,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+    /// Annotations for GitHub Actions
+    Github,
+    /// One self-contained page, with a map of the addresses
+    Html,
+}
+
+impl From<Format> for ReportFormat {
+    fn from(format: Format) -> ReportFormat {
+        match format {
+            Format::Text => ReportFormat::Text,
+            Format::Json => ReportFormat::Json,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
 pub enum FailOn {
     /// Errors
     #[default]

@@ -17,9 +17,11 @@ mod suggest;
 mod terminal;
 mod versions;
 
+use std::env;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{ColorChoice, Parser, Subcommand};
+use clap::{ColorChoice, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::commands::{Status, check, diff, explain};
 
@@ -45,10 +47,21 @@ enum Command {
     Controller(commands::controller::Args),
     Migrate(commands::migrate::Args),
     Azure(commands::azure::Args),
+    Completions(commands::manual::CompletionArgs),
+    #[command(hide = true)]
+    ManPages(commands::manual::ManPageArgs),
+}
+
+/// kubectl runs a program called `kubectl-netfit` for `kubectl netfit`, so the help says that too.
+fn parse() -> Result<Cli, clap::Error> {
+    let program = PathBuf::from(env::args_os().next().unwrap_or_default());
+    let is_plugin = program.file_stem().is_some_and(|name| name == "kubectl-netfit");
+    let name = if is_plugin { "kubectl netfit" } else { "netfit" };
+    Cli::from_arg_matches(&Cli::command().bin_name(name).try_get_matches()?)
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::try_parse().unwrap_or_else(|error| terminal::exit_with_usage(&error));
+    let cli = parse().unwrap_or_else(|error| terminal::exit_with_usage(&error));
     terminal::set_color(cli.color);
     let result = match cli.command {
         Command::Check(args) => check::run(&args),
@@ -59,6 +72,8 @@ fn main() -> ExitCode {
         Command::Controller(args) => commands::controller::run(&args),
         Command::Migrate(args) => commands::migrate::run(&args),
         Command::Azure(args) => commands::azure::run(&args),
+        Command::Completions(args) => commands::manual::completions(&args, Cli::command()),
+        Command::ManPages(args) => commands::manual::man_pages(&args, Cli::command()),
     };
     match result {
         Ok(Status::Passed) => ExitCode::SUCCESS,

@@ -6,10 +6,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::demands::Demand;
-use super::{Band, Object, Owner, fingerprint};
+use super::{Band, Object, Owner};
 use crate::net::Family;
 use crate::nsg::{Peer, PortRange, Traffic};
-use crate::words::comma_separated;
+use crate::words::{comma_separated, fingerprint};
 
 /// A rule that should exist.
 pub(super) struct Draft<'a> {

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use crate::words::fingerprint;
+
 const MAX_OWNER: usize = 24;
 /// Azure's limit for a rule and for a route.
 const MAX_NAME: usize = 80;
@@ -38,13 +40,6 @@ impl Owner {
         }
         name
     }
-}
-
-/// Twelve digits that are the same in every release, which the standard library's hashes are not. It is FNV-1a.
-pub fn fingerprint(text: &str) -> String {
-    let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    let hash = text.bytes().fold(0xcbf2_9ce4_8422_2325, mix);
-    format!("{:012x}", (hash ^ hash >> 48) & 0xffff_ffff_ffff)
 }
 
 impl FromStr for Owner {

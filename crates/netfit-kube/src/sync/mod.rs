@@ -5,7 +5,8 @@ mod objects;
 mod source;
 mod status;
 
-use netfit_core::sync::{Target, fingerprint};
+use netfit_core::sync::Target;
+use netfit_core::words::fingerprint;
 
 pub use source::{ReadError, Source};
 pub use status::{Metrics, Status, record_events};

@@ -4,7 +4,7 @@ use netfit_core::claim::Role;
 use netfit_core::{Facts, NamedRange, NotChecked};
 
 use super::Status;
-use crate::args::{FactArgs, FailOn, Format};
+use crate::args::{FactArgs, FailOn, ReportFormat};
 use crate::config::Config;
 use crate::error::Result;
 use crate::report::Report;
@@ -14,7 +14,7 @@ use crate::{ignores, terminal};
 pub struct Judging {
     /// How to print the report
     #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    format: ReportFormat,
 
     /// What makes the exit status 1
     #[arg(long, value_enum, value_name = "LEVEL", default_value_t)]

@@ -7,6 +7,7 @@ pub mod diff;
 pub mod explain;
 pub mod guard;
 mod judging;
+pub mod manual;
 pub mod migrate;
 pub mod plan;
 

@@ -11,12 +11,13 @@ use netfit_formats::SourceMap;
 use serde::Serialize;
 
 use super::fixes::Fixes;
+use super::region::Region;
 use super::{Excuse, Judged, Report, Reported, Skipped};
 use crate::terminal::is_unprintable;
 
 const SCHEMA: u32 = 1;
 
-/// `body`'s fields after the schema's version, as text that is safe to show on a terminal.
+/// `body`'s fields after the schema's version.
 pub fn document(body: &impl Serialize) -> String {
     #[derive(Serialize)]
     struct Versioned<T> {
@@ -24,8 +25,12 @@ pub fn document(body: &impl Serialize) -> String {
         #[serde(flatten)]
         body: T,
     }
-    let json = serde_json::to_string_pretty(&Versioned { schema: SCHEMA, body })
-        .expect("structs of strings and numbers always serialise");
+    safe_text(&Versioned { schema: SCHEMA, body })
+}
+
+/// As text that is safe to show on a terminal.
+pub(super) fn safe_text(value: &impl Serialize) -> String {
+    let json = serde_json::to_string_pretty(value).expect("structs of strings and numbers always serialise");
     // JSON requires escapes only below U+0020. What else a terminal acts on can stand only inside a string.
     let mut safe = String::with_capacity(json.len() + 1);
     for character in json.chars() {
@@ -220,17 +225,9 @@ struct Label<'a> {
 
 impl<'a> Label<'a> {
     fn new(label: &'a netfit_core::Label, map: &SourceMap) -> Self {
-        let (file, range) = (map.file(label.span.file), label.span.range());
-        let start = file.position(range.start);
-        // A span that takes in its line's end does not reach the next line.
-        let more_lines = file.text.get(range).map_or(0, |text| text.trim_end().matches('\n').count());
-        Label {
-            file: path(label.span.file, map),
-            line: start.line,
-            column: start.column,
-            end_line: start.line + more_lines,
-            text: &label.text,
-        }
+        let Region { start, end, .. } = Region::of(label.span, map);
+        let file = path(label.span.file, map);
+        Label { file, line: start.line, column: start.column, end_line: end.line, text: &label.text }
     }
 }
 

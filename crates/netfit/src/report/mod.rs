@@ -4,19 +4,25 @@
 
 mod changes;
 pub mod fixes;
+mod github;
+mod html;
 pub mod json;
 mod plan;
 mod quote;
+mod region;
+mod sarif;
 #[cfg(test)]
 mod tests;
 mod text;
 
+use netfit_core::net::Cidr;
 use netfit_core::{Assessment, Cluster, FileId, Finding, Model, NotChecked, Severity, Span};
 use netfit_formats::SourceMap;
 use netfit_formats::redact::mask_secrets;
 
-use crate::args::Format;
+use crate::args::ReportFormat;
 pub use plan::PlanReport;
+use quote::sentence;
 
 pub struct Report {
     map: SourceMap,
@@ -47,6 +53,7 @@ pub struct Judged {
     pub platform: &'static str,
     pub files: Vec<FileId>,
     pub model: Model,
+    pub node_blocks: Vec<Cidr>,
 }
 
 pub struct Reported {
@@ -86,7 +93,8 @@ impl Report {
 
     pub fn add_cluster(&mut self, cluster: &Cluster, Assessment { model, outcome }: Assessment) {
         let (name, files) = (cluster.name.clone(), cluster.files.clone());
-        let id = Some(self.add_judged(Judged { name, platform: cluster.platform(), files, model }));
+        let (platform, node_blocks) = (cluster.platform(), cluster.node_blocks());
+        let id = Some(self.add_judged(Judged { name, platform, files, model, node_blocks }));
         outcome.findings.into_iter().for_each(|finding| self.add_finding(id, finding));
         outcome.not_checked.into_iter().for_each(|entry| self.skip(id, entry));
     }
@@ -146,11 +154,35 @@ impl Report {
         self.findings.iter().filter(|reported| reported.finding.severity == severity).count()
     }
 
-    pub fn render(&self, format: Format) -> String {
-        match format {
-            Format::Text => text::render(self),
-            Format::Json => json::render(self),
+    pub fn render(&self, format: impl Into<ReportFormat>) -> String {
+        match format.into() {
+            ReportFormat::Text => text::render(self),
+            ReportFormat::Json => json::render(self),
+            ReportFormat::Sarif => sarif::render(self),
+            ReportFormat::Github => github::render(self),
+            ReportFormat::Html => html::render(self),
         }
+    }
+}
+
+/// What follows a finding's message, each as `note` or `help` and its text.
+fn remarks(finding: &Finding) -> impl Iterator<Item = (&'static str, String)> {
+    let symptom = finding.symptom.iter().map(|symptom| format!("you would see \"{symptom}\""));
+    let notes = finding.notes.iter().cloned().chain(symptom).map(|note| ("note", note));
+    notes.chain(finding.help.iter().map(|help| ("help", help.clone())))
+}
+
+/// A finding as lines of plain text, for formats that give the place apart.
+fn plain_text(finding: &Finding) -> String {
+    let remarks = remarks(finding).map(|(kind, text)| format!("\n{kind}: {}", sentence(&text)));
+    sentence(&finding.message) + &remarks.collect::<String>()
+}
+
+impl Skipped {
+    fn plain_text(&self) -> String {
+        let NotChecked { what, why, supply, .. } = &self.entry;
+        let supply = supply.as_ref().map(|supply| format!("\nsupply: {}", sentence(supply)));
+        sentence(&format!("{what}: {why}")) + &supply.unwrap_or_default()
     }
 }
 

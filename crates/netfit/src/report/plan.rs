@@ -24,7 +24,13 @@ impl<'a> PlanReport<'a> {
             Ok(Plan { assessment, .. }) => {
                 let (name, platform, model) =
                     ("planned".to_owned(), needs.target.id(), assessment.model.clone());
-                let id = Some(report.add_judged(Judged { name, platform, files: Vec::new(), model }));
+                let id = Some(report.add_judged(Judged {
+                    name,
+                    platform,
+                    files: Vec::new(),
+                    model,
+                    node_blocks: Vec::new(),
+                }));
                 assessment
                     .outcome
                     .findings

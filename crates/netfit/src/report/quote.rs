@@ -2,9 +2,14 @@
 
 use std::collections::HashMap;
 
-use netfit_core::FileId;
+use netfit_core::{FileId, Span};
 use netfit_formats::redact::mask_secrets;
 use netfit_formats::{SourceFile, SourceMap};
+
+use crate::terminal::printable;
+
+/// Messages quote values, and a value can be as long as its file.
+const LONGEST_TEXT: usize = 600;
 
 /// Masks each line once. A minified file is one line of megabytes that every finding points into.
 pub struct Quotes<'a> {
@@ -21,6 +26,33 @@ impl<'a> Quotes<'a> {
     pub fn line(&mut self, file: FileId, line: usize) -> &str {
         self.masked.entry((file, line)).or_insert_with(|| masked_line(self.map.file(file), line))
     }
+
+    /// The number of the line on which `span` starts, and its text before, in and after the span.
+    pub fn around(&mut self, span: Span) -> (usize, [&str; 3]) {
+        let (source, range) = (self.map.file(span.file), span.range());
+        let line = source.position(range.start).line;
+        let line_start = source.line_range(line).start;
+        let quoted = self.line(span.file, line);
+        let start = quoted.floor_char_boundary(range.start.saturating_sub(line_start));
+        let end = quoted.floor_char_boundary(range.end.saturating_sub(line_start)).max(start);
+        (line, [&quoted[..start], &quoted[start..end], &quoted[end..]])
+    }
+}
+
+/// `text` on one line, without its middle if it is very long.
+pub fn sentence(text: &str) -> String {
+    if text.len() <= LONGEST_TEXT {
+        return printable(text);
+    }
+    let head = &text[..text.floor_char_boundary(LONGEST_TEXT / 2)];
+    let tail = &text[text.ceil_char_boundary(text.len() - LONGEST_TEXT / 2)..];
+    printable(&format!("{head}...{tail}"))
+}
+
+/// The start of `text`, on one line.
+pub fn shortened(text: &str, length: usize) -> String {
+    let kept = &text[..text.floor_char_boundary(length)];
+    printable(kept) + if kept.len() < text.len() { "..." } else { "" }
 }
 
 /// Masks the line on its own, and then as the continuation of what stands before it.

@@ -62,7 +62,13 @@ fn full_report() -> Report {
         max_pods_per_node: Some(110),
     };
     let files = vec![FileId(1), FileId(0)];
-    let cluster = Some(report.add_judged(Judged { name: "prod".into(), platform: "k3s", files, model }));
+    let cluster = Some(report.add_judged(Judged {
+        name: "prod".into(),
+        platform: "k3s",
+        files,
+        model,
+        node_blocks: Vec::new(),
+    }));
     let finding = error()
         .citing(&pods.origin, "pod range")
         .at(span_of(&report, 0, "10.0.0.8"), "an agent")
@@ -137,8 +143,13 @@ fn control_characters_never_reach_the_terminal() {
     let mut report = report_on(&[(hostile, &format!("{hostile} value"))]);
     let finding =
         error().at(span_of(&report, 0, "value"), hostile).note(hostile).symptom(hostile).help(hostile);
-    let judged =
-        Judged { name: hostile.into(), platform: "k3s", files: vec![FileId(0)], model: Model::default() };
+    let judged = Judged {
+        name: hostile.into(),
+        platform: "k3s",
+        files: vec![FileId(0)],
+        model: Model::default(),
+        node_blocks: Vec::new(),
+    };
     let cluster = Some(report.add_judged(judged));
     report.add_finding(cluster, Finding { message: format!("{hostile}\n::error::"), ..finding });
     report.skip(cluster, NotChecked::new(hostile, hostile).supply(hostile));

@@ -8,11 +8,14 @@ mod check;
 mod config;
 mod diff;
 mod explain;
+mod formats;
 mod grouping;
 #[cfg(unix)]
 mod guard;
 #[cfg(unix)]
 mod host;
+#[cfg(unix)]
+mod hostile;
 mod ignores;
 mod input;
 mod k3s;

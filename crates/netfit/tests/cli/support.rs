@@ -1,5 +1,8 @@
 //! A temporary folder with files in it, and netfit run there.
 
+#[path = "support/schema.rs"]
+pub mod schema;
+
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -83,6 +86,10 @@ impl Run {
     pub fn report(&self) -> Report {
         let Ok(json) = serde_json::from_str(&self.stdout) else { panic!("no JSON in {self:#?}") };
         let report = Report { json };
+        // The list of rules is no report.
+        if report.json.get("rules").is_none() {
+            schema::assert_is_a_report(&report.json);
+        }
         report.demand_tested_fixes();
         report
     }

@@ -5,8 +5,8 @@ use std::path::Path;
 use netfit_core::diff::{Change, Class};
 
 use super::file_name;
-use super::finding::sentence;
 use crate::report::changes::Fate;
+use crate::report::quote::sentence;
 use crate::report::{ClusterId, Report};
 use crate::terminal::{BOLD, GREEN, RED, YELLOW, paint};
 

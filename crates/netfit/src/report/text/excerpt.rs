@@ -9,8 +9,7 @@ use annotate_snippets::{Annotation, AnnotationKind, Snippet};
 use netfit_core::{FileId, Label};
 
 use super::file_name;
-use super::finding::sentence;
-use crate::report::quote::Quotes;
+use crate::report::quote::{Quotes, sentence, shortened};
 use crate::terminal::printable;
 
 /// A line of more bytes is shown as a window around its label.
@@ -67,19 +66,11 @@ fn snippet(run: &[Excerpt]) -> Snippet<'static, Annotation<'static>> {
 }
 
 fn excerpt(label: &Label, kind: AnnotationKind, quotes: &mut Quotes) -> Excerpt {
-    let (file, span) = (label.span.file, label.span.range());
-    let source = quotes.map.file(file);
-    let line = source.position(span.start).line;
-    let line_start = source.line_range(line).start;
-
-    let quoted = quotes.line(file, line);
-    let start = quoted.floor_char_boundary(span.start.saturating_sub(line_start));
-    let end = quoted.floor_char_boundary(span.end.saturating_sub(line_start)).max(start);
-    let parts = [&quoted[..start], &quoted[start..end], &quoted[end..]];
-    let is_window = quoted.len() > LONGEST_LINE;
+    let (line, parts) = quotes.around(label.span);
+    let is_window = parts.iter().map(|part| part.len()).sum::<usize>() > LONGEST_LINE;
     let [before, marked, after] = if is_window { window(parts) } else { parts.map(printable) };
     Excerpt {
-        file,
+        file: label.span.file,
         line,
         marked: before.len()..before.len() + marked.len(),
         text: before + &marked + &after,
@@ -98,9 +89,4 @@ fn window([before, marked, after]: [&str; 3]) -> [String; 3] {
     let before = " ".repeat(cut.chars().count()) + &printable(kept);
     let after = if marked.len() > LONGEST_WINDOWED_LABEL { "" } else { after };
     [before, shortened(marked, LONGEST_WINDOWED_LABEL), shortened(after, WINDOW_MARGIN)]
-}
-
-fn shortened(text: &str, length: usize) -> String {
-    let kept = &text[..text.floor_char_boundary(length)];
-    printable(kept) + if kept.len() < text.len() { "..." } else { "" }
 }

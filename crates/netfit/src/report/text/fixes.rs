@@ -2,8 +2,8 @@
 
 use netfit_core::words::listed;
 
-use super::finding::sentence;
 use crate::report::fixes::{Diff, Fixes, Left, Made};
+use crate::report::quote::sentence;
 use crate::terminal::{BOLD, GREEN, RED, YELLOW, paint, printable};
 
 /// The platforms whose running clusters `netfit migrate` moves.

@@ -46,7 +46,7 @@ fn unclear_cluster<'a>(reported: &Reported, report: &'a Report) -> Option<&'a st
     report.cluster_name(reported.cluster).filter(|_| report.clusters.iter().filter(has_file).count() != 1)
 }
 
-fn file_name(path: &Path) -> String {
+pub(super) fn file_name(path: &Path) -> String {
     if is_stdin(path) { "<stdin>".to_owned() } else { printable(&path.to_string_lossy()) }
 }
 
@@ -64,7 +64,7 @@ fn not_checked(Skipped { cluster, entry }: &Skipped, report: &Report) -> String 
 }
 
 /// "ok" is said only of a run that found nothing and skipped nothing.
-fn verdict(report: &Report) -> String {
+pub(super) fn verdict(report: &Report) -> String {
     let tally = |severity: Severity, style| {
         let count = report.count(severity) as u64;
         (count > 0).then(|| paint(style, counted(count, &severity.to_string())))

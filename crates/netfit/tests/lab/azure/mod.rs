@@ -7,8 +7,6 @@ mod stand_in;
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
-use std::thread;
-use std::time::Duration;
 
 use serde_json::{Value, json};
 use site::Site;
@@ -161,9 +159,10 @@ fn a_watch_follows_the_cluster_through_faults_and_kills() {
     site.azure().trouble = 0;
     wait_until("three rules and six routes", || own() == (3, 6));
 
+    let complaints = || site.watch_log().matches("not ready").count();
+    let before = complaints();
     site.lab.stop_api_server();
-    wait_until("the outage to show", || site.watch_log().contains("cannot"));
-    thread::sleep(Duration::from_secs(2));
+    wait_until("the outage to show", || complaints() > before);
     assert_eq!(own(), (3, 6));
     site.lab.restart_api_server("").unwrap();
 

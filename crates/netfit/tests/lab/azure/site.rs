@@ -119,7 +119,7 @@ impl Site {
     pub fn sdk(&self, action: &str) -> Option<Value> {
         let python = python_with_sdk().inspect_err(|why| report_not_run(why)).ok()?;
         let run = Run::of(self.lab.command(python).args([SDK_SCRIPT, action, &self.endpoint, TOKEN]));
-        Some(run.report().json)
+        Some(serde_json::from_str(&run.stdout).unwrap_or_else(|_| panic!("no JSON in {run:#?}")))
     }
 }
 

@@ -31,7 +31,7 @@ pub enum Settings {
 impl Cluster {
     pub fn platform(&self) -> &'static str {
         match &self.settings {
-            Settings::SelfManaged(settings) => settings.distribution.id(),
+            Settings::SelfManaged(settings) => settings.platform(),
             Settings::AksEngine(_) => "aks-engine",
             Settings::Aks(_) => "aks",
         }

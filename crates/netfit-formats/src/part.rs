@@ -6,8 +6,16 @@ use netfit_core::self_managed::{Distribution, SelfManaged};
 use netfit_core::{FileId, Outcome, Settings, Span};
 
 /// Any installer may have made the cluster. The first of such a list applies where nothing narrows it.
-pub const ANY_INSTALLER: &[Distribution] =
-    &[Distribution::Kubernetes, Distribution::K3s, Distribution::Rke2, Distribution::Kubeadm];
+pub const ANY_INSTALLER: &[Distribution] = &[
+    Distribution::Kubernetes,
+    Distribution::K3s,
+    Distribution::Rke2,
+    Distribution::Kubeadm,
+    Distribution::Talos,
+    Distribution::Kind,
+    Distribution::K0s,
+    Distribution::Kubespray,
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Rank {

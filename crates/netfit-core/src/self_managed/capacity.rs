@@ -236,7 +236,9 @@ fn pod_pool_budget(layout: &Layout, facts: &Facts, pools: &[Pool]) -> Budget {
 
 fn with_node_demands(mut budget: Budget, layout: &Layout, facts: &Facts) -> Budget {
     let settings = layout.settings;
-    let shown = settings.hosts.len().max(settings.nodes.len()).max(1) as Count;
+    let shown = settings.configured_nodes().max(settings.nodes.len() as Count).max(1);
+    let replicas = settings.hosts.iter().filter_map(|host| host.replicas.as_ref());
+    budget.labels.extend(replicas.flat_map(|count| Label::on(&count.origin, counted(count.value, "node"))));
     let demand = |phase, severity, nodes: Count| Demand {
         phase,
         severity,

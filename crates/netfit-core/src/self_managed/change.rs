@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use super::{Distribution, Form, MaskFlag, Ranges, SelfManaged};
+use super::{Dialect, Distribution, Form, MaskFlag, Ranges, SelfManaged};
 use crate::net::{Cidr, Family};
 use crate::words::comma_separated;
 use crate::{Origin, Sourced, Value};
@@ -70,6 +70,9 @@ impl Change {
     }
 
     pub(super) fn instruction(&self, settings: &SelfManaged) -> String {
+        if let Some(instruction) = Dialect::of(settings).and_then(|own| own.instruction(self, settings)) {
+            return instruction;
+        }
         let distribution = settings.distribution;
         let on_command_line = settings.servers.first().is_some_and(|server| server.form == Form::CommandLine);
         let servers = if settings.servers.len() > 1 { " on every server" } else { "" };
@@ -119,6 +122,11 @@ impl Change {
 }
 
 impl RangeKind {
+    /// The name of the setting in the files that `settings` were read from.
+    pub(crate) fn setting_in(self, settings: &SelfManaged) -> &'static str {
+        Dialect::of(settings).map_or(self.setting(settings.distribution, false), |own| own.key(self))
+    }
+
     /// The installer's name for the setting.
     pub fn setting(self, distribution: Distribution, on_command_line: bool) -> &'static str {
         match (self, distribution == Distribution::Kubeadm, on_command_line) {

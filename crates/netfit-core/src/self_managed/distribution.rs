@@ -1,6 +1,7 @@
 //! How the installers differ.
 
-use super::PluginKind;
+use super::layout::DNS_OFFSET;
+use super::{MaskFlag, PluginKind};
 use crate::Version;
 use crate::net::{Cidr, Family};
 use crate::rules::shared::service_range_size::Bounds;
@@ -10,6 +11,10 @@ pub enum Distribution {
     K3s,
     Rke2,
     Kubeadm,
+    Talos,
+    Kind,
+    K0s,
+    Kubespray,
     /// The inputs do not tell which installer made the cluster.
     #[default]
     Kubernetes,
@@ -44,6 +49,14 @@ const RKE2_SHARED: [SharedSetting; 4] = [
     SharedSetting { name: "disable-kube-proxy", default: "false", critical: false },
 ];
 
+/// For an installer that compares nothing between its servers. Its own names for the two are in its `Dialect`.
+const fn domain_and_plugin(default_plugin: &'static str) -> [SharedSetting; 2] {
+    [
+        SharedSetting { name: "cluster-domain", default: "cluster.local", critical: false },
+        SharedSetting { name: "cni", default: default_plugin, critical: false },
+    ]
+}
+
 impl Distribution {
     /// The `platform` of reports.
     pub fn id(self) -> &'static str {
@@ -51,6 +64,10 @@ impl Distribution {
             Self::K3s => "k3s",
             Self::Rke2 => "rke2",
             Self::Kubeadm => "kubeadm",
+            Self::Talos => "talos",
+            Self::Kind => "kind",
+            Self::K0s => "k0s",
+            Self::Kubespray => "kubespray",
             Self::Kubernetes => "kubernetes",
         }
     }
@@ -59,6 +76,8 @@ impl Distribution {
     pub fn name(self) -> &'static str {
         match self {
             Self::Rke2 => "RKE2",
+            Self::Talos => "Talos",
+            Self::Kubespray => "Kubespray",
             Self::Kubernetes => "Kubernetes",
             _ => self.id(),
         }
@@ -69,27 +88,61 @@ impl Distribution {
         matches!(self, Self::K3s | Self::Rke2)
     }
 
+    /// Whether kubeadm's validation applies.
+    pub fn runs_kubeadm(self) -> bool {
+        matches!(self, Self::Kubeadm | Self::Kind | Self::Kubespray)
+    }
+
     /// `family` is that of the first node's address.
     pub fn default_pod_range(self, family: Family) -> Option<Cidr> {
-        self.is_rancher().then(|| match family {
-            Family::V4 => Cidr::constant("10.42.0.0/16"),
-            Family::V6 => Cidr::constant("fd00:42::/56"),
-        })
+        Some(Cidr::constant(match (self, family) {
+            (Self::K3s | Self::Rke2, Family::V4) => "10.42.0.0/16",
+            (Self::K3s | Self::Rke2, Family::V6) => "fd00:42::/56",
+            (Self::Talos | Self::Kind, Family::V4) | (Self::K0s, _) => "10.244.0.0/16",
+            (Self::Talos, Family::V6) => "fc00:db8:10::/56",
+            (Self::Kind, Family::V6) => "fd00:10:244::/56",
+            (Self::Kubespray, Family::V4) => "10.233.64.0/18",
+            (Self::Kubespray, Family::V6) => "fd85:ee78:d8a6:8607::1:0/112",
+            (Self::Kubeadm | Self::Kubernetes, _) => return None,
+        }))
     }
 
     pub fn default_service_range(self, family: Family) -> Option<Cidr> {
+        Some(Cidr::constant(match (self, family) {
+            (Self::K3s | Self::Rke2, Family::V4) => "10.43.0.0/16",
+            (Self::K3s | Self::Rke2, Family::V6) => "fd00:43::/112",
+            (Self::Talos, Family::V4) | (Self::Kubeadm | Self::K0s, _) => "10.96.0.0/12",
+            (Self::Talos, Family::V6) => "fc00:db8:20::/112",
+            (Self::Kind, Family::V4) => "10.96.0.0/16",
+            (Self::Kind, Family::V6) => "fd00:10:96::/112",
+            (Self::Kubespray, Family::V4) => "10.233.0.0/18",
+            (Self::Kubespray, Family::V6) => "fd85:ee78:d8a6:8607::1000/116",
+            (Self::Kubernetes, _) => return None,
+        }))
+    }
+
+    /// The prefix length of a node's block, where none is written.
+    pub fn default_mask(self, family: Family) -> u8 {
         match (self, family) {
-            (Self::K3s | Self::Rke2, Family::V4) => Some(Cidr::constant("10.43.0.0/16")),
-            (Self::K3s | Self::Rke2, Family::V6) => Some(Cidr::constant("fd00:43::/112")),
-            (Self::Kubeadm, _) => Some(Cidr::constant("10.96.0.0/12")),
-            (Self::Kubernetes, _) => None,
+            (Self::K0s, Family::V6) => 117,
+            (Self::Kubespray, Family::V6) => 120,
+            _ => MaskFlag::default_for(family),
         }
+    }
+
+    /// Which address of a service range DNS gets.
+    pub(super) fn dns_offset(self) -> u128 {
+        if self == Self::Kubespray { 3 } else { DNS_OFFSET }
     }
 
     pub fn shared_settings(self) -> &'static [SharedSetting] {
         match self {
             Self::K3s => &K3S_SHARED,
             Self::Rke2 => &RKE2_SHARED,
+            Self::Talos => &const { domain_and_plugin("flannel") },
+            Self::Kind => &const { domain_and_plugin("kindnet") },
+            Self::K0s => &const { domain_and_plugin("kuberouter") },
+            Self::Kubespray => &const { domain_and_plugin("calico") },
             Self::Kubeadm | Self::Kubernetes => &[],
         }
     }
@@ -98,7 +151,7 @@ impl Distribution {
     pub(super) fn plugin_setting(self) -> Option<&'static str> {
         match self {
             Self::K3s => Some("flannel-backend"),
-            Self::Rke2 => Some("cni"),
+            Self::Rke2 | Self::Talos | Self::Kind | Self::K0s | Self::Kubespray => Some("cni"),
             Self::Kubeadm | Self::Kubernetes => None,
         }
     }
@@ -111,6 +164,9 @@ impl Distribution {
             (_, "canal") => Some(PluginKind::Canal),
             (_, "calico") => Some(PluginKind::Calico),
             (_, "cilium") => Some(PluginKind::Cilium),
+            (_, "weave") => Some(PluginKind::Weave),
+            (_, "kindnet") => Some(PluginKind::Kindnet),
+            (_, "kuberouter" | "kube-router") => Some(PluginKind::KubeRouter),
             _ => None,
         }
     }
@@ -123,7 +179,7 @@ impl Distribution {
     /// What the installer itself asks of a service range, before the API server sees it.
     pub fn service_range_bounds(self, version: Version, default_dns: bool) -> Option<Bounds> {
         match self {
-            Self::Kubeadm => Some(Bounds {
+            _ if self.runs_kubeadm() => Some(Bounds {
                 program: "kubeadm",
                 min_host_bits: 4,
                 too_small: "is too small, the minimum is 10",
@@ -145,7 +201,8 @@ impl Distribution {
             Self::Kubeadm => {
                 "the ClusterConfiguration, or `kubectl -n kube-system get cm kubeadm-config -o yaml`"
             }
-            Self::Kubernetes => "the installer's configuration",
+            Self::Talos => "a control plane's machine configuration, or talconfig.yaml",
+            Self::Kind | Self::K0s | Self::Kubespray | Self::Kubernetes => "the installer's configuration",
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Where each change is written in the inputs.
 
-use super::{Change, Distribution, Flannel, Form, MaskFlag, RangeKind, SelfManaged, Server};
+use super::{Change, Dialect, Distribution, Flannel, Form, MaskFlag, RangeKind, SelfManaged, Server};
 use crate::edit::{Edit, Literal, Safety, Slot, all_of};
 use crate::net::{Cidr, Family};
 use crate::words::comma_separated;
@@ -18,11 +18,9 @@ impl Change {
                 all_of(settings.proxy_ranges.iter().map(|old| Edit::relist(old, ranges)))
             }
             Change::Ranges(kind, ref ranges) => {
-                on_servers(&|server| set_ranges(settings.distribution, server, kind, ranges))
+                on_servers(&|server| set_ranges(settings, server, kind, ranges))
             }
-            Change::Mask(flag, mask) => {
-                on_servers(&|server| set_mask(settings.distribution, server, flag, mask))
-            }
+            Change::Mask(flag, mask) => on_servers(&|server| set_mask(settings, server, flag, mask)),
             Change::DefaultDns => on_servers(&|server| match &server.dns {
                 Some(dns) => Some(vec![Edit::unset(place(dns)?, Slot::Installer("cluster-dns".into()))]),
                 None => Some(Vec::new()),
@@ -49,15 +47,14 @@ fn place<'a, T: 'a>(values: impl IntoIterator<Item = &'a Value<T>>) -> Option<Sp
     values.into_iter().find_map(|value| value.known()?.origin.spans().first().copied())
 }
 
-fn set_ranges(
-    distribution: Distribution,
-    server: &Server,
-    kind: RangeKind,
-    new: &[Cidr],
-) -> Option<Vec<Edit>> {
+fn set_ranges(settings: &SelfManaged, server: &Server, kind: RangeKind, new: &[Cidr]) -> Option<Vec<Edit>> {
     let written = if kind == RangeKind::Pods { &server.pod_ranges } else { &server.service_ranges };
     let old = written.as_deref().unwrap_or_default();
     Edit::relist(old, new).or_else(|| {
+        if let Some(dialect) = Dialect::of(settings) {
+            return dialect.add_ranges(kind, new).map(|edit| vec![edit]);
+        }
+        let distribution = settings.distribution;
         let name = kind.setting(distribution, server.form == Form::CommandLine);
         let (near, slot) = match distribution {
             _ if distribution.is_rancher() => (place(old).unwrap_or(server.at), Slot::Installer(name.into())),
@@ -69,19 +66,15 @@ fn set_ranges(
     })
 }
 
-fn set_mask(
-    distribution: Distribution,
-    server: &Server,
-    flag: MaskFlag,
-    new: Option<u8>,
-) -> Option<Vec<Edit>> {
+fn set_mask(settings: &SelfManaged, server: &Server, flag: MaskFlag, new: Option<u8>) -> Option<Vec<Edit>> {
     let Some(allocator) = &server.allocator else { return Some(Vec::new()) };
     let old = allocator.masks.get(&flag);
     if let (Some(old), Some(new)) = (old, new) {
         return Some(vec![Edit::replace(old.known()?, new)?]);
     }
-    let (near, slot) = match distribution {
-        _ if distribution.is_rancher() => (
+    let (near, slot) = match settings.distribution {
+        _ if Dialect::of(settings).is_some() => return None,
+        Distribution::K3s | Distribution::Rke2 => (
             place(old.into_iter().chain(allocator.masks.values())).unwrap_or(server.at),
             Slot::arg("kube-controller-manager-arg", flag.name()),
         ),

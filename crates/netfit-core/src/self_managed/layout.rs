@@ -2,7 +2,9 @@
 
 use std::net::IpAddr;
 
-use super::{Addressing, Allocator, Distribution, Host, Kubelet, MaskFlag, Ranges, SelfManaged, Server};
+use super::{
+    Addressing, Allocator, Distribution, Form, Host, Kubelet, MaskFlag, Ranges, SelfManaged, Server,
+};
 use crate::net::{Cidr, Family};
 use crate::value::known;
 use crate::{Facts, Origin, Sourced, Value, Version};
@@ -23,6 +25,7 @@ pub struct Layout<'a> {
     pub dns: Vec<Value<IpAddr>>,
     /// Whether the controller manager gives each Node a block.
     pub allocates: Value<bool>,
+    /// With the masks that the installer passes unasked, as its defaults.
     pub allocator: Allocator,
     pub addressing: Addressing,
 }
@@ -43,13 +46,20 @@ impl<'a> Layout<'a> {
         // A server that runs only etcd leaves the allocator to the others.
         let mut allocators =
             server.into_iter().chain(&settings.servers).filter_map(|server| server.allocator.as_ref());
-        let allocator = allocators.next().cloned().unwrap_or_default();
+        let mut allocator = allocators.next().cloned().unwrap_or_default();
+        for family in known(&installer_pod_ranges).map(|range| range.value.family()) {
+            if let Some(flag) = installer_mask_flag(settings, family, installer_pod_ranges.len() > 1) {
+                let default = Value::default_of(distribution.name(), distribution.default_mask(family));
+                allocator.masks.entry(flag).or_insert(default);
+            }
+        }
         let allocates = allocator.enabled.clone().unwrap_or_else(|| match server {
             Some(_) => Value::default_of(distribution.name(), !installer_pod_ranges.is_empty()),
             None => Value::Unknown,
         });
         let written_dns = server.and_then(|server| server.dns.clone());
-        let dns = written_dns.unwrap_or_else(|| installer_service_ranges.iter().map(default_dns).collect());
+        let default = |range| default_dns(range, distribution.dns_offset());
+        let dns = written_dns.unwrap_or_else(|| installer_service_ranges.iter().map(default).collect());
         let told =
             server.and_then(|server| server.api_service_ranges.clone()).unwrap_or(installer_service_ranges);
         let observed = settings.running.default_service_ranges().filter(|_| known(&told).next().is_none());
@@ -101,8 +111,8 @@ impl<'a> Layout<'a> {
     pub fn mask_flag(&self, family: Family) -> MaskFlag {
         let written = |flag| self.allocator.masks.contains_key(&flag);
         let own = MaskFlag::Of(family);
-        // kubeadm's own validation overlooks the plain flag.
-        let plain_is_usual = self.distribution != Distribution::Kubeadm;
+        // kubeadm's own validation overlooks the plain flag, and newer releases of Talos pass the other.
+        let plain_is_usual = !self.distribution.runs_kubeadm() && self.distribution != Distribution::Talos;
         if self.pod_ranges.len() < 2 && !written(own) && (written(MaskFlag::Plain) || plain_is_usual) {
             MaskFlag::Plain
         } else {
@@ -131,9 +141,20 @@ impl<'a> Layout<'a> {
     }
 }
 
+/// The mask flag that the installer passes whether or not it is asked to.
+fn installer_mask_flag(settings: &SelfManaged, family: Family, is_dual_stack: bool) -> Option<MaskFlag> {
+    match (settings.distribution, settings.form()) {
+        (Distribution::K0s, _) if !is_dual_stack => Some(MaskFlag::Plain),
+        (Distribution::K0s | Distribution::Kubespray, _) | (_, Some(Form::TalosDocuments)) => {
+            Some(MaskFlag::Of(family))
+        }
+        _ => None,
+    }
+}
+
 /// A server's pod and service ranges.
 fn installer_ranges(settings: &SelfManaged, server: &Server) -> (Ranges, Ranges) {
-    // The defaults follow the first node's address. Where that is not written, a written range tells its family.
+    // k3s's defaults follow the first node's address. Where that is not written, a written range tells its family.
     let node_ip = settings
         .hosts
         .iter()
@@ -146,6 +167,7 @@ fn installer_ranges(settings: &SelfManaged, server: &Server) -> (Ranges, Ranges)
     let family = node_ip
         .map(|&address| Family::of(address))
         .or(first_range.map(|range| range.family()))
+        .filter(|_| settings.distribution.is_rancher())
         .unwrap_or(Family::V4);
 
     let distribution = settings.distribution;
@@ -158,17 +180,17 @@ fn installer_ranges(settings: &SelfManaged, server: &Server) -> (Ranges, Ranges)
     )
 }
 
-/// Installers give DNS the tenth address of a service range.
+/// Most installers give DNS the tenth address of a service range.
 pub(crate) const DNS_OFFSET: u128 = 10;
 
-fn default_dns(service_range: &Value<Cidr>) -> Value<IpAddr> {
+fn default_dns(service_range: &Value<Cidr>, offset: u128) -> Value<IpAddr> {
     let address = |range: &Sourced<Cidr>| {
         let origin = if range.origin.is_default() {
             range.origin.clone()
         } else {
             Origin::derived_from([&range.origin])
         };
-        Some(Sourced::new(range.value.nth(DNS_OFFSET)?, origin))
+        Some(Sourced::new(range.value.nth(offset)?, origin))
     };
     service_range.known().and_then(address).map_or(Value::Unknown, Value::Known)
 }

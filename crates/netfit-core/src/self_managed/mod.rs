@@ -1,10 +1,11 @@
-//! Clusters whose control plane the user runs: k3s, RKE2 and kubeadm. They differ by a table of defaults.
+//! Clusters whose control plane the user runs: k3s, kubeadm, Talos and others. They differ by a table of defaults.
 //!
 //! [`SelfManaged`] holds what the inputs say, with `None` for what they leave out. [`Layout`] is that with the
 //! defaults filled in, and is what rules read.
 
 mod capacity;
 mod change;
+mod dialect;
 mod distribution;
 mod edits;
 mod layout;
@@ -19,6 +20,7 @@ mod static_pods;
 
 pub(crate) use capacity::DEFAULT_MAX_PODS;
 pub use change::{Change, RangeKind};
+pub(crate) use dialect::Dialect;
 pub use distribution::Distribution;
 pub(crate) use layout::DNS_OFFSET;
 pub use layout::Layout;
@@ -27,6 +29,8 @@ pub use pod_pools::PodPool;
 pub use running::{Placement, Pod, Running, ServiceCidr, Stray};
 pub use settings::{Allocator, Flannel, Form, Host, Kubelet, MaskFlag, Node, Ranges, SelfManaged, Server};
 pub use static_pods::StaticPod;
+
+use std::collections::BTreeSet;
 
 use crate::claim::{Claim, Role};
 use crate::edit::{Edit, Safety};
@@ -92,10 +96,24 @@ fn claims(layout: &Layout) -> Vec<Claim> {
     let configured =
         settings.hosts.iter().flat_map(|host| known(&host.addresses).chain(known(&host.other_addresses)));
     let observed = settings.nodes.iter().flat_map(|node| &node.addresses);
-    let mut seen = std::collections::HashSet::new();
-    let nodes = configured
+    let mut seen = BTreeSet::new();
+    let nodes: Vec<Claim> = configured
         .chain(observed)
         .filter(|address| !address.value.is_unspecified() && seen.insert(address.value))
-        .map(|address| Claim::new(Role::NodeAddress, address));
-    pods.into_iter().chain(services).chain(services::added_claims(layout)).chain(nodes).collect()
+        .map(|address| Claim::new(Role::NodeAddress, address))
+        .collect();
+    let mut seen_around = BTreeSet::new();
+    let is_a_node =
+        |claim: &Claim| claim.role == Role::NodeAddress && seen.contains(&claim.range.value.first());
+    let surroundings = settings
+        .surroundings
+        .iter()
+        .filter(|claim| !is_a_node(claim) && seen_around.insert((claim.role, claim.range.value)))
+        .cloned();
+    pods.into_iter()
+        .chain(services)
+        .chain(services::added_claims(layout))
+        .chain(nodes)
+        .chain(surroundings)
+        .collect()
 }

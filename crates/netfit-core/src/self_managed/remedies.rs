@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use super::layout::DNS_OFFSET;
-use super::{Change, Distribution, Layout, MaskFlag, RangeKind};
+use super::{Change, Layout, MaskFlag, RangeKind};
 use crate::budget::Budget;
 use crate::claim::{Claim, Role};
 use crate::net::{Cidr, Count, Family, block_count, free_private_ranges, host_local_addresses, is_private};
@@ -11,7 +11,7 @@ use crate::rules::Rule;
 use crate::rules::self_managed as own;
 use crate::rules::shared::{self, range_overlap};
 use crate::value::{all_known, known};
-use crate::{Finding, Model, Sourced};
+use crate::{Finding, Model, Sourced, Value};
 
 type Candidates = Vec<Vec<Change>>;
 
@@ -85,7 +85,7 @@ impl Search<'_> {
         };
         let (flag, own_flag) = (self.layout.mask_flag(family), MaskFlag::Of(family));
         let mut candidates = Vec::new();
-        if flag != own_flag && self.layout.distribution == Distribution::Kubeadm {
+        if flag != own_flag && self.layout.distribution.runs_kubeadm() {
             candidates.push(vec![Change::Mask(flag, None), Change::Mask(own_flag, Some(mask))]);
         }
         // A block that is larger than the default and than the pods need is the likelier mistake.
@@ -156,6 +156,14 @@ impl Search<'_> {
     /// Each family in use keeps its value under its own flag. The other flags go.
     fn untangle_mask_flags(&self) -> Vec<Change> {
         let masks = &self.layout.allocator.masks;
+        // The plain flag cannot go where the installer passes it unasked.
+        if masks.get(&MaskFlag::Plain).and_then(Value::known).is_some_and(|plain| plain.origin.is_default()) {
+            let own = masks.iter().filter(|(flag, _)| **flag != MaskFlag::Plain);
+            let moved = |(&flag, mask): (_, &Value<u8>)| {
+                [Change::Mask(flag, None), Change::Mask(MaskFlag::Plain, mask.get().copied())]
+            };
+            return own.flat_map(moved).collect();
+        }
         let mut changes = Vec::new();
         if let Some(plain) = masks.get(&MaskFlag::Plain) {
             changes.push(Change::Mask(MaskFlag::Plain, None));

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use super::{Distribution, Plugin, Running};
-use crate::net::{Cidr, Family};
+use crate::claim::Claim;
+use crate::net::{Cidr, Count, Family};
 use crate::{Sourced, Span, Value, Version};
 
 /// A list of ranges as a flag takes it: one, or one for each family.
@@ -16,8 +17,10 @@ pub struct SelfManaged {
     pub version: Option<Version>,
     /// The first defines the cluster. The others should agree with it.
     pub servers: Vec<Server>,
-    /// The machines that the files describe, servers included. Each stands for at least one node.
+    /// The machines that the files describe, servers included.
     pub hosts: Vec<Host>,
+    /// The nodes' networks, and addresses in them that are no one node's, such as the control plane's endpoint.
+    pub surroundings: Vec<Claim>,
     /// kubelet configuration that applies where a host's own flags do not.
     pub kubelets: Vec<Kubelet>,
     /// kubelet flags of no host in particular. [`SelfManaged::settle`] lays them over `kubelets`.
@@ -33,6 +36,24 @@ pub struct SelfManaged {
 }
 
 impl SelfManaged {
+    /// The `platform` of reports.
+    pub fn platform(&self) -> &'static str {
+        match self.form() {
+            Some(Form::K3d) => "k3d",
+            Some(Form::ClusterApi) => "cluster-api",
+            _ => self.distribution.id(),
+        }
+    }
+
+    pub(crate) fn form(&self) -> Option<Form> {
+        self.servers.first().map(|server| server.form)
+    }
+
+    /// How many nodes the files set up.
+    pub(crate) fn configured_nodes(&self) -> Count {
+        self.hosts.iter().map(|host| host.replicas.as_ref().map_or(1, |count| Count::from(count.value))).sum()
+    }
+
     /// Adds what another file says about the same cluster.
     pub fn merge(&mut self, other: SelfManaged) {
         self.version = self.version.or(other.version);
@@ -44,6 +65,7 @@ impl SelfManaged {
                 self.hosts.push(host);
             }
         }
+        self.surroundings.extend(other.surroundings);
         self.kubelets.extend(other.kubelets);
         self.kubelet_flags.extend(other.kubelet_flags);
         self.plugins.extend(other.plugins);
@@ -114,6 +136,11 @@ impl Server {
 pub enum Form {
     ConfigFile,
     CommandLine,
+    /// The `KubeNetworkConfig` of Talos 1.14, which is validated where `v1alpha1` is not.
+    TalosDocuments,
+    Talhelper,
+    K3d,
+    ClusterApi,
     /// Read back from the running cluster.
     Running,
 }
@@ -159,6 +186,8 @@ impl MaskFlag {
 pub struct Host {
     pub name: String,
     pub at: Span,
+    /// How many nodes it stands for, if not one.
+    pub replicas: Option<Sourced<u32>>,
     /// Its `node-ip`.
     pub addresses: Vec<Value<IpAddr>>,
     /// External and advertised addresses.
@@ -171,6 +200,7 @@ impl Host {
         Host {
             name: name.into(),
             at,
+            replicas: None,
             addresses: Vec::new(),
             other_addresses: Vec::new(),
             kubelet: Kubelet::default(),

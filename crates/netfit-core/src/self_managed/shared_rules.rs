@@ -2,8 +2,7 @@
 
 use std::net::IpAddr;
 
-use super::Layout;
-use super::layout::DNS_OFFSET;
+use super::{Form, Layout};
 use crate::net::Family;
 use crate::rules::shared::{dns_address_unusable, ignored_setting, service_range_size};
 use crate::value::{all_known, known};
@@ -16,11 +15,21 @@ pub(super) fn check(layout: &Layout, outcome: &mut Outcome) {
     idle_masks(layout, outcome);
 }
 
+const TALOS_DOCUMENT_BOUNDS: service_range_size::Bounds = service_range_size::Bounds {
+    program: "Talos",
+    min_host_bits: 4,
+    too_small: "is too small, it must be larger than",
+    too_large: Some("is too large, it must be at least"),
+};
+
 fn service_range_sizes(layout: &Layout, outcome: &mut Outcome) {
     let default_dns = layout.server.is_some_and(|server| server.dns.is_none());
     let past_installer = layout.server.is_some_and(|server| server.api_service_ranges.is_some());
-    let installer =
-        layout.distribution.service_range_bounds(layout.version, default_dns).filter(|_| !past_installer);
+    let installer = match layout.settings.form() {
+        _ if past_installer => None,
+        Some(Form::TalosDocuments) => Some(TALOS_DOCUMENT_BOUNDS),
+        _ => layout.distribution.service_range_bounds(layout.version, default_dns),
+    };
     for (index, range) in layout.service_ranges.iter().enumerate() {
         let Some(range) = range.known() else { continue };
         let api_server = match index {
@@ -56,7 +65,8 @@ fn kubelet_dns(layout: &Layout, outcome: &mut Outcome) {
         let link_local = matches!(address.value, IpAddr::V4(address) if address.is_link_local());
         let mut finding =
             dns_address_unusable::finding(address, &ranges).filter(|_| !link_local)?.about("kubelet");
-        if default_range.and_then(|range| range.nth(DNS_OFFSET)) != Some(address.value) {
+        if default_range.and_then(|range| range.nth(layout.distribution.dns_offset())) != Some(address.value)
+        {
             finding.severity = Severity::Warning;
             finding = finding.note("this works only if something else answers at that address");
         }
@@ -71,8 +81,7 @@ fn idle_masks(layout: &Layout, outcome: &mut Outcome) {
     }
     for (flag, mask) in &layout.allocator.masks {
         let why = "the controller manager hands out no node ranges";
-        outcome
-            .findings
-            .extend(mask.known().map(|mask| ignored_setting::finding(flag.name(), &mask.origin, why)));
+        let written = mask.known().filter(|mask| !mask.origin.is_default());
+        outcome.findings.extend(written.map(|mask| ignored_setting::finding(flag.name(), &mask.origin, why)));
     }
 }

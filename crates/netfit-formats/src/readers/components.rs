@@ -137,21 +137,21 @@ pub fn proxy_ranges(flags: &Flags, outcome: &mut Outcome) -> Option<Ranges> {
 /// A `KubeletConfiguration`.
 pub fn kubelet_configuration(document: &Node) -> Part {
     let mut outcome = Outcome::default();
-    report_stray_keys(document, &["maxPods", "clusterDNS", "podCIDR"], "kubelet", &mut outcome);
-    let max_pods =
-        document.text_at(&["maxPods"]).map(|text| Setting::new("maxPods", text).number(&mut outcome));
+    let kubelets = vec![kubelet_settings(document, &mut outcome)];
+    Part::companion(anchor(document), SelfManaged { kubelets, ..SelfManaged::default() }, outcome)
+}
+
+/// The fields of a `KubeletConfiguration`, wherever an installer keeps them.
+pub fn kubelet_settings(document: &Node, outcome: &mut Outcome) -> Kubelet {
+    report_stray_keys(document, &["maxPods", "clusterDNS", "podCIDR"], "kubelet", outcome);
+    let max_pods = document.text_at(&["maxPods"]).map(|text| Setting::new("maxPods", text).number(outcome));
     let dns = document.items_at(&["clusterDNS"]).iter().filter_map(Node::text);
-    let kubelet = Kubelet {
+    Kubelet {
         // To kubelet, 0 is "not set".
         max_pods: max_pods.filter(|limit| limit.get() != Some(&0)),
         limited_per_core: document.text_at(&["podsPerCore"]).is_some_and(|limit| *limit != "0"),
-        cluster_dns: dns.map(|text| Setting::new("clusterDNS", text).address(&mut outcome)).collect(),
-    };
-    Part::companion(
-        anchor(document),
-        SelfManaged { kubelets: vec![kubelet], ..SelfManaged::default() },
-        outcome,
-    )
+        cluster_dns: dns.map(|text| Setting::new("clusterDNS", text).address(outcome)).collect(),
+    }
 }
 
 /// A `KubeProxyConfiguration`.

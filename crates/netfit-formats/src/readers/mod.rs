@@ -6,6 +6,7 @@ mod cloud_init;
 mod components;
 pub mod described_nodes;
 mod flannel;
+mod installers;
 mod kubeadm;
 mod kubelet;
 mod nodes;
@@ -37,6 +38,7 @@ pub struct Reader<'a> {
     parts: Vec<Part>,
     /// k3s and RKE2 hosts are put together from several files, so they wait for the last.
     rancher: rancher::Pending,
+    installers: installers::Pending,
     templates: azure::template::Pending,
     not_checked: Vec<NotChecked>,
     /// Each file that has been read, and whether it was recognised.
@@ -55,6 +57,7 @@ impl<'a> Reader<'a> {
             library,
             parts,
             rancher: rancher::Pending::default(),
+            installers: installers::Pending::default(),
             templates: azure::template::Pending::default(),
             not_checked,
             visited,
@@ -99,6 +102,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn finish(mut self) -> (Vec<Part>, Vec<NotChecked>) {
+        installers::finish(&mut self);
         rancher::finish(&mut self);
         for (script, file) in &self.sourced {
             let takers = self.parts.iter_mut().filter(|part| part.files.contains(script));
@@ -193,6 +197,9 @@ impl<'a> Reader<'a> {
             return Ok(true);
         }
         let mut recognised = objects::read(documents, self) | azure::output::read(documents, self);
+        if installers::read(documents, text, path, named, self) {
+            return Ok(true);
+        }
         for document in documents.iter().filter(|document| document.get("kind").is_none()) {
             let api_model = aks_engine::read(document).map(|model| {
                 Part::new(

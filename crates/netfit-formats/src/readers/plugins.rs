@@ -22,7 +22,7 @@ fn part(plugin: Plugin, at: Span) -> Part {
 }
 
 /// The plugin that a chart, a manifest's address or a DaemonSet is named after.
-fn named(name: &str) -> Option<PluginKind> {
+pub fn named(name: &str) -> Option<PluginKind> {
     let kinds = [
         ("canal", PluginKind::Canal),
         ("flannel", PluginKind::Flannel),
@@ -65,7 +65,7 @@ pub fn object(object: Object) -> Option<Part> {
     Some(part(plugin, anchor(body)))
 }
 
-fn chart(kind: PluginKind, values: Option<&Node>, at: Span) -> Part {
+pub fn chart(kind: PluginKind, values: Option<&Node>, at: Span) -> Part {
     let configured = values.and_then(|values| helm_values(values).or_else(|| flannel::helm_values(values)));
     configured.unwrap_or_else(|| part(kind.into(), at))
 }

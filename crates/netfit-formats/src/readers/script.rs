@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Reader, azure, kubeadm, plugins, rancher, slips};
+use super::{Reader, azure, installers, kubeadm, plugins, rancher, slips};
 use crate::syntax::shell::{self, Command, InPlaceEdit, Sourceable};
 use crate::syntax::{SyntaxError, Text};
 
@@ -62,7 +62,9 @@ pub fn read(commands: &[Command], script: &Text, reader: &mut Reader) -> bool {
     }
     rancher::read_commands(commands, script, reader);
     reader.add(slips::read(commands));
-    deploys_a_template || (reader.parts.len(), reader.rancher.len()) != found_before
+    installers::read_commands(commands, reader)
+        || deploys_a_template
+        || (reader.parts.len(), reader.rancher.len()) != found_before
 }
 
 /// An edit of any other file is noted in the library.

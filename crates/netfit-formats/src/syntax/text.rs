@@ -189,6 +189,9 @@ impl Text {
 
     /// Why the real program may see other characters here, if it may.
     pub fn why_unknown(&self) -> Option<String> {
+        if self.starts_with("ENC[AES256_GCM,") {
+            return Some("it is encrypted with SOPS".into());
+        }
         match placeholder::find(self).next() {
             Some(range) => {
                 let own_reason = self.slice(range.clone()).pieces().find(|piece| !piece.copied);

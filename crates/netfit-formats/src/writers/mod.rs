@@ -5,6 +5,7 @@ mod az;
 mod bicep;
 mod kubeadm;
 mod rancher;
+mod talos;
 
 use netfit_core::plan::{Choice, Layout, Plan, Target};
 use netfit_core::self_managed::Distribution;
@@ -16,6 +17,7 @@ pub enum Writer {
     Kubeadm,
     /// flannel's `net-conf.json`, which kubeadm would refuse in its own file.
     Flannel,
+    Talos,
     AksEngine,
     Az,
     Bicep,
@@ -30,9 +32,8 @@ impl Writer {
         match target {
             Target::SelfManaged(Distribution::K3s) => &[Writer::K3s],
             Target::SelfManaged(Distribution::Rke2) => &[Writer::Rke2],
-            Target::SelfManaged(Distribution::Kubeadm | Distribution::Kubernetes) => {
-                &[Writer::Kubeadm, Writer::Flannel]
-            }
+            Target::SelfManaged(Distribution::Talos) => &[Writer::Talos],
+            Target::SelfManaged(_) => &[Writer::Kubeadm, Writer::Flannel],
             Target::AksEngine => &[Writer::AksEngine],
             Target::Aks => &[Writer::Az, Writer::Bicep],
         }
@@ -45,6 +46,7 @@ impl Writer {
             Writer::Rke2 => "rke2",
             Writer::Kubeadm => "kubeadm",
             Writer::Flannel => "flannel",
+            Writer::Talos => "talos",
             Writer::AksEngine => "aks-engine",
             Writer::Az => "az",
             Writer::Bicep => "bicep",
@@ -57,6 +59,7 @@ impl Writer {
             Writer::K3s | Writer::Rke2 => rancher::config(layout),
             Writer::Kubeadm => kubeadm::configuration(layout),
             Writer::Flannel => kubeadm::net_conf(layout),
+            Writer::Talos => talos::patch(layout),
             Writer::AksEngine => aks_engine::api_model(layout),
             Writer::Az => az::script(layout),
             Writer::Bicep => bicep::template(layout),
@@ -80,7 +83,7 @@ impl Writer {
 
     fn comment_mark(self) -> Option<&'static str> {
         match self {
-            Writer::K3s | Writer::Rke2 | Writer::Kubeadm | Writer::Az => Some("#"),
+            Writer::K3s | Writer::Rke2 | Writer::Kubeadm | Writer::Talos | Writer::Az => Some("#"),
             Writer::Bicep => Some("//"),
             Writer::Flannel | Writer::AksEngine => None,
         }

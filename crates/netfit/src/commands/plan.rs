@@ -31,7 +31,7 @@ pub struct Args {
     #[arg(value_enum)]
     platform: Platform,
 
-    /// Print only the configuration: k3s, rke2, kubeadm or flannel, aks-engine, az or bicep [default: the platform's own]
+    /// Print only the configuration: k3s, rke2, kubeadm or flannel, talos, aks-engine, az or bicep [default: the platform's own]
     #[arg(long, value_name = "FORMAT", num_args = 0..=1)]
     emit: Option<Option<String>>,
 
@@ -115,6 +115,7 @@ enum Platform {
     K3s,
     Rke2,
     Kubeadm,
+    Talos,
     AksEngine,
     Aks,
 }
@@ -260,6 +261,7 @@ impl From<Platform> for Target {
             Platform::K3s => Target::SelfManaged(Distribution::K3s),
             Platform::Rke2 => Target::SelfManaged(Distribution::Rke2),
             Platform::Kubeadm => Target::SelfManaged(Distribution::Kubeadm),
+            Platform::Talos => Target::SelfManaged(Distribution::Talos),
             Platform::AksEngine => Target::AksEngine,
             Platform::Aks => Target::Aks,
         }

@@ -15,6 +15,7 @@ mod guard;
 mod host;
 mod ignores;
 mod input;
+mod installers;
 mod k3s;
 mod kubeadm;
 mod logs;

@@ -1,6 +1,7 @@
-//! k3s, RKE2 and kubeadm: none of them compares its settings with those of its last start.
+//! Self-managed clusters: no installer compares its settings with those of its last start.
 
 mod blocks;
+mod installers;
 mod kubelet;
 mod plugin;
 mod pod_pools;
@@ -39,6 +40,7 @@ pub fn compare(old: &SelfManaged, new: &SelfManaged, facts: &Facts) -> Compariso
     pod_range::compare_flannel(&sides, &mut comparison);
     plugin::compare(&sides, &mut comparison);
     kubelet::compare(&sides, &mut comparison);
+    installers::revise(new, &mut comparison);
     comparison
 }
 
@@ -66,6 +68,9 @@ fn may_be_of(settings: &SelfManaged, other: Distribution) -> bool {
     let is_shared = |name: &&str| other.shared_settings().iter().any(|shared| shared.name == *name);
     match (settings.distribution, other) {
         (Distribution::Kubernetes, _) => settings.servers.is_empty(),
+        (Distribution::Kubeadm, Distribution::Kind | Distribution::Kubespray) => {
+            settings.servers.iter().all(|server| server.form == Form::Running)
+        }
         (Distribution::K3s, Distribution::Rke2) => {
             let mut servers = settings.servers.iter();
             settings.nodes.is_empty()

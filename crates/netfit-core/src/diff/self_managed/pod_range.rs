@@ -18,7 +18,7 @@ enum Consumer {
 }
 
 pub(super) fn compare(sides: &Sides, comparison: &mut Comparison) {
-    let setting = RangeKind::Pods.setting(sides.new.distribution, false);
+    let setting = RangeKind::Pods.setting_in(sides.new.settings);
     compare_ranges(
         sides,
         comparison,
@@ -268,9 +268,12 @@ impl Move<'_> {
             return Verdict::safe("the block of every running Node lies inside it")
                 .way(format!("check that no node has joined since; if one has a block outside, {REJOIN}"));
         };
-        let order = match self.sides.is_rancher() {
-            true => "change it on all servers and restart them, then restart all agents",
-            false => {
+        let order = match self.sides.new.distribution {
+            _ if self.sides.is_rancher() => {
+                "change it on all servers and restart them, then restart all agents"
+            }
+            Distribution::Talos => "apply it to every machine and run `talosctl upgrade-k8s`",
+            _ => {
                 "widen flannel's network and kube-proxy's clusterCIDR and restart both everywhere, then the controller manager"
             }
         };

@@ -12,7 +12,7 @@ const ADD_SERVICE_CIDR: &str =
     "for more Services, leave the setting and add a ServiceCIDR object, which needs no restart";
 
 pub(super) fn compare(Sides { old, new }: &Sides, comparison: &mut Comparison) {
-    let setting = RangeKind::Services.setting(new.distribution, false);
+    let setting = RangeKind::Services.setting_in(new.settings);
     comparison.list(setting, &old.service_ranges, &new.service_ranges, |was, is| ranges(new, was, is));
     // A default address moves only with the range, whose change is told already.
     if [old, new].iter().any(|layout| layout.server.is_some_and(|server| server.dns.is_some())) {

@@ -1,4 +1,4 @@
-//! k3s and RKE2 with their packaged plugins, and kubeadm with flannel.
+//! k3s, RKE2 and Talos with their packaged plugins, and kubeadm with flannel.
 
 use super::{NOWHERE, Recipe, Want, proposed_ranges};
 use crate::field::proposed;
@@ -28,8 +28,8 @@ impl Layout {
     pub fn mask_flags(&self) -> Vec<(MaskFlag, u8)> {
         let outline = &self.outline;
         // kubeadm's validation overlooks the plain flag, and old controller managers take no other in single stack.
-        let by_family =
-            outline.dual_stack || distribution(outline) == Distribution::Kubeadm && !outline.is_before(21);
+        // Newer releases of Talos pass the family's flag themselves.
+        let by_family = outline.dual_stack || !distribution(outline).is_rancher() && !outline.is_before(21);
         let flag = |family| if by_family { MaskFlag::Of(family) } else { MaskFlag::Plain };
         self.masks.iter().map(|(&family, &mask)| (flag(family), mask)).collect()
     }
@@ -70,8 +70,8 @@ impl Recipe for SelfManagedRecipe {
             ..Server::new("server", NOWHERE, Form::ConfigFile)
         };
         let distribution = distribution(&layout.outline);
-        let flannel =
-            (!distribution.is_rancher()).then(|| Sourced::literal(PluginKind::Flannel.into(), NOWHERE));
+        let flannel = (distribution == Distribution::Kubeadm)
+            .then(|| Sourced::literal(PluginKind::Flannel.into(), NOWHERE));
         let settings = SelfManaged {
             distribution,
             servers: vec![server],
@@ -96,10 +96,15 @@ impl Recipe for SelfManagedRecipe {
     fn to_do(&self, Layout { outline, .. }: &Layout) -> Vec<String> {
         let mut steps = match distribution(outline) {
             Distribution::Kubeadm => kubeadm_steps(outline),
+            Distribution::Talos => talos_steps(outline),
             rancher => rancher_steps(rancher, outline),
         };
         if outline.dual_stack {
-            steps.push("give every node an IPv4 and an IPv6 address with `node-ip`, IPv4 first".into());
+            let setting = match distribution(outline) {
+                Distribution::Talos => "machine.kubelet.nodeIP.validSubnets",
+                _ => "node-ip",
+            };
+            steps.push(format!("give every node an IPv4 and an IPv6 address with `{setting}`, IPv4 first"));
         }
         steps.push(
             "make sure that the nodes' own network lies outside these ranges; --network names it".into(),
@@ -122,6 +127,17 @@ fn rancher_steps(distribution: Distribution, outline: &Outline) -> Vec<String> {
         };
         format!("give the {} of pool {} a config.yaml with {limit}", counted(pool.nodes, "agent"), pool.name)
     }));
+    steps
+}
+
+fn talos_steps(outline: &Outline) -> Vec<String> {
+    let mut steps = vec![
+        "pass the file to `talosctl gen config NAME ENDPOINT --config-patch @FILE`; from talosctl 1.14, add \
+         `--talos-version v1.13`"
+            .to_owned(),
+    ];
+    let lower = outline.pools.iter().filter(|pool| pool.max_pods < outline.max_pods());
+    steps.extend(lower.map(|pool| format!("patch `maxPods` to {} for pool {}", pool.max_pods, pool.name)));
     steps
 }
 

@@ -1,6 +1,6 @@
 use crate::net::{Cidr, Family};
 use crate::rules::Rule;
-use crate::self_managed::Layout;
+use crate::self_managed::{Form, Layout};
 use crate::value::all_known;
 use crate::words::listed;
 use crate::{Finding, Kind, Label, Outcome, Severity, Sourced, Value};
@@ -12,7 +12,8 @@ pub static RULE: Rule = Rule {
     explanation: "\
 k3s and RKE2 need the pod and service lists to have the same families in the same order, and a `node-ip`, where one
 is given, to have an address of each. Everywhere, the first service range must be of the family of the address that
-the API server advertises. A list that is left out keeps its single-stack default.
+the API server advertises. A list that is left out keeps its single-stack default. Talos's
+`KubeNetworkConfig` needs as many service ranges as pod ranges.
 
 ```yaml
 cluster-cidr: 10.42.0.0/16,fd00:42::/56
@@ -24,11 +25,13 @@ const SYMPTOM: &str = "must share the same IP version";
 
 pub fn check(layout: &Layout, outcome: &mut Outcome) {
     outcome.findings.extend(advertised_family(layout));
-    let Some(pods) = all_known(&layout.installer_pod_ranges).filter(|_| layout.distribution.is_rancher()) else { return };
+    let is_talos = layout.settings.form() == Some(Form::TalosDocuments);
+    let Some(pods) = all_known(&layout.installer_pod_ranges).filter(|_| is_talos || layout.distribution.is_rancher()) else { return };
     let pod_families = families(&pods);
     let pod_labels = || pods.iter().flat_map(|range| Label::on(&range.origin, format!("{} pods", range.value.family())));
 
-    if let Some(services) = all_known(&layout.service_ranges).filter(|services| families(services) != pod_families) {
+    let differ = |services: Vec<Family>| if is_talos { services.len() != pod_families.len() } else { services != pod_families };
+    if let Some(services) = all_known(&layout.service_ranges).filter(|services| differ(families(services))) {
         let message = format!("pods are {}, but Services are {}", describe(&pod_families), describe(&families(&services)));
         let labels = services.iter().flat_map(|range| Label::on(&range.origin, format!("{} Services", range.value.family())));
         outcome.report(
@@ -36,7 +39,7 @@ pub fn check(layout: &Layout, outcome: &mut Outcome) {
                 .about("services")
                 .labelled(pod_labels().chain(labels))
                 .note(format!("pod ranges: {}; service ranges: {}", listed(&pods), listed(&services)))
-                .symptom(SYMPTOM),
+                .symptom(if is_talos { "the number of pod subnets must match the number of service subnets" } else { SYMPTOM }),
         );
     }
     for host in &layout.settings.hosts {

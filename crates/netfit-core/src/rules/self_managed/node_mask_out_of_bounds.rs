@@ -1,6 +1,6 @@
 use crate::net::{Cidr, Family};
 use crate::rules::Rule;
-use crate::self_managed::{Distribution, Layout, MaskFlag};
+use crate::self_managed::{Form, Layout, MaskFlag};
 use crate::value::known;
 use crate::{Finding, Kind, Outcome, Severity, Sourced, Value};
 
@@ -14,7 +14,8 @@ than 65,536 blocks. The masks default to /24 and /64, so an IPv6 pod range must 
 under Calico and Cilium too, as long as the controller manager's allocator is on.
 
 kubeadm applies the 65,536 limit to IPv4 as well. Its check overlooks plain `node-cidr-mask-size` and assumes the
-default, so write `node-cidr-mask-size-ipv4` or `-ipv6` there.
+default, so write `node-cidr-mask-size-ipv4` or `-ipv6` there. kind and Kubespray run kubeadm. Talos's
+`KubeNetworkConfig` has the same limit. k0s's IPv6 mask is /117, and Kubespray's /120.
 
 ```yaml
 cluster-cidr: 10.42.0.0/16,fd00:42::/112   # smaller than one /64; fd00:42::/56 holds 256 nodes
@@ -56,6 +57,16 @@ fn kubeadm_refusal(range: Cidr, mask: u8) -> Option<Refusal> {
     }
 }
 
+fn talos_document_refusal(range: Cidr, mask: u8) -> Option<Refusal> {
+    if mask < range.prefix() {
+        Some((too_small(range, mask), Some("is smaller than the per-node pod CIDR mask size")))
+    } else if mask - range.prefix() > MAX_DIFFERENCE {
+        Some((too_large(range, mask), Some("the difference must be at most 16 bits")))
+    } else {
+        None
+    }
+}
+
 fn too_small(range: Cidr, mask: u8) -> String {
     format!("pod range {range} is smaller than one node's /{mask}")
 }
@@ -70,8 +81,10 @@ pub fn check(layout: &Layout, outcome: &mut Outcome) {
     }
     for range in known(&layout.pod_ranges) {
         let Some(mask) = layout.mask(range.value.family()).into_known() else { continue };
-        let by_controller_manager = || controller_manager_refusal(range.value, mask.value).map(|refusal| finding(range, &mask, refusal));
-        outcome.findings.extend(refused_by_kubeadm(layout, range, &mask).or_else(by_controller_manager));
+        let by_talos = talos_document_refusal(range.value, mask.value).filter(|_| layout.settings.form() == Some(Form::TalosDocuments));
+        let refusal = by_talos.or_else(|| controller_manager_refusal(range.value, mask.value));
+        let by_others = || refusal.map(|refusal| finding(range, &mask, refusal));
+        outcome.findings.extend(refused_by_kubeadm(layout, range, &mask).or_else(by_others));
     }
 }
 
@@ -81,7 +94,7 @@ fn refused_by_kubeadm(layout: &Layout, range: &Sourced<Cidr>, mask: &Sourced<u8>
     // The check came with 1.20, and read the plain flag until dual-stack became the rule.
     let validates = !layout.version.before(1, if overlooked { 23 } else { 20 });
     let sees_range = layout.installer_pod_ranges.iter().filter_map(Value::get).any(|&own| own == range.value);
-    if layout.distribution != Distribution::Kubeadm || !validates || !sees_range {
+    if !layout.distribution.runs_kubeadm() || !validates || !sees_range {
         return None;
     }
     if let Some(zero) = layout.allocator.zero_masks.get(&family).filter(|_| !layout.allocator.masks.contains_key(&MaskFlag::Of(family))) {

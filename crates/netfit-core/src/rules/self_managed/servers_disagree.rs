@@ -1,7 +1,7 @@
 use std::fmt::Display;
 
 use crate::rules::Rule;
-use crate::self_managed::{Form, Layout, MaskFlag, RangeKind, Server};
+use crate::self_managed::{Dialect, Form, Layout, MaskFlag, RangeKind, Server};
 use crate::value::{all_known, known};
 use crate::words::{comma_separated, listed};
 use crate::{Finding, Kind, Label, Origin, Outcome, Severity, Sourced, Value};
@@ -65,12 +65,12 @@ fn choices(layout: &Layout, server: &Server) -> Vec<Choice> {
     // Default DNS addresses differ only if the service ranges do, which is said already.
     let dns_is_written = layout.settings.servers.iter().any(|server| server.dns.is_some());
     let mut choices = vec![
-        Choice { setting: RangeKind::Pods.setting(distribution, false), value: joined(&own.pod_ranges), critical: true },
-        Choice { setting: RangeKind::Services.setting(distribution, false), value: joined(&own.service_ranges), critical: true },
+        Choice { setting: RangeKind::Pods.setting_in(layout.settings), value: joined(&own.pod_ranges), critical: true },
+        Choice { setting: RangeKind::Services.setting_in(layout.settings), value: joined(&own.service_ranges), critical: true },
         Choice { setting: "cluster-dns", value: joined(&own.dns).filter(|_| dns_is_written), critical: true },
     ];
     choices.extend(distribution.shared_settings().iter().map(|shared| Choice {
-        setting: shared.name,
+        setting: Dialect::of(layout.settings).map_or(shared.name, |own| own.shared_key(shared.name)),
         value: Layout::shared_setting(distribution, server, shared.name).into_known(),
         critical: shared.critical,
     }));

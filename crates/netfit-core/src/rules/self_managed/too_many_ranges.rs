@@ -1,6 +1,6 @@
 use crate::net::Family;
 use crate::rules::Rule;
-use crate::self_managed::{Distribution, Layout};
+use crate::self_managed::Layout;
 use crate::value::known;
 use crate::words::listed;
 use crate::{Finding, Kind, Outcome, Severity};
@@ -47,7 +47,7 @@ pub fn check(layout: &Layout, outcome: &mut Outcome) {
 const KUBEADM_SYMPTOM: &str = "expected one (IPv4 or IPv6) CIDR or two CIDRs from each family";
 
 fn pod_symptom(layout: &Layout) -> &'static str {
-    if layout.distribution == Distribution::Kubeadm && layout.allocator.ranges.is_none() {
+    if layout.distribution.runs_kubeadm() && layout.allocator.ranges.is_none() {
         KUBEADM_SYMPTOM
     } else if Family::BOTH.into_iter().all(|family| layout.pod_range(family).is_some()) {
         "more than max allowed of 2"
@@ -58,7 +58,7 @@ fn pod_symptom(layout: &Layout) -> &'static str {
 
 fn service_symptom(layout: &Layout) -> &'static str {
     let past_installer = layout.server.is_some_and(|server| server.api_service_ranges.is_some());
-    if layout.distribution == Distribution::Kubeadm && !past_installer {
+    if layout.distribution.runs_kubeadm() && !past_installer {
         KUBEADM_SYMPTOM
     } else if layout.service_ranges.len() > 2 {
         "must not contain more than two entries"

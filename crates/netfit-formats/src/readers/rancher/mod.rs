@@ -12,6 +12,7 @@
 mod catalog;
 mod chart;
 mod config;
+mod driven;
 mod installed;
 mod invocation;
 mod machine;
@@ -23,6 +24,7 @@ mod stray;
 pub use catalog::{has_distinctive_key, mentions_a_setting};
 pub use chart::chart_globals;
 pub use config::{read_config, read_written_configs};
+pub use driven::Driven;
 pub use installed::{Start, read_installed};
 pub use invocation::{read_commands, read_unit};
 pub use settings::running_server;

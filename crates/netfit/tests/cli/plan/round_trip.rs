@@ -187,6 +187,11 @@ fn kubeadm() {
 }
 
 #[test]
+fn talos() {
+    round_trips(Target::SelfManaged(Distribution::Talos));
+}
+
+#[test]
 fn aks_engine() {
     round_trips(Target::AksEngine);
 }

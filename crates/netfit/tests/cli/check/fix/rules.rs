@@ -26,6 +26,7 @@ fn self_managed() -> Vec<Case> {
     let k3s = |rule, flag, text: &str, facts, fixed| Case(rule, flag, "k3s/config.yaml", text.into(), facts, fixed);
     let script = |rule, flag, text: &str, facts, fixed| Case(rule, flag, "up.sh", text.into(), facts, fixed);
     let kubeadm = |rule, flag, text: &str, fixed| Case(rule, flag, "kubeadm.yaml", format!("{KUBEADM}{text}"), "", fixed);
+    let on_the_default = |text: &str, fixed| Case("range-overlap", NEW, "cluster.yaml", text.into(), "--network lan=10.244.0.0/24", fixed);
     let unit = "[Service]\nExecStart=/usr/local/bin/k3s \\\n    server \\\n\t'--kubelet-arg=max-pods=500' \\\n\nRestart=always\n";
     let servers = "ssh a k3s server --cluster-init --cluster-cidr=10.24.0.0/16\nssh b k3s server --server https://a:6443\n";
     let stock = flannel(r#""Network": "10.244.0.0/16""#);
@@ -40,6 +41,10 @@ fn self_managed() -> Vec<Case> {
         k3s("node-mask-flags-conflict", NEW, "cluster-cidr: 10.42.0.0/16,fd00:42::/56\nservice-cidr: 10.43.0.0/16,fd00:43::/112\nkube-controller-manager-arg:\n- node-cidr-mask-size=23\n", "", "arg:\n- node-cidr-mask-size-ipv4=23\n"),
         k3s("range-overlap", NEW, "tls-san: [a]\n", "--network office=10.42.0.0/16", "tls-san: [a]\ncluster-cidr: 10."),
         script("range-overlap", NEW, "PODS=192.168.0.0/16\nkubeadm init --pod-network-cidr \"$PODS\"\n", "--network lan=192.168.1.0/24", ".0.0/16\nkubeadm init --pod-network-cidr \"$PODS\"\n"),
+        on_the_default("kind: Cluster\napiVersion: kind.x-k8s.io/v1alpha4\n", "networking:\n  podSubnet: 10."),
+        on_the_default("clusterName: a\nendpoint: https://a:6443\nnodes: [{hostname: a, controlPlane: true}]\n", "clusterPodNets:\n  - 10."),
+        on_the_default("cluster: {network: {podSubnets: [10.244.0.0/16]}}\n", "podSubnets: [10."),
+        on_the_default("apiVersion: k0s.k0sproject.io/v1beta1\nkind: ClusterConfig\nspec: {network: {podCIDR: 10.244.0.0/16}}\n", "podCIDR: 10."),
         k3s("reserved-range", NEW, "cluster-cidr: 127.0.0.0/16\n", "", "cluster-cidr: 10."),
         k3s("service-range-size", NEW, "service-cidr: 10.43.0.0/30\n", "", "service-cidr: 10.43.0.0/16\n"),
         k3s("dns-address-unusable", NEW, "service-cidr: 10.53.0.0/16\ncluster-dns: 10.43.0.10\ntls-san: [a]\n", "", "/16\ntls-san"),

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use netfit_core::words::listed;
 use netfit_core::{Cluster, NotChecked, Settings};
 
-use crate::library::{folder_of, normalized};
+use crate::library::{folder_of, normalized, shared_depth};
 use crate::part::{Part, Rank};
 use crate::source::{LIVE_PREFIX, SourceMap};
 
@@ -122,10 +122,6 @@ fn home(part: &Part, path: &Path, groups: &[Group]) -> Vec<usize> {
     let candidates = || groups.iter().enumerate().filter(|(_, group)| eligible(group));
     let best = candidates().map(|(_, group)| claim(group)).max();
     candidates().filter(|(_, group)| Some(claim(group)) == best).map(|(index, _)| index).collect()
-}
-
-fn shared_depth(one: &Path, other: &Path) -> usize {
-    one.components().zip(other.components()).take_while(|(ours, theirs)| ours == theirs).count()
 }
 
 fn cluster(mut whole: Part, name: String) -> Cluster {

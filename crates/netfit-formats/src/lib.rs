@@ -23,5 +23,5 @@ mod source;
 pub mod syntax;
 pub mod writers;
 
-pub use read::{Input, ReadError, Reading, read};
+pub use read::{Input, ReadError, Reading, read, read_with};
 pub use source::{BicepError, LIVE_PREFIX, Position, SourceFile, SourceMap, Sources};

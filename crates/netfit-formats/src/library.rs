@@ -93,6 +93,10 @@ impl<'a> Library<'a> {
         files
     }
 
+    pub fn folders_in(&self, folder: &Path) -> Vec<PathBuf> {
+        self.sources.folders(folder)
+    }
+
     pub fn path(&self, file: FileId) -> &Path {
         &self.map.file(file).path
     }
@@ -143,6 +147,10 @@ impl<'a> Library<'a> {
 
 pub fn folder_of(path: &Path) -> &Path {
     path.parent().unwrap_or(Path::new(""))
+}
+
+pub fn shared_depth(one: &Path, other: &Path) -> usize {
+    one.components().zip(other.components()).take_while(|(ours, theirs)| ours == theirs).count()
 }
 
 /// The folder that stands for `/`, if `folder` lies in a system folder of a machine or of a copy of one.

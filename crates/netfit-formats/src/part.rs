@@ -42,6 +42,8 @@ pub struct Links {
     pub sources: Vec<FileId>,
     /// The top-level resources of the parts that it has absorbed.
     pub absorbed: Vec<ResourceId>,
+    /// A root module is complete in itself: its unknown names mean nothing in another, and nearness means nothing.
+    pub is_terraform: bool,
 }
 
 #[derive(Clone)]
@@ -128,6 +130,17 @@ impl Part {
     /// The file that tells where it belongs. Templates and modules are shared, so that is the one with their values.
     pub fn home_file(&self) -> FileId {
         self.links.sources.last().copied().unwrap_or(self.anchor.file)
+    }
+
+    pub fn is_deployed_with(&self, other: &Part) -> bool {
+        self.links.deployment.is_some() && self.links.deployment == other.links.deployment
+    }
+
+    /// Whether `id`, as this part writes it, can mean a resource of `other`.
+    pub fn can_mean(&self, id: &ResourceId, other: &Part) -> bool {
+        id.has_known_names()
+            || self.is_deployed_with(other)
+            || !(self.links.is_terraform || other.links.is_terraform)
     }
 
     /// Whether the two can describe one cluster.

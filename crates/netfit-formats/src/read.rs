@@ -1,12 +1,12 @@
 //! From a list of inputs to clusters.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
 use netfit_core::{Cluster, NotChecked};
 
 use crate::library::{Library, Limit, LoadError};
-use crate::readers::Reader;
+use crate::readers::{Reader, terraform};
 use crate::source::{SourceMap, Sources};
 use crate::syntax::SyntaxError;
 use crate::{group, paste, sniff};
@@ -24,6 +24,8 @@ pub struct Input {
 #[derive(Default)]
 pub struct Reading {
     pub clusters: Vec<Cluster>,
+    /// What some of them are before a Terraform plan is applied. Each has the anchor of what it becomes.
+    pub before: Vec<Cluster>,
     /// Files that look like ours and could not be read.
     pub not_checked: Vec<NotChecked>,
 }
@@ -38,27 +40,51 @@ pub struct ReadError {
 
 /// Reads the inputs, and the files that they refer to, into `map`, and groups them into clusters.
 pub fn read(inputs: &[Input], sources: &dyn Sources, map: &mut SourceMap) -> Result<Reading, ReadError> {
+    read_with(inputs, &[], sources, map)
+}
+
+/// The same, with Terraform variable files for the inputs that have the same `cluster`. A later one wins.
+pub fn read_with(
+    inputs: &[Input],
+    var_files: &[Input],
+    sources: &dyn Sources,
+    map: &mut SourceMap,
+) -> Result<Reading, ReadError> {
     let mut by_cluster: BTreeMap<Option<&str>, Vec<&Input>> = BTreeMap::new();
     for input in inputs {
         by_cluster.entry(input.cluster.as_deref()).or_default().push(input);
     }
 
     let mut reading = Reading::default();
-    for (name, inputs) in by_cluster {
+    // The tables come first, since what they use of Terraform's files is not read again without them.
+    let (unclaimed, mut claimed) = (by_cluster.remove_entry(&None), HashSet::new());
+    for (name, inputs) in by_cluster.into_iter().chain(unclaimed) {
         let mut reader = read_each(&inputs, Library::new(sources, map))?;
         // A file may have been read before the script that edits it.
         if reader.library.apply_edits() {
             reader = read_each(&inputs, reader.library)?;
         }
-        let deployed = reader.deploy_templates();
-        deployed
+        let var_files: Vec<&Input> =
+            var_files.iter().filter(|file| file.cluster.as_deref() == name).collect();
+        for file in &var_files {
+            let loaded = reader.library.load_if(&file.path, Limit::Named, |_| true);
+            loaded.map_err(|error| ReadError {
+                place: file.path.display().to_string(),
+                cause: error.to_string(),
+            })?;
+        }
+        let var_files = var_files.iter().map(|file| file.path.as_path()).collect();
+        let context = terraform::Context { var_files, is_table: name.is_some(), claimed: &mut claimed };
+        let deployed = reader.deploy_templates().and_then(|()| terraform::finish(context, &mut reader));
+        let before = deployed
             .map_err(|error| ReadError { place: reader.library.map.place(error.at), cause: error.cause })?;
         let (parts, not_checked) = reader.finish();
         reading.not_checked.extend(not_checked);
-        reading.clusters.extend(match name {
-            Some(name) => group::as_one(parts, name, map),
-            None => group::by_proximity(parts, map),
-        });
+        reading.before.extend(group::by_proximity(before, map));
+        match name {
+            Some(name) => reading.clusters.extend(group::as_one(parts, name, map)),
+            None => drop(reading.clusters.splice(..0, group::by_proximity(parts, map))),
+        }
     }
     Ok(reading)
 }
@@ -98,7 +124,9 @@ pub(crate) fn read_met(input: &Input, reader: &mut Reader) {
     if sniff::is_foreign(&input.path) {
         return;
     }
-    let may_be_ours = |text: &str| sniff::is_bicep(&input.path) || sniff::may_be_ours(text);
+    let may_be_ours = |text: &str| {
+        sniff::is_bicep(&input.path) || sniff::is_terraform(&input.path) || sniff::may_be_ours(text)
+    };
     match reader.library.load_if(&input.path, Limit::Unnamed, may_be_ours) {
         Ok(Some(text)) => reader.optional_file(&text),
         Err(error @ (LoadError::TooLarge(_) | LoadError::Io(_)))

@@ -10,6 +10,9 @@ use netfit_core::{NotChecked, Origin, Outcome, Value};
 
 use crate::syntax::Text;
 
+/// What to supply for a value that is a placeholder.
+pub const FILL_IN: &str = "check the file with its values filled in";
+
 /// The text of one setting, with the name that the user knows it by.
 #[derive(Clone, Copy)]
 pub struct Setting<'a> {
@@ -29,9 +32,7 @@ impl<'a> Setting<'a> {
     ) -> Value<T> {
         let span = self.text.span();
         let mut admit = |why: String| {
-            outcome.skip(
-                NotChecked::new(self.name, why).supply("check the file with its values filled in").at(span),
-            );
+            outcome.skip(NotChecked::new(self.name, why).supply(FILL_IN).at(span));
             Value::Unknown
         };
         if let Some(why) = self.text.why_unknown() {

@@ -11,6 +11,8 @@ pub enum Syntax {
     Shell,
     Unit,
     Bicep,
+    /// A module's file or a variable file, in either of their syntaxes.
+    Terraform,
     /// flannel's `subnet.env`.
     SubnetEnv,
     /// `/etc/default/kubelet` and its kin.
@@ -23,8 +25,8 @@ pub enum Syntax {
 
 /// Prose, source code and build files quote our formats without being them. A folder walk leaves them unread.
 const FOREIGN_EXTENSIONS: &str = "md mdx markdown rst adoc html htm css svg xml csv tsv log lock sum patch diff snap \
-     go rs py rb pl js mjs jsx ts tsx java kt cs c h cc cpp php lua nix ipynb tf hcl pp mk ps1 bat bats toml \
-     png jpg jpeg gif ico pdf zip gz tgz xz zst tar jar iso img woff woff2 bak orig swp";
+     go rs py rb pl js mjs jsx ts tsx java kt cs c h cc cpp php lua nix ipynb hcl pp mk ps1 bat bats toml \
+     png jpg jpeg gif ico pdf zip gz tgz xz zst tar jar iso img woff woff2 bak backup orig swp";
 const FOREIGN_NAMES: &str =
     "readme license changelog notice makefile dockerfile containerfile vagrantfile jenkinsfile justfile";
 
@@ -81,6 +83,7 @@ const MARKERS: &[&str] = &[
     "LoadBalancer",
     "Microsoft.ContainerService",
     "Microsoft.Network",
+    "\"terraform_version\"",
 ];
 
 /// Words that make a file which cannot be parsed worth a mention.
@@ -121,7 +124,45 @@ pub fn is_bicep(path: &Path) -> bool {
     matches!(extension(path).as_str(), "bicep" | "bicepparam")
 }
 
+pub fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+}
+
+/// Whether the name ends in one of `extensions`, with or without `.json` after it.
+fn has_terraform_extension(path: &Path, extensions: &[&str]) -> bool {
+    let plain = if extension(path) == "json" { path.with_extension("") } else { path.to_owned() };
+    extensions.contains(&extension(&plain).as_str())
+}
+
+pub fn is_terraform_module(path: &Path) -> bool {
+    has_terraform_extension(path, &["tf", "tofu"]) && !is_hidden(path)
+}
+
+pub fn is_terraform_variables(path: &Path) -> bool {
+    has_terraform_extension(path, &["tfvars"])
+}
+
+pub fn is_terraform(path: &Path) -> bool {
+    is_terraform_module(path) || is_terraform_variables(path)
+}
+
+/// Whether the line opens one of Terraform's top-level blocks.
+fn opens_a_terraform_block(line: &str) -> bool {
+    let (word, rest) = line.split_once(' ').unwrap_or_default();
+    match word {
+        "terraform" | "locals" => rest == "{",
+        "resource" | "data" | "module" | "variable" | "provider" => {
+            rest.starts_with('"') && rest.contains('{')
+        }
+        _ => false,
+    }
+}
+
 pub fn is_foreign(path: &Path) -> bool {
+    // What `terraform init` and Terragrunt download comes with examples of its own.
+    if path.iter().any(|part| part == ".terraform" || part == ".terragrunt-cache") {
+        return true;
+    }
     let stem = path.file_stem().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     let is_among = |list: &str, word: &str| list.split_whitespace().any(|entry| entry == word);
     is_among(FOREIGN_EXTENSIONS, &extension(path)) || is_among(FOREIGN_NAMES, &stem)
@@ -155,6 +196,8 @@ pub fn syntaxes(path: &Path, text: &str) -> &'static [Syntax] {
 
     if is_bicep(path) {
         &[Bicep]
+    } else if is_terraform(path) || opens_a_terraform_block(content) {
+        &[Terraform]
     } else if text.starts_with("#!") || matches!(extension.as_str(), "sh" | "bash" | "zsh") {
         &[Shell]
     } else if rancher::is_status(text) {

@@ -19,6 +19,11 @@ pub trait Sources {
     /// The files directly in `folder`, each joined to it. A folder that is not there has none.
     fn list(&self, folder: &Path) -> Vec<PathBuf>;
 
+    /// The same for the folders in it.
+    fn folders(&self, _folder: &Path) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
     /// What the Bicep compiler prints for a `.bicep` or `.bicepparam` file, which uses the files `_modules`.
     fn compile_bicep(&self, _path: &Path, _modules: &[PathBuf]) -> Result<String, BicepError> {
         Err(BicepError::NotRun("Bicep is not compiled from this source".into()))

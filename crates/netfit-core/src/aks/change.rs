@@ -29,27 +29,45 @@ pub enum Change {
     Overlay,
 }
 
-pub(crate) const POD_RANGE: Spelling = Spelling::new("--pod-cidr", "podCidr");
-pub(crate) const SERVICE_RANGE: Spelling = Spelling::new("--service-cidr", "serviceCidr");
-pub(crate) const DNS_ADDRESS: Spelling = Spelling::new("--dns-service-ip", "dnsServiceIP");
-pub(crate) const PLUGIN: Spelling = Spelling::new("--network-plugin", "networkPlugin");
-pub(crate) const PLUGIN_MODE: Spelling = Spelling::new("--network-plugin-mode", "networkPluginMode");
-pub(crate) const POLICY: Spelling = Spelling::new("--network-policy", "networkPolicy");
-pub(crate) const DATAPLANE: Spelling = Spelling::new("--network-dataplane", "networkDataplane");
-pub(crate) const FAMILIES: Spelling = Spelling::new("--ip-families", "ipFamilies");
-pub(crate) const OUTBOUND: Spelling = Spelling::new("--outbound-type", "outboundType");
-pub(crate) const SKU: Spelling = Spelling::new("--load-balancer-sku", "loadBalancerSku");
-pub(crate) const PORTS: Spelling = Spelling::new("--load-balancer-outbound-ports", "allocatedOutboundPorts");
+pub(crate) const POD_RANGE: Spelling =
+    Spelling::new("--pod-cidr", "podCidr").in_terraform("network_profile.pod_cidr");
+pub(crate) const SERVICE_RANGE: Spelling =
+    Spelling::new("--service-cidr", "serviceCidr").in_terraform("network_profile.service_cidr");
+pub(crate) const DNS_ADDRESS: Spelling =
+    Spelling::new("--dns-service-ip", "dnsServiceIP").in_terraform("network_profile.dns_service_ip");
+pub(crate) const PLUGIN: Spelling =
+    Spelling::new("--network-plugin", "networkPlugin").in_terraform("network_profile.network_plugin");
+pub(crate) const PLUGIN_MODE: Spelling = Spelling::new("--network-plugin-mode", "networkPluginMode")
+    .in_terraform("network_profile.network_plugin_mode");
+pub(crate) const POLICY: Spelling =
+    Spelling::new("--network-policy", "networkPolicy").in_terraform("network_profile.network_policy");
+pub(crate) const DATAPLANE: Spelling = Spelling::new("--network-dataplane", "networkDataplane")
+    .in_terraform("network_profile.network_data_plane");
+pub(crate) const FAMILIES: Spelling =
+    Spelling::new("--ip-families", "ipFamilies").in_terraform("network_profile.ip_versions");
+pub(crate) const OUTBOUND: Spelling =
+    Spelling::new("--outbound-type", "outboundType").in_terraform("network_profile.outbound_type");
+pub(crate) const SKU: Spelling =
+    Spelling::new("--load-balancer-sku", "loadBalancerSku").in_terraform("network_profile.load_balancer_sku");
+pub(crate) const PORTS: Spelling = Spelling::new("--load-balancer-outbound-ports", "allocatedOutboundPorts")
+    .in_terraform("network_profile.load_balancer_profile.outbound_ports_allocated");
 pub(crate) const ADDRESSES: Spelling =
-    Spelling::new("--load-balancer-managed-outbound-ip-count", "managedOutboundIPs.count");
+    Spelling::new("--load-balancer-managed-outbound-ip-count", "managedOutboundIPs.count")
+        .in_terraform("network_profile.load_balancer_profile.managed_outbound_ip_count");
 pub(crate) const GATEWAY_ADDRESSES: Spelling =
-    Spelling::new("--nat-gateway-managed-outbound-ip-count", "managedOutboundIPProfile.count");
-pub(crate) const MAX_PODS: Spelling = Spelling::new("--max-pods", "maxPods");
-pub(crate) const SURGE: Spelling = Spelling::new("--max-surge", "maxSurge");
-pub(crate) const NODE_SUBNET: Spelling = Spelling::new("--vnet-subnet-id", "vnetSubnetID");
-pub(crate) const POD_SUBNET: Spelling = Spelling::new("--pod-subnet-id", "podSubnetID");
-pub(super) const POD_RANGES: Spelling = Spelling::new("--pod-cidrs", "podCidrs");
-pub(super) const SERVICE_RANGES: Spelling = Spelling::new("--service-cidrs", "serviceCidrs");
+    Spelling::new("--nat-gateway-managed-outbound-ip-count", "managedOutboundIPProfile.count")
+        .in_terraform("network_profile.nat_gateway_profile.managed_outbound_ip_count");
+pub(crate) const MAX_PODS: Spelling = Spelling::new("--max-pods", "maxPods").in_terraform("max_pods");
+pub(crate) const SURGE: Spelling =
+    Spelling::new("--max-surge", "maxSurge").in_terraform("upgrade_settings.max_surge");
+pub(crate) const NODE_SUBNET: Spelling =
+    Spelling::new("--vnet-subnet-id", "vnetSubnetID").in_terraform("vnet_subnet_id");
+pub(crate) const POD_SUBNET: Spelling =
+    Spelling::new("--pod-subnet-id", "podSubnetID").in_terraform("pod_subnet_id");
+pub(super) const POD_RANGES: Spelling =
+    Spelling::new("--pod-cidrs", "podCidrs").in_terraform("network_profile.pod_cidrs");
+pub(super) const SERVICE_RANGES: Spelling =
+    Spelling::new("--service-cidrs", "serviceCidrs").in_terraform("network_profile.service_cidrs");
 
 type Assignments = Vec<(Spelling, String)>;
 
@@ -76,13 +94,13 @@ impl Header {
             .join(" ");
         let keys = assignments
             .iter()
-            .map(|(name, value)| format!("`{}` to {value}", name.key))
+            .map(|(name, value)| format!("`{}` to {value}", name.name(self.form)))
             .collect::<Vec<_>>()
             .join(" and ");
         let place = if self.id.is_root() { String::new() } else { format!(" for pool {}", self.id) };
         match self.form {
             Form::Command => format!("use `{flags}`{place}"),
-            Form::Template => format!("set {keys}{place}"),
+            Form::Template | Form::Terraform => format!("set {keys}{place}"),
             Form::Output if updatable => format!("run {}", self.update_command(flags)),
             Form::Output if self.id.is_root() => format!("create the cluster anew with `{flags}`"),
             Form::Output => format!("replace pool {} by one with `{flags}`", self.id),

@@ -72,8 +72,11 @@ impl Header {
     /// `section` leads to the setting in a template.
     fn set(&self, section: &[&str], name: Spelling, value: Literal) -> Option<Vec<Edit>> {
         let path = section.iter().copied().chain(name.key.split('.')).map(str::to_owned);
-        let slot =
-            if self.form == Form::Command { Slot::flag(name.flag) } else { Slot::Property(path.collect()) };
+        let slot = match self.form {
+            Form::Command => Slot::flag(name.flag),
+            Form::Terraform => Slot::Key(name.attribute.split('.').map(str::to_owned).collect()),
+            Form::Template | Form::Output => Slot::Property(path.collect()),
+        };
         self.editable(Edit::set(self.at, slot, value))
     }
 

@@ -53,7 +53,11 @@ impl Aks {
     pub(crate) fn plugin_is_in_doubt(&self) -> bool {
         let by_default =
             self.mode().known().is_some_and(|mode| mode.value == Mode::Overlay && mode.origin.is_default());
-        by_default && self.cluster.as_ref().is_some_and(|cluster| cluster.header.form == Form::Template)
+        by_default
+            && self
+                .cluster
+                .as_ref()
+                .is_some_and(|cluster| matches!(cluster.header.form, Form::Template | Form::Terraform))
     }
 
     /// The pools, with the nodes that `--nodes` asks for beyond them in the one that costs most.

@@ -14,27 +14,39 @@ pub enum Form {
     Output,
     /// A file that declares it: ARM, Bicep or eksctl's.
     Template,
+    /// A Terraform configuration, plan or state.
+    Terraform,
 }
 
-/// A setting under both of its names.
+/// A setting under each of its names.
 #[derive(Clone, Copy)]
 pub struct Spelling {
     pub flag: &'static str,
     pub key: &'static str,
+    /// In Terraform, after the blocks that lead to it: `network_profile.pod_cidr`.
+    pub attribute: &'static str,
 }
 
 impl Spelling {
     pub const fn new(flag: &'static str, key: &'static str) -> Spelling {
-        Spelling { flag, key }
+        Spelling { flag, key, attribute: key }
     }
 
     /// A setting that no flag gives.
     pub const fn key(key: &'static str) -> Spelling {
-        Spelling { flag: key, key }
+        Spelling::new(key, key)
+    }
+
+    pub const fn in_terraform(self, attribute: &'static str) -> Spelling {
+        Spelling { attribute, ..self }
     }
 
     pub fn name(self, form: Form) -> &'static str {
-        if form == Form::Command { self.flag } else { self.key }
+        match form {
+            Form::Command => self.flag,
+            Form::Output | Form::Template => self.key,
+            Form::Terraform => self.attribute,
+        }
     }
 }
 
@@ -96,7 +108,9 @@ impl Header {
         let name = setting.name(self.form);
         match self.form {
             Form::Command if name.starts_with("--") => format!("use `{name}={value}` for {resource}"),
-            Form::Command | Form::Template => format!("set `{name}` to {value} for {resource}"),
+            Form::Command | Form::Template | Form::Terraform => {
+                format!("set `{name}` to {value} for {resource}")
+            }
             Form::Output => format!("make {resource} anew with `{}` at {value}", setting.flag),
         }
     }
@@ -112,7 +126,9 @@ impl Header {
             Form::Output => return None,
             _ if field.is_set() => return Edit::replace(field.known()?, value),
             Form::Command => Slot::flag(setting.flag.strip_prefix("--")?),
-            Form::Template => Slot::key(&setting.key.split('.').collect::<Vec<_>>()),
+            Form::Template | Form::Terraform => {
+                Slot::key(&setting.name(self.form).split('.').collect::<Vec<_>>())
+            }
         };
         Some(Edit::set(self.at, slot, value))
     }

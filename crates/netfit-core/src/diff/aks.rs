@@ -303,9 +303,9 @@ fn pool_size(comparison: &mut Comparison, old: &Pool, new: &Pool, form: Form) {
     });
     if let Some((before, after)) = before.zip(after) {
         let setting = if new.autoscaling.is(true) {
-            Spelling::new("--max-count", "maxCount")
+            Spelling::new("--max-count", "maxCount").in_terraform("max_count")
         } else {
-            Spelling::new("--node-count", "count")
+            Spelling::new("--node-count", "count").in_terraform("node_count")
         };
         comparison.value(&of_pool(setting), &before.into(), &after.into(), |_, _| {
             Verdict::safe("AKS adds and removes nodes")

@@ -69,6 +69,17 @@ impl Cidr {
         Cidr::new(self.first(), prefix)
     }
 
+    /// The subnet number `index` among those of this prefix length, if the range has one.
+    pub fn subnet(self, prefix: u8, index: Count) -> Option<Cidr> {
+        let is_inside = (self.prefix()..=self.family().bits()).contains(&prefix);
+        let offset = is_inside.then(|| index.checked_mul(self.family().size_of(prefix)))??;
+        Cidr::new(self.nth(offset)?, prefix)
+    }
+
+    pub fn netmask(self) -> IpAddr {
+        self.0.netmask()
+    }
+
     /// The lower and the upper half, unless this is one address.
     pub fn halves(self) -> Option<[Cidr; 2]> {
         Some([self.resized(self.prefix() + 1)?, Cidr::new(self.last(), self.prefix() + 1)?])

@@ -26,6 +26,7 @@ use netfit_core::{FileId, Span};
 use crate::sniff::{self, Syntax};
 use crate::source::{SourceFile, SourceMap};
 use crate::syntax::Text;
+use crate::syntax::hcl::Record;
 use site::Site;
 use splice::{Source, Splice};
 
@@ -104,6 +105,7 @@ pub fn apply(edits: &[Edit], anchor: Span, map: &SourceMap) -> Result<BTreeMap<F
 pub fn is_output(file: &SourceFile) -> bool {
     let syntax = sniff::syntaxes(&file.path, &file.text).first();
     matches!(syntax, Some(Syntax::SubnetEnv | Syntax::NodeDescription | Syntax::UnitStatus))
+        || syntax == Some(&Syntax::Json) && Record::may_be(&file.text)
 }
 
 /// The place that an edit goes by, unless that is where the cluster is defined.

@@ -50,7 +50,24 @@ pub fn join_by_name(parts: Vec<Part>, map: &SourceMap) -> Vec<Part> {
         joined.push(whole);
     }
     joined.extend(others);
-    joined
+    without_loose_terraform(joined)
+}
+
+/// What a root module makes and no cluster names goes to that module's first cluster. The networks of a module
+/// without one are judged only if the inputs hold no cluster at all.
+fn without_loose_terraform(parts: Vec<Part>) -> Vec<Part> {
+    let is_loose =
+        |part: &Part| part.links.is_terraform && part.links.root.is_some() && !part.is_about_a_cluster();
+    let (loose, mut kept): (Vec<Part>, Vec<Part>) = parts.into_iter().partition(is_loose);
+    let has_a_cluster = kept.iter().any(|part| part.rank == Rank::Definition);
+    for part in loose {
+        match kept.iter_mut().find(|home| home.links.is_terraform && home.is_deployed_with(&part)) {
+            Some(home) => home.absorb(part),
+            None if has_a_cluster => {}
+            None => kept.push(part),
+        }
+    }
+    kept
 }
 
 struct Placed {
@@ -96,7 +113,9 @@ impl Placed {
             let together = self.part.links.deployment == other.part.links.deployment;
             (together, shared_depth(&self.path, &other.path), same_group, self.shared_words(other))
         };
-        let matching = || all.iter().enumerate().filter(|(_, other)| other.is(id));
+        let matching = || {
+            all.iter().enumerate().filter(|(_, other)| other.is(id) && self.part.can_mean(id, &other.part))
+        };
         let best = matching().map(|(_, other)| nearness(other)).max();
         matching().filter(|(_, other)| Some(nearness(other)) == best).map(|(index, _)| index).collect()
     }
@@ -129,7 +148,11 @@ fn with_children(parts: Vec<Placed>) -> Vec<Placed> {
         let mut homes = child.nearest(&root, &parents[..defined]);
         if homes.is_empty() {
             let is_sibling = |other: &Placed| {
-                other.is(&root) && (root.is_absolute() || other.path.parent() == child.path.parent())
+                let is_near = match child.part.links.is_terraform {
+                    true => child.part.is_deployed_with(&other.part),
+                    false => other.path.parent() == child.path.parent(),
+                };
+                other.is(&root) && (root.is_absolute() || is_near)
             };
             homes.extend(parents.iter().position(is_sibling));
         }

@@ -17,6 +17,7 @@ pub mod rancher;
 mod script;
 mod slips;
 mod static_pods;
+pub mod terraform;
 mod workload;
 
 use std::collections::HashMap;
@@ -40,6 +41,7 @@ pub struct Reader<'a> {
     rancher: rancher::Pending,
     installers: installers::Pending,
     templates: azure::template::Pending,
+    terraform: terraform::Pending,
     not_checked: Vec<NotChecked>,
     /// Each file that has been read, and whether it was recognised.
     visited: HashMap<FileId, Result<bool, SyntaxError>>,
@@ -59,6 +61,7 @@ impl<'a> Reader<'a> {
             rancher: rancher::Pending::default(),
             installers: installers::Pending::default(),
             templates: azure::template::Pending::default(),
+            terraform: terraform::Pending::default(),
             not_checked,
             visited,
             written: Vec::new(),
@@ -180,6 +183,7 @@ impl<'a> Reader<'a> {
             Syntax::UnitStatus => rancher::read_status(text, self),
             Syntax::NodeDescription => self.add(described_nodes::read(text)),
             Syntax::Bicep => azure::template::read_bicep(text, path, named, self),
+            Syntax::Terraform => terraform::read_file(text, path, named, self),
             Syntax::SubnetEnv => self.add(flannel::subnet_env(text)),
         })
     }
@@ -192,7 +196,8 @@ impl<'a> Reader<'a> {
         named: bool,
     ) -> Result<bool, SyntaxError> {
         if let [document] = documents
-            && azure::template::read_json(document, text, path, named, self)
+            && (terraform::read_record(document, path, named, self)
+                || azure::template::read_json(document, text, path, named, self))
         {
             return Ok(true);
         }

@@ -1,7 +1,9 @@
 //! Syntaxes, with no knowledge of what the text configures. Everything parsed keeps its place in the file.
 
 pub mod arm;
+mod computed;
 pub mod envsubst;
+pub mod hcl;
 pub mod json;
 pub mod patch;
 pub mod placeholder;

@@ -70,12 +70,17 @@ fn check_paths(args: &Args) -> Result<Checked> {
 
 fn check(args: &Args, load: impl FnOnce(&Config, &mut SourceMap) -> Result<Loaded>) -> Result<Checked> {
     let mut map = SourceMap::default();
-    let config = Config::find(args.judging.facts.config.as_deref(), &args.paths, &mut map)?;
-    let Loaded { subjects, not_checked } = load(&config, &mut map)?;
+    let config = args.judging.config(&args.paths, &mut map)?;
+    let Loaded { subjects, before, not_checked } = load(&config, &mut map)?;
 
     let mut report = Report::new(map);
     for Subject { cluster, facts } in &subjects {
-        report.add_cluster(cluster, cluster.check(facts));
+        match before.iter().find(|earlier| earlier.anchor == cluster.anchor) {
+            Some(earlier) => {
+                report.compare(format!("{} before the plan", cluster.name), earlier, cluster, facts)
+            }
+            None => report.add_cluster(cluster, cluster.check(facts)),
+        }
     }
     for skipped in not_checked {
         report.skip(None, skipped);

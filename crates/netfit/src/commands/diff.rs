@@ -2,15 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use netfit_core::diff::diff;
 use netfit_core::words::listed;
-use netfit_core::{Facts, NotChecked, Span};
+use netfit_core::{Facts, NotChecked};
 use netfit_formats::SourceMap;
 
 use super::{Judging, Status};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::inputs::{self, Commit, ConnectArgs, Disk, Live, Selection, Subject, is_stdin};
+use crate::paths;
 use crate::report::Report;
 use crate::versions::{Pairing, Version, pair};
 
@@ -76,15 +76,16 @@ pub fn run(args: &Args) -> Result<Status> {
     let (old, new_path) = args.sides()?;
     let root = new_path.first().map_or(Path::new(""), PathBuf::as_path);
     let mut map = SourceMap::default();
-    let (flags, config_file) = (args.judging.facts.facts(), args.judging.facts.config.as_deref());
-    let config = Config::find(config_file, new_path, &mut map)?;
+    let flags = args.judging.facts.facts();
+    let config = args.judging.config(new_path, &mut map)?;
 
     let mut new = Version::new(root, &Disk, &config, &flags);
     let report = match old {
         Old::Path(path) => {
             let path_alone = std::slice::from_ref(path);
             // OLD's own netfit.toml says which of its files form a cluster. The facts are NEW's.
-            let own_config = Config::find(config_file, path_alone, &mut map)?;
+            let mut own_config = args.judging.config(path_alone, &mut map)?;
+            own_config.var_files.iter_mut().for_each(|file| to_counterpart(file, root, path));
             let mut old = Version::new(path, &Disk, &own_config, &flags);
             old.read(inputs::walk(path_alone)?, &mut map)?;
             new.read(inputs::walk(new_path)?, &mut map)?;
@@ -108,6 +109,14 @@ pub fn run(args: &Args) -> Result<Status> {
         }
     };
     args.judging.conclude(report, &config)
+}
+
+/// A variable file that lies in NEW has changed with it, so OLD gets its own.
+fn to_counterpart(file: &mut PathBuf, new: &Path, old: &Path) {
+    let inside = paths::absolute(file).strip_prefix(paths::absolute(new)).map(|rest| old.join(rest));
+    if let Some(own) = inside.ok().filter(|own| own.is_file()) {
+        *file = own;
+    }
 }
 
 fn require_one_cluster(new: &Version, map: &SourceMap) -> Result<()> {
@@ -147,10 +156,7 @@ fn compare(mut old: Version, mut new: Version, mut map: SourceMap) -> Result<Rep
             report.add_new_cluster(cluster, cluster.check(facts));
             continue;
         };
-        let text_at =
-            |span: Span| report.map().file(span.file).text.get(span.range()).unwrap_or_default().to_owned();
-        let diff = diff(earlier, cluster, facts, &text_at);
-        report.add_diff(old.name_of(earlier), earlier, diff);
+        report.compare(old.name_of(earlier), earlier, cluster, facts);
     }
     removed.iter().for_each(|cluster| report.add_removed_cluster(old.name_of(cluster)));
 

@@ -1,7 +1,10 @@
 //! What `check` and `diff` share: their flags, and the way from a report to the exit status.
 
+use std::path::PathBuf;
+
 use netfit_core::claim::Role;
 use netfit_core::{Facts, NamedRange, NotChecked};
+use netfit_formats::SourceMap;
 
 use super::Status;
 use crate::args::{FactArgs, FailOn, Format};
@@ -20,11 +23,22 @@ pub struct Judging {
     #[arg(long, value_enum, value_name = "LEVEL", default_value_t)]
     fail_on: FailOn,
 
+    /// A Terraform variable file, in place of those that netfit finds (repeatable; a later one wins)
+    #[arg(long, value_name = "FILE")]
+    var_file: Vec<PathBuf>,
+
     #[command(flatten)]
     pub facts: FactArgs,
 }
 
 impl Judging {
+    /// The configuration for a run on `checked`.
+    pub fn config(&self, checked: &[PathBuf], map: &mut SourceMap) -> Result<Config> {
+        let mut config = Config::find(self.facts.config.as_deref(), checked, map)?;
+        config.var_files.clone_from(&self.var_file);
+        Ok(config)
+    }
+
     /// Sets aside what the user ignores, prints the report, and gives the verdict.
     pub fn conclude(&self, mut report: Report, config: &Config) -> Result<Status> {
         for skipped in unused_subnets(&self.facts.facts(), &report) {

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use netfit_core::rules::Rule;
 use netfit_core::{Facts, NamedRange, Span};
-use netfit_formats::{SourceMap, Sources, decode::decode};
+use netfit_formats::{Input, SourceMap, Sources, decode::decode};
 
 use self::patterns::Patterns;
 use crate::error::{Error, Result};
@@ -25,12 +25,15 @@ pub struct Config {
     facts: Facts,
     clusters: Vec<ClusterTable>,
     pub ignores: Vec<Ignore>,
+    /// Those of `--var-file`.
+    pub var_files: Vec<PathBuf>,
 }
 
 /// A `[[cluster]]` table.
 struct ClusterTable {
     name: String,
     paths: Patterns,
+    var_files: Vec<PathBuf>,
     facts: Facts,
 }
 
@@ -69,6 +72,19 @@ impl Config {
     /// The names of the `[[cluster]]` tables whose paths take in `path`.
     pub fn clusters_claiming(&self, path: &Path) -> impl Iterator<Item = &str> {
         self.clusters.iter().filter(move |table| table.paths.matches(path)).map(|table| table.name.as_str())
+    }
+
+    /// The Terraform variable files of each table, and of the inputs that no table claims. Those of flags come last.
+    pub fn var_files(&self) -> Vec<Input> {
+        let tables = self.clusters.iter().map(|table| (Some(&table.name), &table.var_files[..]));
+        let inputs = tables.chain([(None, &[][..])]).flat_map(|(name, own)| {
+            own.iter().chain(&self.var_files).map(move |path| Input {
+                path: path.clone(),
+                named: true,
+                cluster: name.cloned(),
+            })
+        });
+        inputs.collect()
     }
 
     /// Flags beat the cluster's own table, which beats the top of the file.

@@ -27,10 +27,10 @@ pub fn config(file: FileId, map: &SourceMap) -> Result<Config> {
     let tables = |key| root.get(key).map(Item::list).unwrap_or_default();
     let mut clusters = Vec::new();
     for table in tables("cluster") {
-        clusters.push(cluster(table, &folder, &clusters)?);
+        clusters.push(cluster(table, path.parent().unwrap_or(path), &clusters)?);
     }
     let ignores = tables("ignore").into_iter().map(|table| ignore(table, &folder)).collect::<Result<_>>()?;
-    Ok(Config { path: Some(path.clone()), facts: facts(root)?, clusters, ignores })
+    Ok(Config { path: Some(path.clone()), facts: facts(root)?, clusters, ignores, var_files: Vec::new() })
 }
 
 fn check_version(item: Item) -> Result<()> {
@@ -79,16 +79,18 @@ fn ranges(item: Item) -> Result<Vec<NamedRange>> {
     item.entries()?.into_iter().flat_map(Item::list).map(under_name).collect()
 }
 
-fn cluster(table: Item, folder: &Path, earlier: &[ClusterTable]) -> Result<ClusterTable> {
-    table.allow_only(&[&["name", "paths"], FACT_KEYS].concat())?;
+fn cluster(table: Item, shown_folder: &Path, earlier: &[ClusterTable]) -> Result<ClusterTable> {
+    let folder = &paths::absolute(shown_folder);
+    table.allow_only(&[&["name", "paths", "var-files"], FACT_KEYS].concat())?;
     let name_item = table.require("name")?;
     let name = name_item.string()?;
     if earlier.iter().any(|cluster| cluster.name == name) {
         return Err(name_item.error(format!("there is already a [[cluster]] named `{name}`")));
     }
     let paths = table.require("paths")?;
+    let var_files = table.get("var-files").map(Item::list).unwrap_or_default();
     // A misspelt path would leave the cluster to be judged without its facts, and pass.
-    for item in paths.list() {
+    for &item in paths.list().iter().chain(&var_files) {
         let written = item.string()?;
         if Pattern::is_literal(written) && !folder.join(written).exists() {
             return Err(item
@@ -96,7 +98,14 @@ fn cluster(table: Item, folder: &Path, earlier: &[ClusterTable]) -> Result<Clust
                 .help("paths are relative to this file"));
         }
     }
-    Ok(ClusterTable { name: name.to_owned(), paths: patterns(paths, folder)?, facts: facts(table)? })
+    let var_files =
+        var_files.iter().map(|item| Ok(shown_folder.join(item.string()?))).collect::<Result<_>>()?;
+    Ok(ClusterTable {
+        name: name.to_owned(),
+        paths: patterns(paths, folder)?,
+        var_files,
+        facts: facts(table)?,
+    })
 }
 
 fn ignore(table: Item, folder: &Path) -> Result<Ignore> {

@@ -115,6 +115,10 @@ impl Sources for Draft<'_> {
         self.originals.sources.list(folder)
     }
 
+    fn folders(&self, folder: &Path) -> Vec<PathBuf> {
+        self.originals.sources.folders(folder)
+    }
+
     fn compile_bicep(&self, path: &Path, modules: &[PathBuf]) -> Result<String, BicepError> {
         let files = [path].into_iter().chain(modules.iter().map(PathBuf::as_path));
         let state: Versions = files.map(|file| (file.to_owned(), self.edited(file))).collect();

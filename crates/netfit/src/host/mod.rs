@@ -60,6 +60,7 @@ pub fn load(
     let mut facts = config.facts_for(NAME, flags);
     add_surroundings(root, has_run, &mut found, &mut facts);
     Ok(Loaded {
+        before: Vec::new(),
         subjects: vec![Subject { cluster: found.into_cluster(NAME), facts }],
         not_checked: denied(root),
     })

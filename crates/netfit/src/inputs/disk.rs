@@ -27,6 +27,13 @@ impl Sources for Disk {
         files
     }
 
+    /// Links are not followed, as in a walk.
+    fn folders(&self, folder: &Path) -> Vec<PathBuf> {
+        let entries = fs::read_dir(Path::new(".").join(folder)).into_iter().flatten().flatten();
+        let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        folders.map(|entry| folder.join(entry.file_name())).collect()
+    }
+
     fn compile_bicep(&self, path: &Path, _: &[PathBuf]) -> Result<String, BicepError> {
         bicep::compile(path)
     }

@@ -104,6 +104,11 @@ impl Sources for Commit {
         self.below(folder).filter(|rest| rest.iter().count() == 1).map(|name| folder.join(name)).collect()
     }
 
+    fn folders(&self, folder: &Path) -> Vec<PathBuf> {
+        let names: BTreeSet<_> = self.below(folder).filter_map(|rest| rest.parent()?.iter().next()).collect();
+        names.into_iter().map(|name| folder.join(name)).collect()
+    }
+
     fn compile_bicep(&self, path: &Path, modules: &[PathBuf]) -> std::result::Result<String, BicepError> {
         bicep::compile_copy(self, path, modules)
     }

@@ -134,6 +134,10 @@ impl Sources for Live {
         Disk.list(folder)
     }
 
+    fn folders(&self, folder: &Path) -> Vec<PathBuf> {
+        Disk.folders(folder)
+    }
+
     fn compile_bicep(&self, path: &Path, modules: &[PathBuf]) -> std::result::Result<String, BicepError> {
         Disk.compile_bicep(path, modules)
     }

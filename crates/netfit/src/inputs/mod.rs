@@ -26,6 +26,7 @@ const FORMATS_READ: &str = "netfit reads k3s and RKE2 config.yaml files, units, 
     configuration and commands, Talos, talhelper, kind, k3d, k0s, k0sctl and Cluster API files, \
     flannel settings, static pods, `kubectl describe node`, kubectl dumps of Nodes (with Pods, Services and \
     ServiceCIDRs), aks-engine API models, ARM templates, Bicep, \
+    Terraform configurations, plans and state, \
     `az aks` and `az network` commands and their output, and LoadBalancer Services beside anything of Azure";
 
 pub fn is_stdin(path: &Path) -> bool {
@@ -47,6 +48,8 @@ pub struct Subject {
 
 pub struct Loaded {
     pub subjects: Vec<Subject>,
+    /// What some of them are before a Terraform plan is applied. Each has the anchor of what it becomes.
+    pub before: Vec<Cluster>,
     /// What was skipped outside any cluster.
     pub not_checked: Vec<NotChecked>,
 }
@@ -78,10 +81,14 @@ pub fn read(
     not_checked.extend(unused_configs.map(|input| unused_config(&input.path)));
 
     let inputs: Vec<Input> = inputs.into_iter().flat_map(|input| assign(input, config)).collect();
-    let reading = netfit_formats::read(&inputs, sources, map)?;
+    let reading = netfit_formats::read_with(&inputs, &config.var_files(), sources, map)?;
     not_checked.extend(reading.not_checked);
     let with_facts = |cluster: Cluster| Subject { facts: config.facts_for(&cluster.name, flags), cluster };
-    Ok(Loaded { subjects: reading.clusters.into_iter().map(with_facts).collect(), not_checked })
+    Ok(Loaded {
+        subjects: reading.clusters.into_iter().map(with_facts).collect(),
+        before: reading.before,
+        not_checked,
+    })
 }
 
 /// The input once for each `[[cluster]]` that claims it, since clusters can share a file.

@@ -1,7 +1,8 @@
 //! What `diff` adds to a report.
 
-use netfit_core::diff::{Change, Diff};
+use netfit_core::diff::{Change, Diff, diff};
 use netfit_core::{Assessment, Cluster, FileId};
+use netfit_core::{Facts, Span};
 
 use super::{ClusterId, Report, mask};
 
@@ -13,8 +14,10 @@ pub enum Fate {
 }
 
 impl Report {
-    pub fn add_diff(&mut self, old_name: String, old: &Cluster, diff: Diff) {
-        let Diff { cluster, mut changes, assessment } = diff;
+    pub fn compare(&mut self, old_name: String, old: &Cluster, new: &Cluster, facts: &Facts) {
+        let text_at =
+            |span: Span| self.map().file(span.file).text.get(span.range()).unwrap_or_default().to_owned();
+        let Diff { cluster, mut changes, assessment } = diff(old, new, facts, &text_at);
         for Change { old, new, verdict, .. } in &mut changes {
             mask([&mut old.value, &mut new.value, &mut verdict.effect]);
             mask(verdict.notes.iter_mut().chain(&mut verdict.way));

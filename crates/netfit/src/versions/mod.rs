@@ -41,7 +41,7 @@ impl<'a> Version<'a> {
         self.selected.extend(selection.inputs.iter().map(|input| input.path.clone()));
         let read = |map: &mut SourceMap| inputs::read(selection, self.sources, self.config, self.flags, map);
         let loaded = map.prefixing(&self.prefix, read);
-        let Loaded { subjects, not_checked } = loaded
+        let Loaded { subjects, not_checked, .. } = loaded
             .map_err(|error| Error { message: format!("{}{}", self.prefix, error.message), ..error })?;
         self.subjects.extend(subjects);
         self.not_checked.extend(not_checked);
@@ -84,6 +84,13 @@ impl<'a> Version<'a> {
 
     fn relative(&self, file: FileId, map: &SourceMap) -> PathBuf {
         self.within_root(&self.path(file, map)).to_owned()
+    }
+
+    /// `name` without the folder that the user named: `old/prod.tfvars` and `new/prod.tfvars` are one cluster.
+    fn short_name(&self, name: &str) -> String {
+        let root = self.root.join("").display().to_string();
+        let (before, path) = name.split_at(name.find(" in ").map_or(0, |at| at + " in ".len()));
+        format!("{before}{}", path.strip_prefix(&root).unwrap_or(path))
     }
 
     fn within_root<'p>(&self, path: &'p Path) -> &'p Path {

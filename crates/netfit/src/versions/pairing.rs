@@ -71,7 +71,7 @@ fn marks(version: &Version, map: &SourceMap) -> Vec<Marks> {
         let path = version.path(cluster.anchor.file, map).display().to_string();
         let neighbours = || version.clusters().filter(|other| other.anchor.file == cluster.anchor.file);
         Marks {
-            name: Some(cluster.name.clone()).filter(|name| !name.starts_with(&path)),
+            name: (!cluster.name.starts_with(&path)).then(|| version.short_name(&cluster.name)),
             defined_in: version.relative(cluster.anchor.file, map),
             place: (neighbours().filter(|other| other.anchor < cluster.anchor).count(), neighbours().count()),
             files: cluster.files.iter().map(|&file| version.relative(file, map)).collect(),

@@ -28,4 +28,5 @@ mod pod_pools;
 mod running;
 mod scripts;
 mod support;
+mod terraform;
 mod verdict;

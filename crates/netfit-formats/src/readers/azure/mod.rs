@@ -15,7 +15,7 @@ use netfit_core::Outcome;
 use netfit_core::aks::Aks;
 use netfit_core::azure::{ResourceId, kind};
 use netfit_core::nsg::Security;
-pub use resource::{Action, Property, Resource};
+pub use resource::{Action, Property, Resource, name_of, resource_id};
 
 use super::Reader;
 use crate::part::{Links, Part, Rank};

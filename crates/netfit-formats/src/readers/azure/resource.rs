@@ -17,7 +17,7 @@ pub struct Resource {
     pub action: Action,
     /// It stands in a condition that cannot be evaluated.
     pub conditional: bool,
-    /// For an `az` line, each property's name and the flag that sets it.
+    /// Each property's name, and the flag of `az` or the attribute in Terraform that sets it.
     pub flags: Vec<(&'static str, String)>,
     /// What may set any property that the body leaves out, such as `$EXTRA_ARGS`. An unknown scalar.
     pub open_end: Option<Node>,
@@ -109,7 +109,7 @@ impl<'a> Property<'a> {
         self.node?.text()
     }
 
-    /// What the user calls it: the flag on an `az` line, and else the key.
+    /// What the user calls it: its flag or attribute, and else the key.
     pub fn name(self) -> &'a str {
         let flag = self.resource.flags.iter().find(|(key, _)| *key == self.key);
         flag.map_or(self.key, |(_, flag)| flag)

@@ -1,12 +1,11 @@
 //! JSON values with their types, their places and their unknown parts.
 
 use std::fmt::{self, Write};
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::ops::Deref;
-use std::sync::Arc;
 
 use netfit_core::Span;
 
+pub(super) use crate::syntax::computed::joined;
+use crate::syntax::computed::{Members, derived_name};
 use crate::syntax::{Node, Text, placeholder};
 
 /// Both a template as written and what its expressions give.
@@ -21,31 +20,6 @@ pub enum Value {
     Object(Members<(Text, Value)>),
     /// Of any type. The text is a placeholder that says why.
     Unknown(Text),
-}
-
-/// Members are shared, so a small template can describe a huge value. Its measure is kept to refuse that.
-#[derive(Clone, Debug)]
-pub struct Members<T> {
-    members: Arc<[T]>,
-    at: Span,
-    weight: usize,
-    depth: usize,
-}
-
-impl<T> Members<T> {
-    fn new(members: Vec<T>, at: Span, measure: impl Fn(&T) -> (usize, usize)) -> Self {
-        let (weight, depth) = (members.iter().map(measure))
-            .fold((0_usize, 0), |sum, (weight, depth)| (sum.0.saturating_add(weight), depth.max(sum.1)));
-        Members { members: members.into(), at, weight, depth: depth + 1 }
-    }
-}
-
-impl<T> Deref for Members<T> {
-    type Target = [T];
-
-    fn deref(&self) -> &[T] {
-        &self.members
-    }
 }
 
 impl Value {
@@ -73,11 +47,8 @@ impl Value {
     /// What `operation` gives for operands that it cannot be worked out for. An unknown among them is to blame
     /// before `why` is.
     pub(super) fn unknown_from(operation: &str, operands: &[Value], why: &str, at: Span) -> Value {
-        let mut hasher = DefaultHasher::new();
-        operands.iter().for_each(|operand| operand.to_string().hash(&mut hasher));
-        let name = format!("{}-{:08x}", operation.to_ascii_lowercase(), hasher.finish() as u32);
         let cause = operands.iter().find_map(Value::why_unknown);
-        Value::unknown(&name, cause.as_deref().unwrap_or(why), at)
+        Value::unknown(&derived_name(operation, operands), cause.as_deref().unwrap_or(why), at)
     }
 
     pub fn span(&self) -> Span {
@@ -281,10 +252,4 @@ impl fmt::Display for Value {
 pub(super) fn unknown_text(name: &str, why: &str, at: Span) -> Text {
     let name = name.replace(|c: char| !c.is_alphanumeric() && !"-_.".contains(c), "_");
     Text::unknown(&format!("${{{name}}}"), why, at)
-}
-
-/// The parts as one text. It is written at `at`, unless one part is all of it.
-pub(super) fn joined(parts: &[Text], at: Span) -> Text {
-    let text = Text::concat(parts, at);
-    if parts.iter().filter(|part| !part.is_empty()).count() > 1 { text.placed_at(at) } else { text }
 }

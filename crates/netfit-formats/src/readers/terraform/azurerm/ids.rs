@@ -1,0 +1,79 @@
+//! The ID that each resource will have, worked out from its names.
+
+use netfit_core::azure::{Name, ResourceId, kind};
+
+use crate::readers::azure::{name_of, resource_id};
+use crate::syntax::hcl::{Resource, Stack};
+use crate::syntax::{Node, Text};
+
+/// Each Terraform type with its ARM type, and for a child the attribute that names its parent.
+const KINDS: [(&str, &str, &str); 9] = [
+    ("azurerm_kubernetes_cluster", kind::CLUSTER, ""),
+    ("azurerm_kubernetes_cluster_node_pool", kind::POOL, "kubernetes_cluster_id"),
+    ("azurerm_virtual_network", kind::VNET, ""),
+    ("azurerm_virtual_network_peering", kind::PEERING, "virtual_network_name"),
+    ("azurerm_subnet", kind::SUBNET, "virtual_network_name"),
+    ("azurerm_network_security_group", kind::SECURITY_GROUP, ""),
+    ("azurerm_network_security_rule", kind::SECURITY_RULE, "network_security_group_name"),
+    ("azurerm_route_table", kind::ROUTE_TABLE, ""),
+    ("azurerm_route", kind::ROUTE, "route_table_name"),
+];
+
+fn row(resource: &Resource) -> Option<(&'static str, &'static str)> {
+    let written = resource.get("type").text().filter(|_| resource.kind == "azapi_resource");
+    let written = written.and_then(|versioned| versioned.split('@').next()).unwrap_or_default();
+    let row = KINDS.iter().find(|(own, kind, _)| *own == resource.kind || kind.eq_ignore_ascii_case(written));
+    row.map(|&(_, kind, parent)| (kind, parent))
+}
+
+pub fn kind_of(resource: &Resource) -> Option<&'static str> {
+    row(resource).map(|(kind, _)| kind)
+}
+
+/// azapi and the verified modules name a parent, or a top-level resource's group, by `parent_id`.
+pub fn of(resource: &Resource, stack: &Stack) -> Option<ResourceId> {
+    let (kind, parent_key) = row(resource)?;
+    let unnamed = || Name::Unknown(format!("${{{}}}", resource.address));
+    let name = resource.get("name").text().map_or_else(unnamed, name_of);
+    let parent = resource.get("parent_id").or(resource.get(parent_key)).text();
+    let mut id = match kind.rsplit_once('/').filter(|_| !parent_key.is_empty()) {
+        Some((parent_kind, collection)) => meant_by(parent?, parent_kind, stack).child(collection, name),
+        None => {
+            let group = parent.and_then(|group| group.split_on(|character| character == '/').pop());
+            let mut id = ResourceId::new(kind, vec![name]);
+            id.group = group.as_ref().map(name_of);
+            id
+        }
+    };
+    id.group = id.group.or(resource.get("resource_group_name").text().map(name_of));
+    Some(id)
+}
+
+/// The resource of the type `kind` that an ID, a name or a reference means.
+pub fn meant_by(text: &Text, kind: &str, stack: &Stack) -> ResourceId {
+    let referent = referent(text, stack).filter(|referent| kind_of(referent) == Some(kind));
+    referent.and_then(|referent| of(referent, stack)).unwrap_or_else(|| resource_id(kind, text))
+}
+
+fn referent<'a>(text: &str, stack: &'a Stack) -> Option<&'a Resource> {
+    text.ends_with(".id}").then(|| stack.referent(text))?
+}
+
+/// `node`, with the ID in the place of each reference to one. `${vnet.id}/subnets/nodes` starts with such a one.
+pub fn spelled_out(node: &Node, stack: &Stack) -> Node {
+    match node {
+        Node::Scalar(text) => {
+            let (start, rest) = text.split_at(text.find("}/").map_or(text.len(), |end| end + 1));
+            match referent(start, stack).and_then(|referent| of(referent, stack)) {
+                Some(id) => Node::Scalar(Text::standing_for(&(id.path() + rest), text.span())),
+                None => node.clone(),
+            }
+        }
+        Node::List(items, at) => Node::List(items.iter().map(|item| spelled_out(item, stack)).collect(), *at),
+        Node::Map(entries, at) => Node::Map(
+            entries.iter().map(|(key, value)| (key.clone(), spelled_out(value, stack))).collect(),
+            *at,
+        ),
+        Node::Null(_) => node.clone(),
+    }
+}

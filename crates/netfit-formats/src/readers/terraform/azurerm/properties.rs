@@ -1,0 +1,146 @@
+//! Which attribute of azurerm sets which property of ARM.
+
+use netfit_core::Span;
+use netfit_core::azure::kind;
+
+use super::ids;
+use crate::syntax::hcl::{Attribute, Stack};
+use crate::syntax::{Node, Text};
+
+/// The path of each property, and those of its attribute: today's, then older ones.
+pub type Properties = &'static [(&'static str, &'static [&'static str])];
+
+const CLUSTER: Properties = &[
+    ("kubernetesVersion", &["kubernetes_version"]),
+    ("nodeResourceGroup", &["node_resource_group"]),
+    ("networkProfile.networkPlugin", &["network_profile.network_plugin"]),
+    ("networkProfile.networkPluginMode", &["network_profile.network_plugin_mode"]),
+    ("networkProfile.networkPolicy", &["network_profile.network_policy"]),
+    (
+        "networkProfile.networkDataplane",
+        &["network_profile.network_data_plane", "network_profile.ebpf_data_plane"],
+    ),
+    ("networkProfile.ipFamilies", &["network_profile.ip_versions"]),
+    ("networkProfile.podCidr", &["network_profile.pod_cidr"]),
+    ("networkProfile.podCidrs", &["network_profile.pod_cidrs"]),
+    ("networkProfile.serviceCidr", &["network_profile.service_cidr"]),
+    ("networkProfile.serviceCidrs", &["network_profile.service_cidrs"]),
+    ("networkProfile.dnsServiceIP", &["network_profile.dns_service_ip"]),
+    ("networkProfile.outboundType", &["network_profile.outbound_type"]),
+    ("networkProfile.loadBalancerSku", &["network_profile.load_balancer_sku"]),
+    (
+        "networkProfile.loadBalancerProfile.allocatedOutboundPorts",
+        &["network_profile.load_balancer_profile.outbound_ports_allocated"],
+    ),
+    (
+        "networkProfile.loadBalancerProfile.managedOutboundIPs.count",
+        &["network_profile.load_balancer_profile.managed_outbound_ip_count"],
+    ),
+    (
+        "networkProfile.loadBalancerProfile.outboundIPs.publicIPs",
+        &["network_profile.load_balancer_profile.outbound_ip_address_ids"],
+    ),
+    (
+        "networkProfile.loadBalancerProfile.outboundIPPrefixes.publicIPPrefixes",
+        &["network_profile.load_balancer_profile.outbound_ip_prefix_ids"],
+    ),
+    (
+        "networkProfile.natGatewayProfile.managedOutboundIPProfile.count",
+        &["network_profile.nat_gateway_profile.managed_outbound_ip_count"],
+    ),
+];
+
+pub const POOL: Properties = &[
+    ("count", &["node_count"]),
+    ("enableAutoScaling", &["auto_scaling_enabled", "enable_auto_scaling"]),
+    ("minCount", &["min_count"]),
+    ("maxCount", &["max_count"]),
+    ("maxPods", &["max_pods"]),
+    ("upgradeSettings.maxSurge", &["upgrade_settings.max_surge"]),
+    ("vnetSubnetID", &["vnet_subnet_id"]),
+    ("podSubnetID", &["pod_subnet_id"]),
+    ("osType", &["os_type"]),
+    ("scaleSetPriority", &["priority"]),
+    ("mode", &["mode"]),
+];
+
+const VNET: Properties = &[("addressSpace.addressPrefixes", &["address_space"])];
+
+pub const SUBNET: Properties = &[
+    ("addressPrefixes", &["address_prefixes", "address_prefix"]),
+    ("networkSecurityGroup", &["network_security_group_id", "security_group"]),
+    ("routeTable", &["route_table_id"]),
+];
+
+const PEERING: Properties = &[("remoteVirtualNetwork", &["remote_virtual_network_id"])];
+
+pub const ROUTE: Properties = &[("addressPrefix", &["address_prefix"])];
+
+pub const SECURITY_RULE: Properties = &[
+    ("description", &["description"]),
+    ("priority", &["priority"]),
+    ("direction", &["direction"]),
+    ("access", &["access"]),
+    ("protocol", &["protocol"]),
+    ("sourceAddressPrefix", &["source_address_prefix"]),
+    ("sourceAddressPrefixes", &["source_address_prefixes"]),
+    ("sourcePortRange", &["source_port_range"]),
+    ("sourcePortRanges", &["source_port_ranges"]),
+    ("sourceApplicationSecurityGroups", &["source_application_security_group_ids"]),
+    ("destinationAddressPrefix", &["destination_address_prefix"]),
+    ("destinationAddressPrefixes", &["destination_address_prefixes"]),
+    ("destinationPortRange", &["destination_port_range"]),
+    ("destinationPortRanges", &["destination_port_ranges"]),
+    ("destinationApplicationSecurityGroups", &["destination_application_security_group_ids"]),
+];
+
+pub fn of(kind: &str) -> Properties {
+    match kind {
+        kind::CLUSTER => CLUSTER,
+        kind::POOL => POOL,
+        kind::VNET => VNET,
+        kind::SUBNET => SUBNET,
+        kind::PEERING => PEERING,
+        kind::ROUTE => ROUTE,
+        kind::SECURITY_RULE => SECURITY_RULE,
+        _ => &[],
+    }
+}
+
+/// What the user calls each property.
+pub fn names(table: Properties) -> Vec<(&'static str, String)> {
+    let last = |path: &'static str| path.rsplit('.').next().unwrap_or(path);
+    table.iter().map(|(property, attributes)| (last(property), last(attributes[0]).to_owned())).collect()
+}
+
+/// The ARM body that the attributes of `source` make.
+pub fn body(source: Attribute, table: Properties, at: Span, stack: &Stack) -> Node {
+    let value = |attribute: &&str| {
+        // A state has 0 here where the addresses are brought along.
+        let is_unset =
+            |node: &&Node| attribute.ends_with("_ip_count") && node.text().is_some_and(|count| *count == "0");
+        source.get(attribute).node().filter(|node| !is_unset(node)).map(|node| ids::spelled_out(node, stack))
+    };
+    let values = table
+        .iter()
+        .filter_map(|(property, attributes)| Some((*property, attributes.iter().find_map(value)?)));
+    nested(values.collect(), at)
+}
+
+fn nested(mut values: Vec<(&str, Node)>, at: Span) -> Node {
+    let mut entries = Vec::new();
+    while let Some(&(path, _)) = values.first() {
+        entries.push(match path.split_once('.') {
+            None => (Text::standing_for(path, at), values.remove(0).1),
+            Some((key, _)) => {
+                let start = &path[..=key.len()];
+                let inner = values.extract_if(.., |(path, _)| path.starts_with(start));
+                (
+                    Text::standing_for(key, at),
+                    nested(inner.map(|(path, value)| (&path[start.len()..], value)).collect(), at),
+                )
+            }
+        });
+    }
+    Node::Map(entries.into(), at)
+}

@@ -1,0 +1,198 @@
+//! Each folder is a module. Those that no other calls are the roots.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use super::{File, is_wanted, looks_like_ours, stand_in};
+use crate::library::{Library, folder_of, normalized};
+use crate::sniff::{is_hidden, is_terraform_module, is_terraform_variables};
+use crate::syntax::hcl::{Module, Source, Workspace};
+use crate::syntax::{SyntaxError, Text};
+
+/// As in `environments/prod/terraform.tfvars`.
+const VARIABLE_FILE_DEPTH: usize = 2;
+
+type Parsed = Result<Rc<Module>, SyntaxError>;
+
+pub struct Root {
+    pub folder: PathBuf,
+    pub module: Parsed,
+    /// Whether the user has named one of its files.
+    pub named: bool,
+}
+
+/// Parses each folder once.
+#[derive(Default)]
+pub struct Folders {
+    modules: HashMap<PathBuf, Parsed>,
+}
+
+impl Folders {
+    /// The roots among the modules of `files`, and those that the `chosen` variable files lie in or below.
+    pub fn roots(
+        &mut self,
+        files: &[File],
+        chosen: &[&File],
+        claimed: &HashSet<PathBuf>,
+        library: &mut Library,
+    ) -> Vec<Root> {
+        let (in_folders, alone): (Vec<&File>, Vec<&File>) =
+            files.iter().partition(|file| is_terraform_module(&file.path));
+        let mut candidates: BTreeMap<PathBuf, bool> = BTreeMap::new();
+        for file in in_folders {
+            *candidates.entry(folder_of(&file.path).to_owned()).or_default() |= file.named;
+        }
+        for file in chosen.iter().filter(|_| files.is_empty()) {
+            let above =
+                file.path.ancestors().skip(1).find(|folder| !module_files(folder, library).is_empty());
+            candidates.extend(above.map(|folder| (folder.to_owned(), file.named)));
+        }
+        let mut called = HashSet::new();
+        for folder in candidates.keys() {
+            let module = self.module(folder, library);
+            called.extend(
+                module
+                    .iter()
+                    .flat_map(|module| local_calls(module, folder))
+                    .filter(|callee| callee != folder),
+            );
+        }
+        let mut roots = Vec::new();
+        for (folder, named) in candidates {
+            // Tests call a root module too. Only a root has values of its own.
+            let is_called = called.contains(&folder) || claimed.contains(&folder);
+            if named || !is_called || !variable_files_near(&folder, library).is_empty() {
+                roots.push(Root { module: self.module(&folder, library), folder, named });
+            }
+        }
+        roots.extend(alone.into_iter().map(|file| Root {
+            folder: folder_of(&file.path).to_owned(),
+            module: Module::parse(&[(&file.path, file.text.clone())]).map(Rc::new),
+            named: file.named,
+        }));
+        roots
+    }
+
+    fn module(&mut self, folder: &Path, library: &mut Library) -> Parsed {
+        let parse = || {
+            let paths = module_files(folder, library);
+            let texts = paths.iter().filter_map(|path| Some((path.as_path(), library.load(path)?)));
+            Module::parse(&texts.collect::<Vec<_>>()).map(Rc::new)
+        };
+        self.modules.entry(folder.to_owned()).or_insert_with(parse).clone()
+    }
+
+    pub fn matters(&mut self, root: &Root, library: &mut Library) -> bool {
+        self.can_matter(&root.folder, &root.module, &mut HashSet::new(), library)
+    }
+
+    /// False if it surely makes nothing that netfit reads, and no cluster that netfit should admit to missing.
+    fn can_matter(
+        &mut self,
+        folder: &Path,
+        module: &Parsed,
+        seen: &mut HashSet<PathBuf>,
+        library: &mut Library,
+    ) -> bool {
+        let Ok(module) = module else {
+            return module_files(folder, library)
+                .iter()
+                .any(|path| library.load(path).is_some_and(|text| looks_like_ours(&text)));
+        };
+        let is_telling = |source: Source| match source {
+            Source::Local(path) => Source::suggests_a_cluster(path),
+            Source::Remote(address) => stand_in(address).is_some() || Source::suggests_a_cluster(address),
+        };
+        module.kinds().any(is_wanted)
+            || module.calls().any(is_telling)
+            || local_calls(module, folder).any(|callee| {
+                let module = self.module(&callee, library);
+                seen.insert(callee.clone()) && self.can_matter(&callee, &module, seen, library)
+            })
+    }
+
+    /// Each folder that has been read as a module.
+    pub fn seen(&self) -> impl Iterator<Item = PathBuf> {
+        self.modules.keys().cloned()
+    }
+
+    pub fn seen_from<'a, 'l>(&'a mut self, root: &'a Root, library: &'a mut Library<'l>) -> View<'a, 'l> {
+        View { folders: self, root: &root.folder, library }
+    }
+}
+
+/// The variable files in `folder`, and in the folders below that are no modules. Git often ignores them, so the walk
+/// may not have met them.
+pub fn variable_files_near(folder: &Path, library: &Library) -> Vec<PathBuf> {
+    let (mut found, mut level) = (Vec::new(), vec![folder.to_owned()]);
+    for depth in 0..=VARIABLE_FILE_DEPTH {
+        found.extend(
+            level
+                .iter()
+                .flat_map(|folder| library.files_in(folder))
+                .filter(|file| is_terraform_variables(file)),
+        );
+        let below = level
+            .iter()
+            .filter(|_| depth < VARIABLE_FILE_DEPTH)
+            .flat_map(|folder| library.folders_in(folder));
+        level =
+            below.filter(|folder| !is_hidden(folder) && module_files(folder, library).is_empty()).collect();
+    }
+    found
+}
+
+/// OpenTofu reads `x.tofu` in place of `x.tf`.
+fn module_files(folder: &Path, library: &Library) -> Vec<PathBuf> {
+    let all = library.files_in(folder);
+    let is_replaced = |path: &Path| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        name.rsplit_once(".tf")
+            .is_some_and(|(stem, json)| all.contains(&path.with_file_name(format!("{stem}.tofu{json}"))))
+    };
+    all.iter().filter(|path| is_terraform_module(path) && !is_replaced(path)).cloned().collect()
+}
+
+fn local_calls(module: &Module, folder: &Path) -> impl Iterator<Item = PathBuf> {
+    module.calls().filter_map(move |source| match source {
+        Source::Local(path) => Some(normalized(&folder.join(path.replace('\\', "/")))),
+        Source::Remote(_) => None,
+    })
+}
+
+/// The folders, as one root module sees them.
+pub struct View<'a, 'l> {
+    folders: &'a mut Folders,
+    root: &'a Path,
+    library: &'a mut Library<'l>,
+}
+
+impl View<'_, '_> {
+    fn path(&self, relative: &Path) -> PathBuf {
+        normalized(&self.root.join(relative))
+    }
+}
+
+impl Workspace for View<'_, '_> {
+    fn wants(&self, kind: &str) -> bool {
+        is_wanted(kind)
+    }
+
+    fn can_matter(&mut self, folder: &Path) -> bool {
+        let (folder, module) = (self.path(folder), self.module(folder));
+        self.folders.can_matter(&folder, &module, &mut HashSet::new(), self.library)
+    }
+
+    fn module(&mut self, folder: &Path) -> Parsed {
+        self.folders.module(&self.path(folder), self.library)
+    }
+
+    fn stand_in(&self, source: &str) -> Option<&'static str> {
+        stand_in(source)
+    }
+
+    fn file(&mut self, path: &Path) -> Option<Text> {
+        self.library.load(&self.path(path))
+    }
+}

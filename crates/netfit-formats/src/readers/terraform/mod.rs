@@ -1,0 +1,199 @@
+//! Terraform and OpenTofu: configurations, plans and state.
+//!
+//! ```text
+//! .tf files -> root modules, each with each of its environments -> Stack -> each provider's reader -> parts
+//!                                                  plan or state ---^
+//! ```
+//!
+//! A provider is one submodule and one line in [`PROVIDERS`].
+
+mod azurerm;
+mod environments;
+mod folders;
+mod gaps;
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use netfit_core::{FileId, NotChecked};
+
+use super::Reader;
+use crate::library::{folder_of, normalized};
+use crate::part::Part;
+use crate::sniff;
+use crate::syntax::hcl::{self, Module, Record, Source, Stack, Variables};
+use crate::syntax::{Node, SyntaxError, Text};
+use environments::Choice;
+use folders::{Folders, Root};
+
+/// The reader of one provider's resources.
+struct Provider {
+    /// The types of the resources and data sources that it reads.
+    kinds: &'static [&'static str],
+    /// Registry modules, by their address in lower case, each with a stand-in: a module that makes the same
+    /// resources from the same inputs, as far as `read` looks. So a configuration reads like its plan.
+    /// An address that ends in `*` takes in all that start like it.
+    modules: &'static [(&'static str, &'static str)],
+    /// Adds a part for each cluster, anchored at its resource.
+    read: fn(&Stack, &mut Reader),
+}
+
+const PROVIDERS: &[Provider] = &[azurerm::PROVIDER];
+
+fn is_wanted(kind: &str) -> bool {
+    PROVIDERS.iter().any(|provider| provider.kinds.contains(&kind))
+}
+
+fn stand_in(source: &str) -> Option<&'static str> {
+    let address = Source::registry_address(source)?;
+    let is_it =
+        |known: &str| known.strip_suffix('*').map_or(known == address, |start| address.starts_with(start));
+    PROVIDERS
+        .iter()
+        .flat_map(|provider| provider.modules)
+        .find(|(known, _)| is_it(known))
+        .map(|(_, text)| *text)
+}
+
+/// Whether text that cannot be parsed is worth a mention.
+fn looks_like_ours(text: &str) -> bool {
+    let is_ours = |word: &str| is_wanted(word) || word.contains('/') && stand_in(word).is_some();
+    text.split('"').any(is_ours)
+}
+
+/// A module's files wait for the last input, which may call it or give it values.
+#[derive(Default)]
+pub struct Pending {
+    files: Vec<File>,
+    /// What plans start from.
+    before: Vec<Part>,
+}
+
+struct File {
+    path: PathBuf,
+    text: Text,
+    named: bool,
+}
+
+/// What the user says about the inputs that are read together.
+pub struct Context<'a> {
+    /// `--var-file`, or those of a `[[cluster]]` table.
+    pub var_files: Vec<&'a Path>,
+    /// Whether a `[[cluster]]` table has chosen the inputs.
+    pub is_table: bool,
+    /// The module folders and variable files that tables have used. They make no clusters of their own.
+    pub claimed: &'a mut HashSet<PathBuf>,
+}
+
+/// Takes a file of a module, or a variable file.
+pub fn read_file(text: &Text, path: &Path, named: bool, reader: &mut Reader) -> bool {
+    // Terraform reads neither `main.tf.disabled` nor what a script has yet to write.
+    let is_read = (named || sniff::is_terraform(path)) && reader.library.path(text.span().file) == path;
+    reader.terraform.files.extend(is_read.then(|| File {
+        path: normalized(path),
+        text: text.clone(),
+        named,
+    }));
+    is_read
+}
+
+/// False if the document is neither a plan nor a state.
+pub fn read_record(document: &Node, path: &Path, named: bool, reader: &mut Reader) -> bool {
+    let Some(Record { stack, before }) = Record::read(document, &is_wanted) else { return false };
+    // It would show the clusters of that configuration again, and perhaps as they once were.
+    if !named && reader.library.files_in(folder_of(path)).iter().any(|file| sniff::is_terraform_module(file))
+    {
+        return true;
+    }
+    if let Some(before) = before {
+        let parts = parts_of(&before, reader);
+        reader.terraform.before.extend(parts);
+    }
+    let parts = parts_of(&stack, reader);
+    reader.add(parts);
+    true
+}
+
+/// Evaluates the root modules, and returns what plans start from. Only the failure of a named file is an error.
+pub fn finish(context: Context, reader: &mut Reader) -> Result<Vec<Part>, SyntaxError> {
+    let Pending { files, before } = std::mem::take(&mut reader.terraform);
+    let (variable_files, module_files): (Vec<File>, Vec<File>) =
+        files.into_iter().partition(|file| sniff::is_terraform_variables(&file.path));
+    let chosen: Vec<&File> = variable_files.iter().filter(|file| file.named || context.is_table).collect();
+    let mut folders = Folders::default();
+    let roots = folders.roots(&module_files, &chosen, context.claimed, &mut reader.library);
+    let choice = Choice::new(&roots, &variable_files, &context, &mut reader.library);
+    choice.strays().try_for_each(|(error, named)| admit(error, named, reader))?;
+    for (index, root) in roots.iter().enumerate() {
+        if !root.named && !folders.matters(root, &mut reader.library) {
+            continue;
+        }
+        for environment in choice.environments(index, context.claimed) {
+            let deployed = environment.and_then(|variables| deploy(root, &variables, &mut folders, reader));
+            deployed.or_else(|error| admit(error, root.named || !context.var_files.is_empty(), reader))?;
+        }
+    }
+    if context.is_table {
+        context.claimed.extend(folders.seen().chain(choice.given()));
+    }
+    Ok(before)
+}
+
+fn admit(error: SyntaxError, named: bool, reader: &mut Reader) -> Result<(), SyntaxError> {
+    if named {
+        return Err(error);
+    }
+    let what = reader.library.path(error.at.file).display().to_string();
+    reader.skip(NotChecked::new(what, error.cause).at(error.at));
+    Ok(())
+}
+
+fn deploy(
+    root: &Root,
+    variables: &[Variables],
+    folders: &mut Folders,
+    reader: &mut Reader,
+) -> Result<(), SyntaxError> {
+    let module = root.module.clone()?;
+    let stack =
+        hcl::deploy(Rc::clone(&module), variables, &mut folders.seen_from(root, &mut reader.library))?;
+    let mut read = BTreeSet::new();
+    stack.resources.iter().for_each(|resource| add_files(&resource.attributes, &mut read));
+    let mut parts = parts_of(&stack, reader);
+    for part in &mut parts {
+        let entry = entry_file(&module, part.anchor.file, reader);
+        part.links.sources =
+            entry.into_iter().chain(variables.iter().map(|variables| variables.at.file)).collect();
+        let others = read.iter().filter(|file| !part.links.sources.contains(file));
+        part.files = part.links.sources.iter().chain(others).copied().collect();
+    }
+    reader.add(parts);
+    stack.not_checked.into_iter().for_each(|skipped| reader.skip(skipped));
+    Ok(())
+}
+
+/// The file of the root module that a cluster is called after. Modules are shared, so it is never one of theirs.
+fn entry_file(root: &Module, defining: FileId, reader: &Reader) -> Option<FileId> {
+    let is_main = |file: FileId| reader.library.path(file).file_stem().is_some_and(|stem| stem == "main");
+    root.files.iter().copied().min_by_key(|&file| (file != defining, !is_main(file)))
+}
+
+fn add_files(node: &Node, files: &mut BTreeSet<FileId>) {
+    files.insert(node.span().file);
+    node.items()
+        .iter()
+        .chain(node.entries().iter().map(|(_, value)| value))
+        .for_each(|inner| add_files(inner, files));
+}
+
+fn parts_of(stack: &Stack, reader: &mut Reader) -> Vec<Part> {
+    let first = reader.parts.len();
+    PROVIDERS.iter().for_each(|provider| (provider.read)(stack, reader));
+    let mut parts = reader.parts.split_off(first);
+    for part in &mut parts {
+        part.links.is_terraform = true;
+        gaps::explain(&mut part.outcome);
+    }
+    parts
+}

@@ -1,0 +1,337 @@
+//! From a root module to its resources: `count`, `for_each`, `dynamic` and module calls.
+
+use std::path::Path;
+use std::rc::Rc;
+
+use netfit_core::{NotChecked, Span};
+
+use super::MAX_INSTANCES;
+use super::ast::{Block, Body};
+use super::evaluate::{Evaluator, Scope};
+use super::module::{Module, Source, Variables};
+use super::stack::{Resource, Stack};
+use super::value::{Evaluated, Shape, Value, fault, part_of, placeholder};
+use crate::library::normalized;
+use crate::syntax::{MAX_DEPTH, SyntaxError, Text};
+
+/// What evaluation needs from outside. Paths are relative to the root module.
+pub trait Workspace {
+    /// Whether a reader takes resources and data sources of this type.
+    fn wants(&self, kind: &str) -> bool;
+
+    /// Whether the module in `folder`, or one that it calls, can hold such a resource.
+    fn can_matter(&mut self, folder: &Path) -> bool;
+
+    /// A folder that is not there is a module without files.
+    fn module(&mut self, folder: &Path) -> Result<Rc<Module>, SyntaxError>;
+
+    /// The text of a module that does what the remote one does, as far as the readers care.
+    /// A variable that it does not declare is the caller's argument, or null.
+    fn stand_in(&self, source: &str) -> Option<&'static str>;
+
+    fn file(&mut self, path: &Path) -> Option<Text>;
+}
+
+/// Arguments and blocks that belong to the language and not to the resource.
+const META: [&str; 7] =
+    ["count", "for_each", "depends_on", "provider", "lifecycle", "provisioner", "connection"];
+
+/// One copy of a module.
+pub struct Instance {
+    pub module: Rc<Module>,
+    /// What its resources' addresses start with: `module.network["west"].`.
+    pub prefix: String,
+    /// `path.module`.
+    pub folder: String,
+    /// The block that calls it, and what names mean there.
+    pub caller: Option<(Rc<Block>, Scope)>,
+    /// Why it may not exist.
+    doubt: Option<String>,
+    level: usize,
+}
+
+impl Instance {
+    pub fn is_stand_in(&self) -> bool {
+        self.caller.as_ref().is_some_and(|(call, _)| !matches!(Source::of(call), Some(Source::Local(_))))
+    }
+}
+
+/// What a block stands for, given its `count` or `for_each`.
+pub struct Copies<T> {
+    pub each: Vec<T>,
+    keys: Keys,
+}
+
+#[derive(Clone)]
+enum Keys {
+    Single,
+    Counted,
+    Named(Vec<Text>),
+    /// One copy stands for however many there are.
+    Unknown(Text),
+}
+
+impl<T> Copies<T> {
+    /// What a reference to the block gives.
+    pub fn gather(&self, value: impl FnMut(&T) -> Value, at: Span) -> Value {
+        let mut values = self.each.iter().map(value);
+        match &self.keys {
+            Keys::Single => values.next().unwrap_or(Value::Null(at)),
+            Keys::Counted => Value::tuple(values.collect(), at),
+            Keys::Named(keys) => Value::object(keys.iter().cloned().zip(values).collect(), at),
+            Keys::Unknown(all) => Value::Unknown(all.clone()),
+        }
+    }
+
+    fn doubt(&self) -> Option<String> {
+        if let Keys::Unknown(all) = &self.keys { all.why_unknown() } else { None }
+    }
+}
+
+/// Evaluates the resources that `workspace` wants, and only what they depend on. A later variable file wins.
+pub fn deploy(
+    root: Rc<Module>,
+    variables: &[Variables],
+    workspace: &mut dyn Workspace,
+) -> Result<Stack, SyntaxError> {
+    let root = Instance {
+        module: root,
+        prefix: String::new(),
+        folder: ".".into(),
+        caller: None,
+        doubt: None,
+        level: 0,
+    };
+    let mut evaluator = Evaluator::new(root, variables, workspace);
+    evaluator.visit(0);
+    evaluator.stack.resources.sort_by_key(|resource| resource.at);
+    evaluator.refusal.map_or(Ok(evaluator.stack), Err)
+}
+
+impl Evaluator<'_> {
+    fn visit(&mut self, index: usize) {
+        let module = Rc::clone(&self.modules[index].module);
+        for (name, block) in &module.blocks {
+            match block.kind.as_str() {
+                "resource" | "data" if self.workspace.wants(&block.labels[0]) => {
+                    self.resource_value(name, block, index);
+                }
+                "module" if self.call_matters(name, block, index) => {
+                    let copies = self.module_copies(name, block, index);
+                    copies.iter().flat_map(|copies| &copies.each).for_each(|&child| self.visit(child));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// A module that cannot be read is admitted if its source suggests a cluster.
+    fn call_matters(&mut self, name: &str, call: &Block, caller: usize) -> bool {
+        let (source, why) = match Source::of(call) {
+            Some(Source::Local(path)) => {
+                let folder = self.folder_of(path, caller);
+                if self.workspace.can_matter(Path::new(&folder)) {
+                    return true;
+                }
+                if !self.workspace.module(Path::new(&folder)).is_ok_and(|module| module.files.is_empty()) {
+                    return false;
+                }
+                (path, "its folder is not there")
+            }
+            Some(Source::Remote(source)) if self.workspace.stand_in(source).is_some() => return true,
+            Some(Source::Remote(source)) => {
+                (source, "netfit does not download modules, and does not know this one")
+            }
+            None => return false,
+        };
+        if Source::suggests_a_cluster(source) {
+            let skipped = NotChecked::new(format!("{}{name}", self.modules[caller].prefix), why);
+            self.stack
+                .not_checked
+                .push(skipped.supply("a plan, from `terraform show -json`").at(source.span()));
+        }
+        false
+    }
+
+    fn folder_of(&self, source: &str, caller: usize) -> String {
+        let folder = normalized(&Path::new(&self.modules[caller].folder).join(source.replace('\\', "/")));
+        if folder.as_os_str().is_empty() { ".".into() } else { folder.display().to_string() }
+    }
+
+    pub fn module_copies(
+        &mut self,
+        name: &str,
+        call: &Rc<Block>,
+        caller: usize,
+    ) -> Evaluated<Rc<Copies<usize>>> {
+        let key = (caller, name.to_owned());
+        if let Some(earlier) = self.calls.get(&key) {
+            return earlier.clone().map_or_else(|| fault(call.at, format!("{name} depends on itself")), Ok);
+        }
+        self.calls.insert(key.clone(), None);
+        let level = self.modules[caller].level + 1;
+        if level > MAX_DEPTH {
+            return self.refuse(
+                call.at,
+                format!("modules call each other deeper than the limit of {MAX_DEPTH} levels"),
+            );
+        }
+        let (folder, module) = match Source::of(call) {
+            Some(Source::Local(path)) => {
+                let folder = self.folder_of(path, caller);
+                (folder.clone(), self.workspace.module(Path::new(&folder)))
+            }
+            // All that a stand-in says is placed at the line that names the module.
+            Some(Source::Remote(source)) => {
+                let text = Text::standing_for(self.workspace.stand_in(source).unwrap_or_default(), call.at);
+                (".".into(), Module::parse(&[(Path::new("main.tf"), text)]).map(Rc::new))
+            }
+            None => (".".into(), Ok(Rc::default())),
+        };
+        let module = module.or_else(|error| self.refuse(error.at, error.cause))?;
+        let copies = self.copies(name, call, caller);
+        let doubt = self.modules[caller].doubt.clone().or(copies.doubt());
+        let first = self.modules.len();
+        self.modules.extend(copies.each.into_iter().map(|(address, scope)| Instance {
+            module: Rc::clone(&module),
+            prefix: address + ".",
+            folder: folder.clone(),
+            caller: Some((Rc::clone(call), scope)),
+            doubt: doubt.clone(),
+            level,
+        }));
+        let copies = Rc::new(Copies { each: (first..self.modules.len()).collect(), keys: copies.keys });
+        self.calls.insert(key, Some(Rc::clone(&copies)));
+        Ok(copies)
+    }
+
+    /// The address of each copy, and what names mean in it.
+    fn copies(&mut self, name: &str, block: &Block, module: usize) -> Copies<(String, Scope)> {
+        let (address, scope) = (format!("{}{name}", self.modules[module].prefix), Scope::of(module));
+        self.known_copies(&address, block, &scope).unwrap_or_else(|stop| {
+            let why =
+                self.settle(Err(stop)).text().ok().and_then(|cause| cause.why_unknown()).unwrap_or_default();
+            let unknown = |part: &str| Value::unknown(&format!("{address}.{part}"), &why, block.at);
+            let scope = scope.with("count", unknown("count")).with("each", unknown("each"));
+            let keys = Keys::Unknown(placeholder(&address, &why, block.at));
+            Copies { each: vec![(address, scope)], keys }
+        })
+    }
+
+    fn known_copies(
+        &mut self,
+        address: &str,
+        block: &Block,
+        scope: &Scope,
+    ) -> Evaluated<Copies<(String, Scope)>> {
+        if let Some(count) = block.body.attribute("count") {
+            let (at, count) = (count.at, self.evaluate(count, scope)?.integer()?);
+            let count = usize::try_from(count).or_else(|_| fault(at, "count is negative"))?;
+            self.count_instances(count, at)?;
+            let copy = |index: usize| {
+                let count = Value::record([("index", Value::Number(index as f64, at))], at);
+                (format!("{address}[{index}]"), scope.with("count", count))
+            };
+            return Ok(Copies { each: (0..count).map(copy).collect(), keys: Keys::Counted });
+        }
+        let Some(collection) = block.body.attribute("for_each") else {
+            self.count_instances(1, block.at)?;
+            return Ok(Copies { each: vec![(address.to_owned(), scope.clone())], keys: Keys::Single });
+        };
+        let (at, pairs) = (collection.at, self.evaluate(collection, scope)?.pairs()?);
+        self.count_instances(pairs.len(), at)?;
+        let keys: Vec<Text> = pairs.iter().map(|(key, _)| key.text()).collect::<Evaluated<_>>()?;
+        let copy = |(text, (key, value)): (&Text, (Value, Value))| {
+            let each = Value::record([("key", key), ("value", value)], at);
+            (format!("{address}[\"{text}\"]"), scope.with("each", each))
+        };
+        Ok(Copies { each: keys.iter().zip(pairs).map(copy).collect(), keys: Keys::Named(keys) })
+    }
+
+    fn count_instances(&mut self, more: usize, at: Span) -> Evaluated<()> {
+        self.instances = self.instances.saturating_add(more);
+        if self.instances > MAX_INSTANCES {
+            return self.refuse(at, "loops make more than the limit of 100,000 instances".into());
+        }
+        Ok(())
+    }
+
+    pub fn resource_value(&mut self, name: &str, block: &Block, module: usize) -> Value {
+        self.once(module, name, block.at, |this| {
+            let copies = this.copies(name, block, module);
+            let doubt = this.modules[module].doubt.clone().or(copies.doubt());
+            let each =
+                copies.each.iter().map(|(address, scope)| this.resource(address, block, scope, &doubt));
+            Ok(Copies { each: each.collect(), keys: copies.keys }.gather(Value::clone, block.at))
+        })
+    }
+
+    fn resource(&mut self, address: &str, block: &Block, scope: &Scope, doubt: &Option<String>) -> Value {
+        let is_data = block.kind == "data";
+        let why = match is_data {
+            true => format!("it comes from {address}, which Terraform reads when it runs"),
+            false => format!("it is known only once {address} exists"),
+        };
+        let own = placeholder(address, &why, block.at);
+        let id = (Text::standing_for("id", block.at), part_of(&own, ".id", block.at));
+        let entries = [id].into_iter().chain(self.entries(&block.body, &own, scope)).collect();
+        let value = Value::map(entries, Shape::Block, Some(own), block.at);
+        if self.workspace.wants(&block.labels[0]) {
+            self.stack.resources.push(Resource {
+                kind: block.labels[0].to_string(),
+                address: address.to_owned(),
+                is_data,
+                attributes: value.to_node(),
+                at: block.at,
+                doubt: doubt.clone(),
+            });
+        }
+        value
+    }
+
+    /// The attributes of `body`, and its blocks as lists. `own` stands for what the provider adds.
+    fn entries(&mut self, body: &Body, own: &Text, scope: &Scope) -> Vec<(Text, Value)> {
+        let mut entries = Vec::new();
+        for (name, expression) in body.attributes.iter().filter(|(name, _)| !META.contains(&name.as_str())) {
+            let result = self.evaluate(expression, scope);
+            entries.push((name.clone(), self.settle(result)));
+        }
+        for first in body.blocks.iter().filter(|block| !META.contains(&block.name().as_str())) {
+            let name = first.name();
+            if !entries.iter().any(|(done, _)| *done == name.as_str()) {
+                let result = self.nested(first.at, |this| this.blocks_named(name, body, own, scope));
+                entries.push((name.clone(), self.settle(result)));
+            }
+        }
+        entries
+    }
+
+    fn blocks_named(&mut self, name: &Text, body: &Body, own: &Text, scope: &Scope) -> Evaluated {
+        let mut items = Vec::new();
+        for block in body.blocks.iter().filter(|block| *block.name() == name.as_str()) {
+            for (content, scope) in self.contents(block, scope)? {
+                let own = part_of(own, &format!(".{name}[{}]", items.len()), block.at).text()?;
+                let entries = self.entries(&content.body, &own, &scope);
+                items.push(Value::map(entries, Shape::Block, Some(own), block.at));
+            }
+        }
+        Ok(Value::list(items, Shape::Uniform, name.span()))
+    }
+
+    /// The block itself, or the content of a `dynamic` one for each of its items.
+    fn contents<'b>(&mut self, block: &'b Block, scope: &Scope) -> Evaluated<Vec<(&'b Block, Scope)>> {
+        if block.kind != "dynamic" {
+            return Ok(vec![(block, scope.clone())]);
+        }
+        let content = block.body.blocks.iter().find(|inner| inner.kind == "content");
+        let Some((content, collection)) = content.zip(block.body.attribute("for_each")) else {
+            return fault(block.at, "a dynamic block needs for_each and content");
+        };
+        let pairs = self.evaluate(collection, scope)?.pairs()?;
+        self.count_instances(pairs.len(), collection.at)?;
+        let iterator = block.body.attribute("iterator").and_then(|name| name.word()).unwrap_or(block.name());
+        let bind =
+            |(key, value)| scope.with(iterator, Value::record([("key", key), ("value", value)], block.at));
+        Ok(pairs.into_iter().map(|pair| (&**content, bind(pair))).collect())
+    }
+}

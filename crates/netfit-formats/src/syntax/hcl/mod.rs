@@ -1,0 +1,30 @@
+//! The Terraform and OpenTofu language, evaluated without providers, state or `init`.
+//!
+//! ```text
+//! .tf, .tf.json -> ast -> Module -> Evaluator -> Stack <- plan or state
+//! ```
+//!
+//! Each value keeps the place where a person would edit it. What only a provider can tell is a placeholder that
+//! names its source, such as `${azurerm_subnet.nodes.id}`, so an ID stays a reference to its resource.
+
+mod ast;
+mod blocks;
+mod evaluate;
+mod functions;
+mod json;
+mod module;
+mod native;
+mod operators;
+mod plan;
+mod references;
+mod stack;
+mod types;
+mod value;
+
+pub use blocks::{Workspace, deploy};
+pub use module::{Module, Source, Variables};
+pub use plan::Record;
+pub use stack::{Attribute, Resource, Stack};
+
+/// The most resources, modules and blocks that `count`, `for_each` and `dynamic` may make in one root module.
+const MAX_INSTANCES: usize = 100_000;

@@ -1,0 +1,168 @@
+//! The declarations of one folder, and the values of one variable file.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::rc::Rc;
+
+use netfit_core::{FileId, Span};
+
+use super::ast::{Block, Body, Expression};
+use super::{json, native};
+use crate::syntax::{SyntaxError, Text};
+
+#[derive(Default)]
+pub struct Module {
+    pub files: Vec<FileId>,
+    /// In the order written, each with the name that expressions know it by: `var.x`, `data.a.b`, `module.m`.
+    pub(super) blocks: Vec<(String, Rc<Block>)>,
+    positions: HashMap<String, usize>,
+    pub(super) locals: HashMap<String, Rc<Expression>>,
+}
+
+/// Where a called module comes from.
+pub enum Source<'a> {
+    /// A folder, relative to the caller's.
+    Local(&'a Text),
+    Remote(&'a Text),
+}
+
+impl Module {
+    /// `files` are in the order of their names. Override files are merged last.
+    pub fn parse(files: &[(&Path, Text)]) -> Result<Module, SyntaxError> {
+        let mut module = Module::default();
+        for overrides in [false, true] {
+            for (path, text) in files.iter().filter(|(path, _)| is_override(path) == overrides) {
+                let body = if is_json(path) { json::configuration(text)? } else { native::body(text)? };
+                module.files.push(text.span().file);
+                body.blocks.into_iter().try_for_each(|block| module.declare(block, overrides))?;
+            }
+        }
+        Ok(module)
+    }
+
+    fn declare(&mut self, block: Rc<Block>, overrides: bool) -> Result<(), SyntaxError> {
+        let name = match (block.kind.as_str(), &block.labels[..]) {
+            ("locals", _) => {
+                let locals = block.body.attributes.iter();
+                self.locals.extend(locals.map(|(name, value)| (name.to_string(), Rc::clone(value))));
+                return Ok(());
+            }
+            ("variable", [name]) => format!("var.{name}"),
+            ("resource", [kind, name]) => format!("{kind}.{name}"),
+            ("data", [kind, name]) => format!("data.{kind}.{name}"),
+            (kind @ ("module" | "output"), [name]) => format!("{kind}.{name}"),
+            _ => return Ok(()),
+        };
+        match self.positions.get(&name) {
+            Some(&earlier) if overrides => {
+                merge(&mut Rc::make_mut(&mut self.blocks[earlier].1).body, &block.body);
+            }
+            Some(_) => {
+                let cause = format!("{name} is declared twice in one folder, which Terraform refuses");
+                return Err(SyntaxError { at: block.at, cause });
+            }
+            None => {
+                self.positions.insert(name.clone(), self.blocks.len());
+                self.blocks.push((name, block));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn block(&self, name: &str) -> Option<&Rc<Block>> {
+        self.positions.get(name).map(|&position| &self.blocks[position].1)
+    }
+
+    pub(super) fn blocks_of(&self, kind: &str) -> impl Iterator<Item = &(String, Rc<Block>)> {
+        self.blocks.iter().filter(move |(_, block)| block.kind == kind)
+    }
+
+    pub fn declares_variable(&self, name: &str) -> bool {
+        self.block(&format!("var.{name}")).is_some()
+    }
+
+    /// The types of its resources and data sources.
+    pub fn kinds(&self) -> impl Iterator<Item = &str> {
+        self.blocks_of("resource").chain(self.blocks_of("data")).map(|(_, block)| block.labels[0].as_str())
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = Source<'_>> {
+        self.blocks_of("module").filter_map(|(_, call)| Source::of(call))
+    }
+}
+
+impl<'a> Source<'a> {
+    pub(super) fn of(call: &'a Block) -> Option<Source<'a>> {
+        let source = call.body.text("source")?;
+        let is_local = matches!(source.split(['/', '\\']).next(), Some("." | ".."));
+        Some(if is_local { Source::Local(source) } else { Source::Remote(source) })
+    }
+
+    /// `namespace/name/provider//folder` in lower case, for a module of a registry or its repository on GitHub.
+    pub fn registry_address(source: &str) -> Option<String> {
+        let source = source.split('?').next()?.to_ascii_lowercase();
+        let source = source.split_once("://").map_or(source.as_str(), |(_, rest)| rest);
+        let (package, folder) = source.split_at(source.find("//").unwrap_or(source.len()));
+        let folder = folder.trim_end_matches('/');
+        match package.trim_end_matches(".git").split(['/', ':']).collect::<Vec<_>>()[..] {
+            [.., host, namespace, repository] if host.ends_with("github.com") => {
+                let (provider, name) = repository.strip_prefix("terraform-")?.split_once('-')?;
+                Some(format!("{namespace}/{name}/{provider}{folder}"))
+            }
+            [.., namespace, name, provider] => Some(format!("{namespace}/{name}/{provider}{folder}")),
+            _ => None,
+        }
+    }
+
+    /// Whether a module's name says that it makes a cluster, and not what runs in one.
+    pub fn suggests_a_cluster(source: &str) -> bool {
+        let source = source.to_ascii_lowercase();
+        let words: Vec<&str> = source.split(|character: char| !character.is_ascii_alphanumeric()).collect();
+        let has_one_of = |list: &str| list.split(' ').any(|word| words.contains(&word));
+        has_one_of("aks eks gke k3s rke2 managedcluster")
+            && !has_one_of("addon addons iam irsa role identity auth karpenter helm teams")
+    }
+}
+
+/// An override replaces attributes one by one, and nested blocks kind by kind.
+fn merge(body: &mut Body, later: &Body) {
+    let is_replaced = |name: &Text| {
+        later.attribute(name).is_some() || later.blocks.iter().any(|block| *block.name() == name.as_str())
+    };
+    body.attributes.retain(|(name, _)| !is_replaced(name));
+    body.blocks.retain(|block| !is_replaced(block.name()));
+    body.attributes.extend_from_slice(&later.attributes);
+    body.blocks.extend_from_slice(&later.blocks);
+}
+
+fn is_json(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "json")
+}
+
+fn is_override(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let stem = name.trim_end_matches(".json").rsplit_once('.').unwrap_or_default().0;
+    stem == "override" || stem.ends_with("_override")
+}
+
+/// What one `.tfvars` file assigns.
+#[derive(Clone)]
+pub struct Variables {
+    /// The start of the file.
+    pub at: Span,
+    pub(super) body: Body,
+}
+
+impl Variables {
+    pub fn parse(path: &Path, text: &Text) -> Result<Variables, SyntaxError> {
+        let body = if is_json(path) { json::variables(text)? } else { native::body(text)? };
+        match body.blocks.first() {
+            Some(block) => Err(SyntaxError::new(&block.kind, "a variable file holds only `name = value`")),
+            None => Ok(Variables { at: text.slice(0..0).span(), body }),
+        }
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.body.attributes.iter().map(|(name, _)| name.as_str())
+    }
+}

@@ -1,6 +1,7 @@
 //! Claims: who uses which addresses, and what it means when two use the same.
 
 use std::fmt;
+use std::net::IpAddr;
 
 use crate::finding::Severity;
 use crate::net::AddrRange;
@@ -17,9 +18,13 @@ pub enum Role {
     PodPool,
     /// A range of a PodPool object. `netfit controller` skips service ranges and node addresses.
     ControllerPool,
+    /// A pool from which Calico or Cilium hands out pod addresses. It is named after the plugin.
+    PluginPool,
     Services,
     /// A service range that a ServiceCIDR object adds. The controller manager does not know of it.
     ServiceCidr,
+    /// Addresses for Services of type LoadBalancer. They belong in the network around the cluster.
+    LoadBalancerPool,
     NodeAddress,
     /// A network that nodes have their addresses in. Unlike a cloud subnet, it may hold other networks' hosts.
     NodeNetwork,
@@ -35,7 +40,7 @@ pub enum Role {
 
 impl Role {
     pub fn is_pods(self) -> bool {
-        matches!(self, Role::PodBlocks | Role::PodPool | Role::ControllerPool)
+        matches!(self, Role::PodBlocks | Role::PodPool | Role::ControllerPool | Role::PluginPool)
     }
 
     pub fn is_services(self) -> bool {
@@ -49,6 +54,8 @@ impl fmt::Display for Role {
             Role::Bridge => "bridge",
             Role::PodBlocks | Role::PodPool => "pod range",
             Role::ControllerPool => "PodPool",
+            Role::PluginPool => "pool",
+            Role::LoadBalancerPool => "load balancer pool",
             Role::Services => "service range",
             Role::ServiceCidr => "ServiceCIDR",
             Role::NodeAddress => "node address",
@@ -69,11 +76,23 @@ pub struct Claim {
     pub range: Sourced<AddrRange>,
     /// Why the range may not be in use after all. An overlap with a doubted claim is never an error.
     pub doubt: Option<String>,
+    /// For a range that is handed out in order and is larger than any cluster needs, the part that can come into use.
+    pub reach: Option<AddrRange>,
 }
 
 impl Claim {
     pub fn new<T: Into<AddrRange> + Copy>(role: Role, range: &Sourced<T>) -> Claim {
-        Claim { role, name: None, range: range.with(range.value.into()), doubt: None }
+        Claim { role, name: None, range: range.with(range.value.into()), doubt: None, reach: None }
+    }
+
+    /// An address that nodes answer at and that is no Node's own, such as the control plane's endpoint.
+    pub fn shared_address(address: &Sourced<IpAddr>) -> Claim {
+        Claim::new(Role::NodeAddress, address).named("shared")
+    }
+
+    /// A load balancer may well serve a shared address, but never this.
+    pub fn is_a_nodes_own(&self) -> bool {
+        self.role == Role::NodeAddress && self.name.is_none()
     }
 
     pub fn named(mut self, name: impl Into<String>) -> Claim {
@@ -84,6 +103,8 @@ impl Claim {
     /// `pod range` or `network lan`.
     pub fn title(&self) -> String {
         match &self.name {
+            Some(name) if self.role == Role::PluginPool => format!("{name}'s {}", self.role),
+            Some(name) if self.role == Role::NodeAddress => format!("{name} {}", self.role),
             Some(name) => format!("{} {name}", self.role),
             None => self.role.to_string(),
         }
@@ -103,7 +124,19 @@ impl Claim {
         if !mine.overlaps(theirs) {
             return None;
         }
-        let (severity, effect) = match (self.role, other.role) {
+        // Between pools of one kind, the order keeps a claim from meeting itself and a pair from counting twice.
+        let comes_first = (mine, &self.name) < (theirs, &other.name);
+        let role = if self.role == PluginPool && other.role != PluginPool { PodPool } else { self.role };
+        let (severity, effect) = match (role, other.role) {
+            (PluginPool, PluginPool) | (LoadBalancerPool, LoadBalancerPool) if comes_first => {
+                (Error, "pools may not share addresses, so one of the two is refused")
+            }
+            (PodBlocks | PodPool | ControllerPool | Services | ServiceCidr, LoadBalancerPool) => {
+                (Error, "a load balancer can be given an address that is in use inside the cluster")
+            }
+            (LoadBalancerPool, NodeAddress) if other.is_a_nodes_own() => {
+                (Error, "a load balancer can be given a node's address and take its traffic")
+            }
             (PodBlocks | PodPool | ControllerPool, Services) if theirs.contains(mine) => {
                 (Error, "every pod address is also a Service address")
             }
@@ -145,6 +178,11 @@ impl Claim {
             (Bridge, Services | Network) => (Warning, "each node routes the shared part to its own bridge"),
             _ => return None,
         };
+        if self.reach.is_some_and(|reach| !reach.overlaps(theirs)) {
+            let severity = if other.role.is_services() { Note } else { Warning };
+            let effect = "blocks are handed out in order, and no cluster is large enough to get as far as the shared part";
+            return Some(Conflict { severity, effect });
+        }
         let doubted = self.doubt.is_some() || other.doubt.is_some();
         Some(Conflict { severity: if doubted { severity.min(Warning) } else { severity }, effect })
     }

@@ -17,6 +17,7 @@ pub mod change;
 pub mod cloud;
 pub mod logged;
 pub mod nsg;
+pub mod plugins;
 pub mod running;
 pub mod self_managed;
 pub mod shared;
@@ -42,6 +43,7 @@ pub fn all() -> Vec<&'static Rule> {
         cloud::RULES,
         logged::RULES,
         nsg::RULES,
+        plugins::RULES,
         running::RULES,
         self_managed::RULES,
         shared::RULES,

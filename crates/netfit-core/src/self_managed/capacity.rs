@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Addressing, Ipam, Layout, Node, PluginKind, SelfManaged, pod_pools, services};
+use super::{
+    Addressing, Ipam, Layout, Node, PluginKind, PluginPools, SelfManaged, plugin_pools, pod_pools, services,
+};
 use crate::budget::{Budget, Demand, Phase, PoolDemand};
 use crate::net::{AddrRange, Cidr, Count, Family, block_count, blocks_touched};
 use crate::rules::self_managed::node_mask_out_of_bounds::is_usable;
@@ -38,7 +40,11 @@ pub(super) fn model(layout: &Layout, facts: &Facts, outcome: &mut Outcome) -> Mo
     admit_other_allocators(layout, outcome);
     let mut model = Model::default();
 
-    let pools = pools(layout);
+    let mut pools = pools(layout);
+    if layout.addressing.ignores_node_blocks() {
+        let masks = plugin_pools::budgets::cluster_pool_masks(layout);
+        pools.iter_mut().for_each(|pool| pool.masks.clone_from(&masks));
+    }
     let mut limits = Vec::new();
     for pool in &pools {
         let budgets = pod_budgets(layout, pool, pools.len() > 1);
@@ -56,19 +62,20 @@ pub(super) fn model(layout: &Layout, facts: &Facts, outcome: &mut Outcome) -> Mo
     if layout.addressing.may_use_node_blocks() && layout.is_served_from_pools() {
         model.budgets.push(pod_pool_budget(layout, facts, &pools));
     }
+    let limits: Option<Vec<_>> = pools.iter().map(|pool| pool.max_pods.get().copied()).collect();
+    let most_pods = limits.and_then(|limits| limits.into_iter().max()).map(Count::from);
+    model.budgets.extend(plugin_pools::budgets::of(layout, facts, most_pods, outcome));
     model.budgets.extend(services::budgets(layout, outcome));
     model
 }
 
 fn admit_other_allocators(layout: &Layout, outcome: &mut Outcome) {
     let skipped = match &layout.addressing {
-        Addressing::Known { kind, ipam: Ipam::OwnPools, .. } => {
-            NotChecked::new("node capacity", format!("{kind} hands out pod addresses from pools of its own"))
-        }
-        Addressing::Known { kind, ipam: Ipam::NodeBlocks, .. } => NotChecked::new(
-            "pod addresses per node",
-            format!("{kind} keeps a varying number of each block for itself"),
+        Addressing::Known { kind, ipam: Ipam::Elsewhere } => NotChecked::new(
+            "pod and node capacity",
+            format!("{kind} leaves pod addresses to a cloud or another plugin"),
         ),
+        addressing if addressing.ignores_node_blocks() => return,
         Addressing::Replaced => {
             NotChecked::new("pod and node capacity", "the inputs do not show which network plugin is used")
                 .supply("add the plugin's manifest or Helm values")
@@ -168,8 +175,15 @@ fn running_pools(settings: &SelfManaged) -> Vec<Pool> {
 fn pod_budgets(layout: &Layout, pool: &Pool, named: bool) -> Vec<Budget> {
     let host_local =
         matches!(layout.addressing, Addressing::Known { ipam: Ipam::HostLocal, .. } | Addressing::Unseen);
-    let Some(max_pods) = pool.max_pods.known().filter(|_| host_local) else { return Vec::new() };
-    let certain = layout.addressing.uses_node_blocks() && !pool.limited_per_core;
+    let addressing = &layout.addressing;
+    let is_bounded = host_local || addressing.has_cilium_blocks();
+    let Some(max_pods) = pool.max_pods.known().filter(|_| is_bounded) else { return Vec::new() };
+    // Cilium's settings alone do not show kubelet's.
+    let knows_the_pool = || {
+        let knows_kubelet = layout.server.is_some() || !max_pods.origin.is_default();
+        addressing.ignores_node_blocks() && knows_kubelet && PluginPools::of(layout).doubt.is_none()
+    };
+    let certain = (addressing.uses_node_blocks() || knows_the_pool()) && !pool.limited_per_core;
     let budget = |(family, mask): &(Family, Sourced<u8>)| {
         let block = NodeBlock {
             family: *family,
@@ -177,9 +191,13 @@ fn pod_budgets(layout: &Layout, pool: &Pool, named: bool) -> Vec<Budget> {
             max_pods,
             host_network_pods: layout.distribution.host_network_pods(),
         };
-        let mut budget = block.budget(if named { &pool.name } else { "" }, severity(certain));
+        let addresses = addressing.pod_addresses(*family, mask.value);
+        let mut budget = block.budget_of(addresses, if named { &pool.name } else { "" }, severity(certain));
+        if addressing.has_cilium_blocks() {
+            budget.resource = &plugin_pools::budgets::CILIUM_POD_ADDRESSES;
+        }
         budget.used = pool.most_pods;
-        if !layout.addressing.uses_node_blocks() {
+        if matches!(addressing, Addressing::Unseen) {
             budget.notes.push(ASSUMES_NODE_BLOCKS.into());
             budget.hint = Some("if the plugin uses podCIDRs".into());
         }
@@ -198,7 +216,8 @@ fn pod_budgets(layout: &Layout, pool: &Pool, named: bool) -> Vec<Budget> {
 fn pod_limit(layout: &Layout, pool: &Pool, budgets: &[Budget]) -> Option<Count> {
     let max_pods = Count::from(*pool.max_pods.get().filter(|_| !pool.limited_per_core)?);
     match layout.addressing {
-        Addressing::Known { kind: PluginKind::Calico, ipam: Ipam::OwnPools, .. } => Some(max_pods),
+        Addressing::Known { kind: PluginKind::Calico, ipam: Ipam::OwnPools }
+        | Addressing::Known { ipam: Ipam::NamedPools, .. } => Some(max_pods),
         _ => Some(budgets.iter().filter_map(|budget| budget.supply).min()?.min(max_pods)),
     }
 }
@@ -234,7 +253,7 @@ fn pod_pool_budget(layout: &Layout, facts: &Facts, pools: &[Pool]) -> Budget {
     budget
 }
 
-fn with_node_demands(mut budget: Budget, layout: &Layout, facts: &Facts) -> Budget {
+pub(super) fn with_node_demands(mut budget: Budget, layout: &Layout, facts: &Facts) -> Budget {
     let settings = layout.settings;
     let shown = settings.configured_nodes().max(settings.nodes.len() as Count).max(1);
     let replicas = settings.hosts.iter().filter_map(|host| host.replicas.as_ref());
@@ -262,7 +281,7 @@ fn with_node_demands(mut budget: Budget, layout: &Layout, facts: &Facts) -> Budg
             .notes
             .push(format!("the inputs set up {}", listed(settings.hosts.iter().map(|host| &host.name))));
     }
-    budget.notes.extend((!layout.addressing.uses_node_blocks()).then(|| ASSUMES_NODE_BLOCKS.into()));
+    budget.notes.extend(matches!(layout.addressing, Addressing::Unseen).then(|| ASSUMES_NODE_BLOCKS.into()));
     budget
 }
 

@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 
+use super::plugin_pools::remedies::PoolChange;
 use super::{Dialect, Distribution, Form, MaskFlag, Ranges, SelfManaged};
 use crate::net::{Cidr, Family};
 use crate::words::comma_separated;
@@ -16,6 +17,7 @@ pub enum Change {
     DefaultDns,
     KubeletDns(IpAddr),
     FlannelNetwork(Cidr),
+    Pool(PoolChange),
 }
 
 /// The settings that are lists of ranges.
@@ -53,6 +55,7 @@ impl Change {
                     };
                 }
             }
+            Change::Pool(change) => change.apply(settings),
             Change::DefaultDns => servers.for_each(|server| server.dns = None),
             &Change::KubeletDns(address) => {
                 let kubelets =
@@ -112,6 +115,7 @@ impl Change {
             Change::DefaultDns => {
                 format!("remove `cluster-dns`{servers}, so that it follows the service range")
             }
+            Change::Pool(change) => change.instruction(),
             Change::KubeletDns(address) => format!("set kubelet's cluster DNS to {address}"),
             Change::FlannelNetwork(range) => match range.family() {
                 Family::V4 => format!("set flannel's `Network` to {range}"),

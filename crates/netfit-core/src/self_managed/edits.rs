@@ -30,6 +30,7 @@ impl Change {
                 let written = kubelets.map(|kubelet| &kubelet.cluster_dns).filter(|dns| !dns.is_empty());
                 all_of(written.map(|dns| Edit::relist(dns, &[address])))
             }
+            Change::Pool(ref change) => change.edits(),
             Change::FlannelNetwork(range) => {
                 all_of(settings.flannel.iter().map(|flannel| set_network(flannel, range)))
             }

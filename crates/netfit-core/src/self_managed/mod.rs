@@ -10,6 +10,7 @@ mod distribution;
 mod edits;
 mod layout;
 mod plugin;
+mod plugin_pools;
 mod pod_pools;
 mod remedies;
 mod running;
@@ -24,7 +25,8 @@ pub(crate) use dialect::Dialect;
 pub use distribution::Distribution;
 pub(crate) use layout::DNS_OFFSET;
 pub use layout::Layout;
-pub use plugin::{Addressing, Ipam, Plugin, PluginKind};
+pub use plugin::{Addressing, Ipam, NativeRouting, Plugin, PluginKind};
+pub use plugin_pools::{IpPool, LoadBalancerPool, PluginPools, PoolSource, Serves, calico_block_size};
 pub use pod_pools::PodPool;
 pub use running::{Placement, Pod, Running, ServiceCidr, Stray};
 pub use settings::{Allocator, Flannel, Form, Host, Kubelet, MaskFlag, Node, Ranges, SelfManaged, Server};
@@ -59,13 +61,18 @@ impl Platform for SelfManaged {
         }
         rules::check(&layout, outcome);
         shared_rules::check(&layout, outcome);
+        crate::rules::plugins::check(&layout, outcome);
         let model = Model { claims: claims(&layout), ..capacity::model(&layout, facts, outcome) };
         crate::rules::running::check(&layout, &model, outcome);
         model
     }
 
     fn candidates(&self, finding: &Finding, model: &Model, facts: &Facts) -> Vec<Vec<Change>> {
-        remedies::candidates(&Layout::of(self, facts), model, finding)
+        let layout = Layout::of(self, facts);
+        [plugin_pools::remedies::candidates, remedies::candidates]
+            .into_iter()
+            .flat_map(|candidates| candidates(&layout, model, finding))
+            .collect()
     }
 
     fn apply(&mut self, change: &Change, _: &mut Facts) -> String {
@@ -88,7 +95,7 @@ fn claims(layout: &Layout) -> Vec<Claim> {
     let pods = layout
         .pods_or_flannel_networks()
         .into_iter()
-        .map(|range| Claim { doubt: layout.addressing.doubt_about(range.value), ..Claim::new(role, range) });
+        .map(|range| Claim { doubt: layout.addressing.doubt_about_pod_range(), ..Claim::new(role, range) });
     let pods = if layout.is_served_from_pools() { pod_pools::claims(layout) } else { pods.collect() };
     let services = known(&layout.service_ranges).map(|range| Claim::new(Role::Services, range));
 
@@ -110,10 +117,13 @@ fn claims(layout: &Layout) -> Vec<Claim> {
         .iter()
         .filter(|claim| !is_a_node(claim) && seen_around.insert((claim.role, claim.range.value)))
         .cloned();
-    pods.into_iter()
+    let mut claims = pods
+        .into_iter()
         .chain(services)
         .chain(services::added_claims(layout))
         .chain(nodes)
         .chain(surroundings)
-        .collect()
+        .collect();
+    plugin_pools::claims::add(layout, &mut claims);
+    claims
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Addressing, Ipam, Layout};
+use super::Layout;
 use crate::allocator::{FreeSpace, Pool};
 use crate::budget::Budget;
 use crate::claim::{Claim, Role};
@@ -43,8 +43,9 @@ impl PodPool {
 impl Layout<'_> {
     /// Whether PodPools take the place of the pod range.
     pub fn is_served_from_pools(&self) -> bool {
-        let ignores_blocks = matches!(self.addressing, Addressing::Known { ipam: Ipam::OwnPools, .. });
-        !self.settings.running.pod_pools.is_empty() && !self.allocates() && !ignores_blocks
+        !self.settings.running.pod_pools.is_empty()
+            && !self.allocates()
+            && !self.addressing.ignores_node_blocks()
     }
 
     /// The PodPools from which a new node can get its blocks.
@@ -62,7 +63,7 @@ impl Layout<'_> {
 
 pub(super) fn claims(layout: &Layout) -> Vec<Claim> {
     let claim = |pool: &PodPool, range: &Sourced<Cidr>| Claim {
-        doubt: layout.addressing.doubt_about(range.value),
+        doubt: layout.addressing.doubt_about_pod_range(),
         ..Claim::new(Role::ControllerPool, range).named(&pool.name.value)
     };
     let pools = layout.settings.running.pod_pools.iter();

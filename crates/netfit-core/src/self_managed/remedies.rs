@@ -6,7 +6,7 @@ use super::layout::DNS_OFFSET;
 use super::{Change, Layout, MaskFlag, RangeKind};
 use crate::budget::Budget;
 use crate::claim::{Claim, Role};
-use crate::net::{Cidr, Count, Family, block_count, free_private_ranges, host_local_addresses, is_private};
+use crate::net::{Cidr, Count, Family, block_count, free_private_ranges, is_private};
 use crate::rules::Rule;
 use crate::rules::self_managed as own;
 use crate::rules::shared::{self, range_overlap};
@@ -74,7 +74,7 @@ impl Search<'_> {
 
     fn smallest_block(&self, family: Family) -> Option<u8> {
         let pods = self.needed(&shared::max_pods_exceeds_node_range::RULE);
-        (0..=family.bits()).rev().find(|&mask| host_local_addresses(family, mask) >= pods)
+        (0..=family.bits()).rev().find(|&mask| self.layout.addressing.pod_addresses(family, mask) >= pods)
     }
 
     /// Another range for the present blocks, or else other blocks in the present range.

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 
-use super::{Distribution, Plugin, Running};
+use super::{Distribution, LoadBalancerPool, Plugin, Running};
 use crate::claim::Claim;
 use crate::net::{Cidr, Count, Family};
-use crate::{Sourced, Span, Value, Version};
+use crate::{Origin, Sourced, Span, Value, Version};
 
 /// A list of ranges as a flag takes it: one, or one for each family.
 pub type Ranges = Vec<Value<Cidr>>;
@@ -28,6 +28,7 @@ pub struct SelfManaged {
     /// Network plugins that are installed apart from the distribution.
     pub plugins: Vec<Sourced<Plugin>>,
     pub flannel: Vec<Flannel>,
+    pub load_balancer_pools: Vec<LoadBalancerPool>,
     /// What kube-proxy takes for the pod range, wherever it is told.
     pub proxy_ranges: Vec<Ranges>,
     /// The Nodes of the running cluster.
@@ -70,6 +71,10 @@ impl SelfManaged {
         self.kubelet_flags.extend(other.kubelet_flags);
         self.plugins.extend(other.plugins);
         self.flannel.extend(other.flannel);
+        if !self.flannel.iter().all(Flannel::is_stock) {
+            self.flannel.retain(|flannel| !flannel.is_stock());
+        }
+        self.load_balancer_pools.extend(other.load_balancer_pools);
         self.proxy_ranges.extend(other.proxy_ranges);
         self.running.merge(other.running);
 
@@ -234,6 +239,14 @@ pub struct Flannel {
     /// `Network` and `IPv6Network`, for the families that are enabled.
     pub networks: BTreeMap<Family, Value<Cidr>>,
     pub at: Span,
+}
+
+impl Flannel {
+    /// Whether its network is only that of the project's manifest or chart. Any other configuration replaces it.
+    fn is_stock(&self) -> bool {
+        let network = self.networks.get(&Family::V4).and_then(Value::known);
+        network.is_some_and(|network| matches!(network.origin, Origin::Derived(_)))
+    }
 }
 
 /// A Node object.

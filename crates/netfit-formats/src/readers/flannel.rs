@@ -6,7 +6,7 @@ use netfit_core::edit::{Edit, Literal, Safety, Slot};
 use netfit_core::net::{Cidr, Family};
 use netfit_core::rules::shared::{ignored_setting, invalid_value};
 use netfit_core::self_managed::{Flannel, PluginKind, SelfManaged};
-use netfit_core::{Finding, Origin, Outcome, Sourced, Span, Value};
+use netfit_core::{Finding, NotChecked, Origin, Outcome, Sourced, Span, Value};
 
 use super::objects::anchor;
 use crate::part::Part;
@@ -135,6 +135,13 @@ pub fn installed(at: Span, pod_cidr: Option<&Text>, pod_cidr_v6: Option<&Text>) 
         networks.extend(text.map(|text| (family, network(family, Setting::new(name, text), &mut outcome))));
     }
     part(at, networks, outcome)
+}
+
+/// flannel, after a command has changed its configuration.
+pub fn amended(at: Span) -> Part {
+    let skipped = NotChecked::new("flannel's network", "a command changes its ConfigMap").at(at);
+    let outcome = Outcome { not_checked: vec![skipped], ..Outcome::default() };
+    part(at, BTreeMap::from([(Family::V4, Value::Unknown)]), outcome)
 }
 
 pub fn subnet_env(text: &Text) -> Option<Part> {

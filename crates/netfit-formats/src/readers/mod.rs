@@ -40,6 +40,7 @@ pub struct Reader<'a> {
     /// k3s and RKE2 hosts are put together from several files, so they wait for the last.
     rancher: rancher::Pending,
     installers: installers::Pending,
+    flux: plugins::flux::Pending,
     templates: azure::template::Pending,
     terraform: terraform::Pending,
     not_checked: Vec<NotChecked>,
@@ -60,6 +61,7 @@ impl<'a> Reader<'a> {
             parts,
             rancher: rancher::Pending::default(),
             installers: installers::Pending::default(),
+            flux: plugins::flux::Pending::default(),
             templates: azure::template::Pending::default(),
             terraform: terraform::Pending::default(),
             not_checked,
@@ -107,6 +109,7 @@ impl<'a> Reader<'a> {
     pub fn finish(mut self) -> (Vec<Part>, Vec<NotChecked>) {
         installers::finish(&mut self);
         rancher::finish(&mut self);
+        plugins::flux::finish(&mut self);
         for (script, file) in &self.sourced {
             let takers = self.parts.iter_mut().filter(|part| part.files.contains(script));
             takers.filter(|part| !part.files.contains(file)).for_each(|part| part.files.push(*file));
@@ -124,12 +127,10 @@ impl<'a> Reader<'a> {
 
     /// Reads the file that `reference` names. False if there is no copy of it near the file that names it.
     fn referenced(&mut self, reference: &Text) -> bool {
-        let from = reference.span().file;
-        let name = |path: &Text| Path::new(path.as_str()).file_name().map(ToOwned::to_owned);
-        if self.written.iter().any(|path| path.span().file == from && name(path) == name(reference)) {
+        if self.is_written(reference) {
             return true;
         }
-        let target = self.library.follow(from, reference);
+        let target = self.library.follow(reference.span().file, reference);
         target.inspect(|text| self.optional_file(text)).is_some()
     }
 
@@ -140,6 +141,14 @@ impl<'a> Reader<'a> {
             outcome.skip(missing_file(what, reference));
         }
         found
+    }
+
+    /// Whether the script that names this file also writes it.
+    fn is_written(&self, reference: &Text) -> bool {
+        let name = |path: &Text| Path::new(path.as_str()).file_name().map(ToOwned::to_owned);
+        self.written
+            .iter()
+            .any(|path| path.span().file == reference.span().file && name(path) == name(reference))
     }
 
     fn admit_failure(&mut self, text: &Text, result: Result<bool, SyntaxError>) {
@@ -217,9 +226,9 @@ impl<'a> Reader<'a> {
             let part = api_model
                 .or_else(|| flannel::net_conf(document))
                 .or_else(|| flannel::helm_values(document))
-                .or_else(|| plugins::helm_values(document))
                 .or_else(|| workload::server_version(document));
             recognised |= self.add(part)
+                || plugins::read_document(document, self)
                 || rancher::read_config(document, text, path, named, self)
                 || cloud_init::read(document, text, self)?;
         }

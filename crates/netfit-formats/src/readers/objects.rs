@@ -48,6 +48,7 @@ pub fn read(documents: &[Node], reader: &mut Reader) -> bool {
     recognised |= reader.add(pod_pools::read(&objects));
     recognised |= reader.add(workload::read(&objects));
     recognised |= reader.add(objects.iter().copied().filter_map(azure::load_balancer::read));
+    recognised |= plugins::read(&objects, reader);
     for object in objects {
         recognised |= match (object.group, object.kind) {
             ("kubelet.config.k8s.io", "KubeletConfiguration") => {
@@ -56,11 +57,9 @@ pub fn read(documents: &[Node], reader: &mut Reader) -> bool {
             ("kubeproxy.config.k8s.io", "KubeProxyConfiguration") => {
                 reader.add([components::proxy_configuration(object.body)])
             }
-            ("", "ConfigMap") => config_map(object, reader) | reader.add(plugins::object(object)),
-            ("helm.cattle.io", "HelmChart") => {
-                reader.add(rancher::chart_globals(object.body)) | reader.add(plugins::object(object))
-            }
-            _ => reader.add(plugins::object(object)),
+            ("", "ConfigMap") => config_map(object, reader),
+            ("helm.cattle.io", "HelmChart") => reader.add(rancher::chart_globals(object.body)),
+            _ => false,
         };
     }
     recognised

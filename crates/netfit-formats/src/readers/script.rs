@@ -47,12 +47,12 @@ pub fn read(commands: &[Command], script: &Text, reader: &mut Reader) -> bool {
 
     azure::command::read(commands, reader);
     let deploys_a_template = azure::template::read_commands(commands, reader);
+    let mut has_a_plugin = false;
     for command in commands.iter().filter(|command| !command.words.is_empty()) {
         match command.program() {
             "kubeadm" => kubeadm::command(command, reader),
             "kubectl" | "helm" | "cilium" => {
-                let plugin = plugins::install_command(command, reader);
-                reader.add(plugin);
+                has_a_plugin |= plugins::read_command(command, reader);
                 if let Some(manifest) = &command.input {
                     reader.embedded(manifest, Path::new("manifest.yaml"));
                 }
@@ -64,6 +64,7 @@ pub fn read(commands: &[Command], script: &Text, reader: &mut Reader) -> bool {
     reader.add(slips::read(commands));
     installers::read_commands(commands, reader)
         || deploys_a_template
+        || has_a_plugin
         || (reader.parts.len(), reader.rancher.len()) != found_before
 }
 

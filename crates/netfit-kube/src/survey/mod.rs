@@ -1,5 +1,6 @@
 //! One read-only pass over a cluster: everything that `--live` judges.
 
+mod extensions;
 mod objects;
 mod session;
 
@@ -22,6 +23,8 @@ pub struct Survey {
     pub services: Vec<Service>,
     pub service_cidrs: Vec<ServiceCidr>,
     pub pod_pools: Vec<PodPool>,
+    /// The custom resources of network plugins and load balancers.
+    pub extensions: Vec<serde_json::Value>,
     pub config_maps: Vec<ConfigMap>,
     pub gaps: Vec<Gap>,
 }
@@ -79,6 +82,7 @@ async fn read(target: &Target, reports: &Sender<Report>) -> Result<Survey, Error
         services: session.list().await?,
         service_cidrs: session.list().await?,
         pod_pools: session.list_if_installed().await?,
+        extensions: session.extensions().await?,
         config_maps: session.config_maps().await?,
         gaps: session.gaps,
     })

@@ -183,6 +183,26 @@ pub(crate) struct Wanted {
     pub keys: &'static [&'static str],
 }
 
+const CILIUM_KEYS: &[&str] = &[
+    "ipam",
+    "cni-chaining-mode",
+    "enable-ipv4",
+    "enable-ipv6",
+    "cluster-pool-ipv4-cidr",
+    "cluster-pool-ipv6-cidr",
+    "cluster-pool-ipv4-mask-size",
+    "cluster-pool-ipv6-mask-size",
+    "routing-mode",
+    "tunnel",
+    "native-routing-cidr",
+    "ipv4-native-routing-cidr",
+    "ipv6-native-routing-cidr",
+    "masquerade",
+    "enable-ipv4-masquerade",
+    "enable-ipv6-masquerade",
+    "enable-ip-masq-agent",
+];
+
 pub(crate) const CONFIG_MAPS: [Wanted; 10] = [
     Wanted { namespace: "kube-system", name: "kubeadm-config", keys: &["ClusterConfiguration"] },
     Wanted { namespace: "kube-system", name: "kubelet-config", keys: &["kubelet"] },
@@ -192,8 +212,8 @@ pub(crate) const CONFIG_MAPS: [Wanted; 10] = [
     Wanted { namespace: "kube-system", name: "canal-config", keys: &["net-conf.json"] },
     Wanted { namespace: "kube-system", name: "rke2-canal-config", keys: &["net-conf.json"] },
     Wanted { namespace: "kube-system", name: "calico-config", keys: &["cni_network_config"] },
-    Wanted { namespace: "kube-system", name: "cilium-config", keys: &["ipam"] },
-    Wanted { namespace: "cilium", name: "cilium-config", keys: &["ipam"] },
+    Wanted { namespace: "kube-system", name: "cilium-config", keys: CILIUM_KEYS },
+    Wanted { namespace: "cilium", name: "cilium-config", keys: CILIUM_KEYS },
 ];
 
 impl Wanted {

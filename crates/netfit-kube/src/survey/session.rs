@@ -6,7 +6,9 @@ use kube::core::Request;
 use kube::core::params::{GetParams, ListParams};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::Value;
 
+use super::extensions::{EXTENSIONS, Extension};
 use super::objects::{CONFIG_MAPS, ConfigMap, Listed};
 use super::{Cause, Gap, Report};
 use crate::error::root_cause;
@@ -59,39 +61,85 @@ impl Session<'_> {
         })
     }
 
-    /// Every object of a kind. Only one page at a time is held untrimmed.
+    /// Every object of a kind.
     pub async fn list<T: Listed>(&mut self) -> Result<Vec<T>, Error> {
         let (path, resource) = match T::GROUP {
             "" => (format!("/api/v1/{}", T::PLURAL), T::PLURAL.to_owned()),
             group => (format!("/apis/{group}/v1/{}", T::PLURAL), format!("{}.{group}", T::PLURAL)),
         };
-        let mut params = ListParams::default().limit(PAGE_SIZE);
-        params.field_selector = T::FIELD_SELECTOR.map(Into::into);
-        let mut objects = Vec::new();
-        let cause = loop {
-            let page: Page<T> = match self.ask(&resource, &path, Query::List(&params)).await? {
-                Answer::Found(page) => page,
-                Answer::Forbidden => break Cause::Forbidden(format!("list {resource}")),
-                Answer::NotFound => break Cause::NotServed(resource),
-            };
-            let mut items = page.items.unwrap_or_default();
-            items.iter_mut().for_each(T::trim);
-            objects.append(&mut items);
-            params.continue_token = page.metadata.r#continue.filter(|token| !token.is_empty());
-            if params.continue_token.is_none() {
-                return Ok(objects);
-            }
+        let cause = match self.pages(&resource, &path, T::FIELD_SELECTOR, T::trim).await? {
+            Answer::Found(objects) => return Ok(objects),
+            Answer::Forbidden => Cause::Forbidden(format!("list {resource}")),
+            Answer::NotFound => Cause::NotServed(resource),
         };
         self.gaps.push(Gap { needed_for: T::NEEDED_FOR, cause });
         Ok(Vec::new())
     }
 
+    /// Only one page at a time is held untrimmed.
+    async fn pages<T: DeserializeOwned>(
+        &self,
+        resource: &str,
+        path: &str,
+        field_selector: Option<&str>,
+        trim: impl Fn(&mut T),
+    ) -> Result<Answer<Vec<T>>, Error> {
+        let mut params = ListParams::default().limit(PAGE_SIZE);
+        params.field_selector = field_selector.map(Into::into);
+        let mut objects = Vec::new();
+        loop {
+            let page: Page<T> = match self.ask(resource, path, Query::List(&params)).await? {
+                Answer::Found(page) => page,
+                Answer::Forbidden => return Ok(Answer::Forbidden),
+                Answer::NotFound => return Ok(Answer::NotFound),
+            };
+            let mut items = page.items.unwrap_or_default();
+            items.iter_mut().for_each(&trim);
+            objects.append(&mut items);
+            params.continue_token = page.metadata.r#continue.filter(|token| !token.is_empty());
+            if params.continue_token.is_none() {
+                return Ok(Answer::Found(objects));
+            }
+        }
+    }
+
     /// For a custom resource. Most clusters lack it, and then no permission is needed and nothing is missed.
     pub async fn list_if_installed<T: Listed>(&mut self) -> Result<Vec<T>, Error> {
-        match self.ask::<IgnoredAny>(T::GROUP, "/apis", Query::Get(T::GROUP)).await? {
-            Answer::NotFound => Ok(Vec::new()),
-            Answer::Found(_) | Answer::Forbidden => self.list().await,
+        if self.may_serve(T::GROUP).await? { self.list().await } else { Ok(Vec::new()) }
+    }
+
+    async fn may_serve(&self, group: &str) -> Result<bool, Error> {
+        Ok(!matches!(self.ask::<IgnoredAny>(group, "/apis", Query::Get(group)).await?, Answer::NotFound))
+    }
+
+    /// The objects of each extension that is installed, in the newest version that is served.
+    pub async fn extensions(&mut self) -> Result<Vec<Value>, Error> {
+        let mut objects = Vec::new();
+        for of_group in EXTENSIONS.chunk_by(|one, next| one.group == next.group) {
+            if self.may_serve(of_group[0].group).await? {
+                for extension in of_group {
+                    objects.extend(self.extension(extension).await?);
+                }
+            }
         }
+        Ok(objects)
+    }
+
+    async fn extension(&mut self, extension: &Extension) -> Result<Vec<Value>, Error> {
+        let &Extension { group, plural, needed_for, .. } = extension;
+        let resource = format!("{plural}.{group}");
+        for version in extension.versions {
+            let trim = |object: &mut Value| *object = extension.trimmed(version, object);
+            match self.pages(&resource, &format!("/apis/{group}/{version}/{plural}"), None, trim).await? {
+                Answer::Found(objects) => return Ok(objects),
+                Answer::NotFound => {}
+                Answer::Forbidden => {
+                    self.gaps.push(Gap { needed_for, cause: Cause::Forbidden(format!("list {resource}")) });
+                    break;
+                }
+            }
+        }
+        Ok(Vec::new())
     }
 
     /// They are asked for by name, so that the role need not allow any other. No cluster has them all.

@@ -75,6 +75,7 @@ impl Live {
         live.add_list("services.json", "ServiceList", survey.services)?;
         live.add_list("servicecidrs.json", "ServiceCIDRList", survey.service_cidrs)?;
         live.add_list("podpools.json", "PodPoolList", survey.pod_pools)?;
+        live.add_list("plugins.json", "List", survey.extensions)?;
         if !survey.config_maps.is_empty() {
             // Another program may keep something else under one of these names, so they need not be recognised.
             live.add(

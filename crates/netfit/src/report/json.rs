@@ -135,6 +135,8 @@ impl<'a> Range<'a> {
             Role::Bridge => "bridge",
             Role::PodBlocks | Role::PodPool | Role::ControllerPool => "pods",
             Role::Services | Role::ServiceCidr => "services",
+            Role::PluginPool => "pods",
+            Role::LoadBalancerPool => "load-balancers",
             Role::NodeAddress => "node-address",
             Role::NodeNetwork => "node-network",
             Role::Subnet => "subnet",

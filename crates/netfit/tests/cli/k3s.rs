@@ -162,13 +162,17 @@ fn other_plugins_do_not_get_flannels_arithmetic() {
     let crowded = "cluster-cidr: 10.42.0.0/23\nkubelet-arg: max-pods=500\n";
     for (plugin, verdict, limits) in [
         ("flannel-backend: none", vec![], [None, None]),
-        ("cni: calico", vec![], [None, Some(500)]),
-        ("cni: [multus, cilium]", vec!["error nodes-exceed-pod-range"], [Some(2), None]),
+        ("cni: calico", vec!["warning nodes-exceed-pod-range"], [Some(1), Some(500)]),
+        (
+            "cni: [multus, cilium]",
+            vec!["error max-pods-exceeds-node-range", "error nodes-exceed-pod-range"],
+            [Some(2), Some(252)],
+        ),
     ] {
         let report = check(&[("config.yaml", &format!("{crowded}{plugin}"))], "--nodes 3");
         assert_eq!(report.verdict(), verdict, "{plugin}");
         assert_eq!(report.limits()[..2], limits, "{plugin}");
-        assert_eq!(report.list("not_checked").len(), 1, "{plugin}");
+        assert_eq!(report.list("not_checked").len(), usize::from(limits == [None; 2]), "{plugin}");
     }
 }
 

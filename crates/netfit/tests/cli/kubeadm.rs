@@ -113,8 +113,11 @@ fn the_plugin_decides_whether_too_many_pods_are_an_error() {
         (&calico_on_blocks, vec!["error max-pods-exceeds-node-range"]),
         ("unrelated: true", vec!["warning max-pods-exceeds-node-range"]),
         (calico, vec![]),
-        ("ipam: {mode: cluster-pool}", vec![]),
-        ("helm install cilium cilium/cilium", vec![]),
+        ("ipam: {mode: multi-pool}", vec![]),
+        (
+            "helm install cilium cilium/cilium",
+            vec!["error max-pods-exceeds-node-range", "note range-overlap"],
+        ),
     ] {
         assert_eq!(
             check(&[("kubeadm.yaml", &kubeadm), ("plugin", plugin)], "").verdict(),

@@ -24,6 +24,7 @@ mod machine;
 mod node_dumps;
 mod nsg;
 mod plan;
+mod plugins;
 mod pod_pools;
 mod running;
 mod scripts;

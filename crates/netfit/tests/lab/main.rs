@@ -9,4 +9,5 @@ mod differential;
 mod harness;
 mod live;
 mod plan;
+mod plugins;
 mod support;

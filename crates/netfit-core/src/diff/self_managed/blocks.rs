@@ -5,7 +5,7 @@ use crate::diff::comparison::values;
 use crate::diff::{Comparison, Verdict};
 use crate::net::Family;
 use crate::rules::self_managed::node_outside_pod_range::stray_block;
-use crate::self_managed::{Addressing, Ipam, Layout};
+use crate::self_managed::{Addressing, Layout};
 use crate::value::{all_known, known};
 use crate::{Label, Value};
 
@@ -80,7 +80,7 @@ fn compare_mask(sides: &Sides, comparison: &mut Comparison, family: Family) {
         (configured, _) => configured,
     };
     comparison.value(setting, &old, &new, |&old, &new| match (&sides.new.addressing, smallest) {
-        (Addressing::Known { kind, ipam: Ipam::OwnPools, .. }, _) => {
+        (addressing @ Addressing::Known { kind, .. }, _) if addressing.ignores_node_blocks() => {
             Verdict::safe(format!("{kind} does not use the Nodes' blocks"))
         }
         (_, Some(block)) => {

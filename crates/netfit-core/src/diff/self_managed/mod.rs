@@ -4,6 +4,7 @@ mod blocks;
 mod installers;
 mod kubelet;
 mod plugin;
+mod plugin_pools;
 mod pod_pools;
 mod pod_range;
 mod services;

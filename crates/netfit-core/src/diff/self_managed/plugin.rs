@@ -50,11 +50,10 @@ fn replaced() -> Verdict {
 }
 
 /// Plugins that are installed apart from the distribution.
-pub(super) fn compare(Sides { old, new }: &Sides, comparison: &mut Comparison) {
-    let (
-        Addressing::Known { kind: old_kind, ipam: old_ipam, pools: old_pools },
-        Addressing::Known { kind, ipam, pools },
-    ) = (&old.addressing, &new.addressing)
+pub(super) fn compare(sides: &Sides, comparison: &mut Comparison) {
+    let Sides { old, new } = sides;
+    let (Addressing::Known { kind: old_kind, ipam: old_ipam }, Addressing::Known { kind, ipam }) =
+        (&old.addressing, &new.addressing)
     else {
         return;
     };
@@ -85,19 +84,8 @@ pub(super) fn compare(Sides { old, new }: &Sides, comparison: &mut Comparison) {
                 .way("plan for downtime: change it, then drain and reboot every node")
         });
     }
-    if !old_pools.is_empty() && !pools.is_empty() {
-        let [was, is] = [(&was, old_pools), (&is, pools)].map(|(at, pools)| {
-            let sorted: std::collections::BTreeSet<_> = pools.iter().collect();
-            sorted.into_iter().map(|&pool| at.with(pool).into()).collect::<Vec<_>>()
-        });
-        comparison.list(&format!("{kind}'s pools"), &was, &is, |was, is| {
-            match was.iter().find(|pool| !is.contains(pool)) {
-                Some(pool) => Verdict::migration(format!("running pods keep their addresses in {pool}")).way(
-                    "add the new pool beside the old one, and remove that only when no node or pod uses it",
-                ),
-                None => Verdict::safe("every old pool stays"),
-            }
-        });
+    if source(*old_ipam) == source(*ipam) {
+        super::plugin_pools::compare(*kind, sides, comparison);
     }
 }
 
@@ -113,5 +101,7 @@ fn source(ipam: Ipam) -> &'static str {
     match ipam {
         Ipam::HostLocal | Ipam::NodeBlocks => "the Node's podCIDR",
         Ipam::OwnPools => "its own pools",
+        Ipam::NamedPools => "its named pools",
+        Ipam::Elsewhere => "a cloud or another plugin",
     }
 }

@@ -1,7 +1,6 @@
 //! Rules for faults that only a log shows. [`crate::symptoms`] finds them.
 
 rules! {
-    calico_pool_mismatch,
     etcd_member_removed,
     flannel_peer_skipped,
     node_password_rejected,

@@ -11,7 +11,8 @@ pub static RULE: Rule = Rule {
     explanation: "\
 Each node gets one block of the pod range, a /24 by default, whatever the size of that range. kubelet's `max-pods`
 takes no account of it. The scheduler keeps placing pods, and those past the last address stay in
-`ContainerCreating`. An IPv4 block loses three addresses, so a /24 serves 253 pods and a /23 serves 509.
+`ContainerCreating`. An IPv4 block loses three addresses, so a /24 serves 253 pods and a /23 serves 509. Under
+Cilium it loses four, and in `cluster-pool` mode the block is of Cilium's own mask size.
 
 Pods on the host network need no address. Where they might make up the difference, or where the inputs do not show
 that the network plugin uses node blocks, this is a warning.
@@ -44,8 +45,12 @@ pub struct NodeBlock<'a> {
 impl NodeBlock<'_> {
     /// `pool` names the nodes in the capacity table. Leave it empty where all nodes are alike.
     pub fn budget(self, pool: &str, severity: Severity) -> Budget {
+        self.budget_of(host_local_addresses(self.family, self.mask.value), pool, severity)
+    }
+
+    /// The same for another allocator, which leaves pods this many of the block's `addresses`.
+    pub fn budget_of(self, addresses: Count, pool: &str, severity: Severity) -> Budget {
         let NodeBlock { family, mask, max_pods, host_network_pods } = self;
-        let addresses = host_local_addresses(family, mask.value);
         let pods = Count::from(max_pods.value);
         let node = PoolDemand { low: pods.saturating_sub(host_network_pods.into()), ..PoolDemand::new(1u8, pods) };
         let place = if pool.is_empty() { String::new() } else { format!("{pool}, ") };

@@ -22,6 +22,9 @@ otherwise. Name the networks that the cluster must live beside with `--network N
 | A range that a ServiceCIDR adds, with the pod range (the controller manager does not know of it) | error |
 | A PodPool with a service range inside it, or with a ServiceCIDR (`netfit controller` skips them) | note |
 | A PodPool with a node address (it is skipped, but its neighbours are not) | warning |
+| Two pools of Calico or Cilium, or two load balancer pools | error |
+| A load balancer pool with the pod range, the service range or a node's address | error |
+| Cilium's cluster pool, past its first 8,192 blocks | note with the service range, else warning |
 | A node's own bridge with the pod range, a node address or a subnet | error |
 | That bridge with the service range or a `--network` | warning |
 | Service range in a virtual network's unused space | note |

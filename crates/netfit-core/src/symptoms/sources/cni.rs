@@ -2,7 +2,8 @@
 
 use crate::Finding;
 use crate::net::{AddrRange, Cidr, host_local_addresses};
-use crate::rules::logged::{calico_pool_mismatch, stale_bridge_address};
+use crate::rules::logged::stale_bridge_address;
+use crate::rules::plugins::calico_pool_mismatch;
 use crate::rules::self_managed::{node_mask_out_of_bounds, node_without_pod_range, pod_range_missing};
 use crate::rules::shared::max_pods_exceeds_node_range;
 use crate::symptoms::{Message, Symptom, failure, or};

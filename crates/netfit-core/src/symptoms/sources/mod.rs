@@ -8,6 +8,7 @@ mod controller_manager;
 mod flannel;
 mod kubeadm;
 mod kubelet;
+mod plugin_pools;
 mod rancher;
 
 use super::Symptom;
@@ -22,6 +23,7 @@ pub fn all() -> impl Iterator<Item = &'static Symptom> {
         flannel::SYMPTOMS,
         kubeadm::SYMPTOMS,
         kubelet::SYMPTOMS,
+        plugin_pools::SYMPTOMS,
         rancher::SYMPTOMS,
     ]
     .into_iter()

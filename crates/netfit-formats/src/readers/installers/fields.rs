@@ -114,7 +114,7 @@ pub fn host_address(text: &Text) -> Option<Sourced<IpAddr>> {
 
 /// An address that nodes answer at, such as the control plane's shared one.
 pub fn address_claim(text: &Text) -> Option<Claim> {
-    Some(Claim::new(Role::NodeAddress, &host_address(text)?))
+    Some(Claim::shared_address(&host_address(text)?))
 }
 
 pub fn network_claim(name: &str, text: &Text, outcome: &mut Outcome) -> Option<Claim> {

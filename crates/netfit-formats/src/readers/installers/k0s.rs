@@ -11,7 +11,7 @@ use super::{fields, group, kind_of};
 use crate::flags::{Flags, quoted_words};
 use crate::part::{Part, Rank};
 use crate::readers::objects::anchor;
-use crate::readers::{Reader, components};
+use crate::readers::{Reader, components, plugins};
 use crate::setting::Setting;
 use crate::syntax::{Node, Text};
 
@@ -68,7 +68,10 @@ fn cluster(config: &Node, k0sctl: Option<&Node>, reader: &mut Reader) -> Part {
         None => settings.kubelets = profiles.into_iter().map(|(_, kubelet)| kubelet).collect(),
     }
     for chart in spec.items_at(&["extensions", "helm", "charts"]) {
-        super::chart(chart.text_at(&["chartname"]), chart.text_at(&["values"]), reader);
+        let Some(name) = chart.text_at(&["chartname"]) else { continue };
+        let mut values = plugins::Values::none(name.span());
+        chart.text_at(&["values"]).into_iter().for_each(|text| values.add_text(text));
+        reader.add(plugins::chart(name, values, name.span()));
     }
     Part::self_managed(Rank::Definition, at, &[Distribution::K0s], settings, outcome)
 }

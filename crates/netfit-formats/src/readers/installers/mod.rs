@@ -11,7 +11,7 @@ use std::path::Path;
 
 use netfit_core::Span;
 
-use super::{Reader, plugins};
+use super::Reader;
 use crate::syntax::envsubst::{self, Variables};
 use crate::syntax::shell::Command;
 use crate::syntax::{Node, Text, yaml};
@@ -77,11 +77,4 @@ fn kind_of(document: &Node) -> &str {
 /// Whether `path`, of a file that a script writes, is what `reference` in the same script names.
 fn is_written_as(path: &Path, content: Span, reference: &Text) -> bool {
     content.file == reference.span().file && path.file_name() == Path::new(reference.as_str()).file_name()
-}
-
-/// A chart that the installer deploys, or a manifest that it fetches. It may be the network plugin.
-fn chart(name: Option<&Text>, values: Option<&Text>, reader: &mut Reader) {
-    let Some((name, kind)) = name.and_then(|name| Some((name, plugins::named(name)?))) else { return };
-    let values = values.and_then(|values| yaml::parse(values).ok()).unwrap_or_default();
-    reader.add([plugins::chart(kind, values.first(), name.span())]);
 }

@@ -11,7 +11,7 @@ use netfit_core::{Facts, NotChecked, Origin, Outcome, Sourced, Span, Value};
 use super::super::fields;
 use super::{Config, network};
 use crate::flags::Flags;
-use crate::readers::{Reader, components};
+use crate::readers::{Reader, components, plugins};
 use crate::setting::Setting;
 use crate::syntax::{Node, Text};
 
@@ -215,6 +215,6 @@ fn plugin_sources(config: &Config, reader: &mut Reader) {
         reader.embedded(manifest, Path::new("manifest.yaml"));
     }
     for url in fields::texts(&config.tree, &["cluster", "network", "cni", "urls"]) {
-        super::super::chart(Some(url), None, reader);
+        reader.add(plugins::manifest(url));
     }
 }

@@ -27,6 +27,7 @@ fn self_managed() -> Vec<Case> {
     let script = |rule, flag, text: &str, facts, fixed| Case(rule, flag, "up.sh", text.into(), facts, fixed);
     let kubeadm = |rule, flag, text: &str, fixed| Case(rule, flag, "kubeadm.yaml", format!("{KUBEADM}{text}"), "", fixed);
     let on_the_default = |text: &str, fixed| Case("range-overlap", NEW, "cluster.yaml", text.into(), "--network lan=10.244.0.0/24", fixed);
+    let calico = |pool: &str| format!("{PODS}---\napiVersion: operator.tigera.io/v1\nkind: Installation\nspec: {{calicoNetwork: {{ipPools: [{{{pool}}}]}}}}\n");
     let unit = "[Service]\nExecStart=/usr/local/bin/k3s \\\n    server \\\n\t'--kubelet-arg=max-pods=500' \\\n\nRestart=always\n";
     let servers = "ssh a k3s server --cluster-init --cluster-cidr=10.24.0.0/16\nssh b k3s server --server https://a:6443\n";
     let stock = flannel(r#""Network": "10.244.0.0/16""#);
@@ -45,6 +46,10 @@ fn self_managed() -> Vec<Case> {
         on_the_default("clusterName: a\nendpoint: https://a:6443\nnodes: [{hostname: a, controlPlane: true}]\n", "clusterPodNets:\n  - 10."),
         on_the_default("cluster: {network: {podSubnets: [10.244.0.0/16]}}\n", "podSubnets: [10."),
         on_the_default("apiVersion: k0s.k0sproject.io/v1beta1\nkind: ClusterConfig\nspec: {network: {podCIDR: 10.244.0.0/16}}\n", "podCIDR: 10."),
+        kubeadm("calico-pool-mismatch", NEW, &calico("cidr: 192.168.0.0/16"), "[{cidr: 10.32.0.0/16}]"),
+        kubeadm("pool-block-size-out-of-bounds", NEW, &calico("cidr: 10.32.0.0/16, blockSize: 16"), "blockSize: 26"),
+        kubeadm("native-routing-mismatch", NEW, &format!("{PODS}---\nipam: {{mode: kubernetes}}\nroutingMode: native\nipv4NativeRoutingCIDR: 10.42.0.0/16\n"), "CIDR: 10.32.0.0/16"),
+        Case("nodes-exceed-pod-range", NEW, "values.yaml", "ipam:\n  operator:\n    clusterPoolIPv4PodCIDRList:\n      - 10.50.0.0/23\n".into(), "--nodes 3", "/23\n      - 10."),
         k3s("reserved-range", NEW, "cluster-cidr: 127.0.0.0/16\n", "", "cluster-cidr: 10."),
         k3s("service-range-size", NEW, "service-cidr: 10.43.0.0/30\n", "", "service-cidr: 10.43.0.0/16\n"),
         k3s("dns-address-unusable", NEW, "service-cidr: 10.53.0.0/16\ncluster-dns: 10.43.0.10\ntls-san: [a]\n", "", "/16\ntls-san"),

@@ -1,0 +1,216 @@
+//! Flux: HelmReleases, and the `${VAR}` that a Kustomization fills in. Both draw on other files, so they wait for the last.
+
+use std::path::{Path, PathBuf};
+
+use netfit_core::NotChecked;
+
+use super::values::Values;
+use super::{chart, is_chart, named};
+use crate::library::{folder_of, normalized, shared_depth};
+use crate::part::Part;
+use crate::readers::Reader;
+use crate::readers::objects::{Object, anchor};
+use crate::source::SourceMap;
+use crate::syntax::{Node, Text, placeholder, yaml};
+
+#[derive(Default)]
+pub struct Pending {
+    releases: Vec<Node>,
+    /// Objects of ours that have variables in them, each with its kind and group.
+    templates: Vec<(String, String, Node)>,
+    config_maps: Vec<Node>,
+    repositories: Vec<Node>,
+    /// Each Kustomization's `path`, and a `postBuild` that it has or patches into others.
+    post_builds: Vec<(Option<PathBuf>, Node)>,
+}
+
+impl Pending {
+    /// Keeps what a release or a variable may refer to.
+    pub fn note(&mut self, object: Object) {
+        match (object.group, object.kind) {
+            ("", "ConfigMap") => self.config_maps.push(object.body.clone()),
+            ("source.toolkit.fluxcd.io", "OCIRepository") => self.repositories.push(object.body.clone()),
+            ("kustomize.toolkit.fluxcd.io", "Kustomization") => {
+                let path =
+                    object.body.text_at(&["spec", "path"]).map(|path| normalized(Path::new(path.as_str())));
+                let patches = object.body.items_at(&["spec", "patches"]).iter();
+                let patches =
+                    patches.filter_map(|patch| yaml::parse(patch.text_at(&["patch"])?).ok()).flatten();
+                for body in patches.chain([object.body.clone()]) {
+                    self.post_builds
+                        .extend(body.at(&["spec", "postBuild"]).map(|build| (path.clone(), build.clone())));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// False for the release of another chart.
+    pub fn add_release(&mut self, object: Object) -> bool {
+        let names =
+            [&["spec", "chart", "spec", "chart"][..], &["spec", "chartRef", "name"], &["metadata", "name"]];
+        let name = names.into_iter().find_map(|path| object.body.text_at(path));
+        let is_ours = name.is_some_and(|name| is_chart(name) || named(name).is_some());
+        self.releases.extend(is_ours.then(|| object.body.clone()));
+        is_ours
+    }
+
+    pub fn add_template(&mut self, object: Object) {
+        self.templates.push((object.kind.to_owned(), object.group.to_owned(), object.body.clone()));
+    }
+
+    fn release(&self, body: &Node, reader: &mut Reader) -> Option<Part> {
+        let at = anchor(body);
+        let repository = body.text_at(&["spec", "chartRef", "name"]);
+        let address = repository.and_then(|name| nearest(&self.repositories, name, body, reader.library.map));
+        let name = (body.text_at(&["spec", "chart", "spec", "chart"]))
+            .or(address.and_then(|repository| repository.text_at(&["spec", "url"])))
+            .or(repository)
+            .or(body.text_at(&["metadata", "name"]))?;
+
+        let mut values = Values::none(at);
+        for source in body.items_at(&["spec", "valuesFrom"]) {
+            self.add_source(source, &mut values, reader);
+        }
+        values.add(body.at(&["spec", "values"]));
+        values.tree = self.substituted(&values.tree, body, reader.library.map);
+        chart(name, values, at)
+    }
+
+    /// One item of `valuesFrom`.
+    fn add_source(&self, source: &Node, values: &mut Values, reader: &mut Reader) {
+        let Some(name) = source.text_at(&["name"]) else { return };
+        // It sets one value. Only those of these names bear on addresses.
+        if let Some(target) = source.text_at(&["targetPath"]) {
+            if ["ipam", "CIDR", "installation"].iter().any(|word| target.contains(word)) {
+                values.set(target, Node::Scalar(name.doubted("it comes from `valuesFrom`")));
+            }
+            return;
+        }
+        let key = source.text_at(&["valuesKey"]).map_or("values.yaml", Text::as_str);
+        let kind = source.text_at(&["kind"]).map_or("ConfigMap", Text::as_str);
+        let written =
+            nearest(&self.config_maps, name, source, reader.library.map).filter(|_| kind == "ConfigMap");
+        if let Some(file) = generated_from(name, key, reader) {
+            values.add_file(&file, reader);
+        } else if let Some(text) = written.and_then(|config_map| config_map.text_at(&["data", key])) {
+            values.files.push(text.span().file);
+            values.add_text(text);
+        } else {
+            let skipped =
+                NotChecked::new("the plugin's Helm values", format!("the inputs do not show {kind} {name}"));
+            values.admit(skipped.at(name.span()));
+        }
+    }
+
+    /// `node` with the variables that apply to the object `user` filled in.
+    fn substituted(&self, node: &Node, user: &Node, map: &SourceMap) -> Node {
+        match node {
+            Node::Null(_) => node.clone(),
+            Node::List(items, span) => {
+                Node::List(items.iter().map(|item| self.substituted(item, user, map)).collect(), *span)
+            }
+            Node::Map(entries, span) => {
+                let entries =
+                    entries.iter().map(|(key, value)| (key.clone(), self.substituted(value, user, map)));
+                Node::Map(entries.collect(), *span)
+            }
+            Node::Scalar(text) => {
+                let (mut parts, mut done) = (Vec::new(), 0);
+                for range in placeholder::find(text) {
+                    let inside =
+                        text[range.clone()].strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
+                    let name = inside.and_then(|inside| inside.split(":=").next()?.split(":-").next());
+                    if let Some(value) = name.and_then(|name| self.variable(name, user, map)) {
+                        parts.extend([
+                            text.slice(done..range.start),
+                            value.expanded_at(text.slice(range.clone()).span()),
+                        ]);
+                        done = range.end;
+                    }
+                }
+                parts.push(text.slice(done..text.len()));
+                if done == 0 { node.clone() } else { Node::Scalar(Text::concat(&parts, text.span())) }
+            }
+        }
+    }
+
+    /// A Kustomization's own `substitute` wins over the ConfigMaps that any names. Of equally near values, none does.
+    fn variable(&self, name: &str, user: &Node, map: &SourceMap) -> Option<&Text> {
+        let path = path_of(user, map);
+        let builds_user = |folder: &PathBuf| path.ancestors().any(|above| above.ends_with(folder));
+        let own = self.post_builds.iter().filter(|(folder, _)| folder.as_ref().is_some_and(builds_user));
+        let mut found: Vec<&Node> = own.filter_map(|(_, build)| build.at(&["substitute", name])).collect();
+        if found.is_empty() {
+            let sources =
+                || self.post_builds.iter().flat_map(|(_, build)| build.items_at(&["substituteFrom"]));
+            let is_source = |config_map: &&Node| {
+                sources()
+                    .filter_map(|source| source.text_at(&["name"]))
+                    .any(|name| is_named(config_map, name))
+            };
+            let defining =
+                self.config_maps.iter().filter(|config_map| config_map.at(&["data", name]).is_some());
+            found.extend(defining.filter(is_source).filter_map(|config_map| config_map.at(&["data", name])));
+        }
+        let depth = |value: &Node| shared_depth(&path, &path_of(value, map));
+        let deepest = found.iter().map(|value| depth(value)).max()?;
+        let mut values = found.into_iter().filter(|value| depth(value) == deepest).filter_map(Node::text);
+        values.next().filter(|first| values.all(|other| ***first == **other))
+    }
+}
+
+pub fn finish(reader: &mut Reader) {
+    let pending = std::mem::take(&mut reader.flux);
+    for body in &pending.releases {
+        let part = pending.release(body, reader);
+        reader.add(part);
+    }
+    for (kind, group, body) in &pending.templates {
+        let body = &pending.substituted(body, body, reader.library.map);
+        reader.add(super::object(Object { kind, group, body, listed: false }));
+    }
+}
+
+/// Whether Flux may fill in some of it.
+pub fn has_variables(node: &Node) -> bool {
+    node.text().is_some_and(|text| text.contains("${"))
+        || node.items().iter().any(has_variables)
+        || node.entries().iter().any(|(_, value)| has_variables(value))
+}
+
+fn path_of(node: &Node, map: &SourceMap) -> PathBuf {
+    normalized(&map.file(node.span().file).path)
+}
+
+fn is_named(object: &Node, name: &str) -> bool {
+    object.text_at(&["metadata", "name"]).is_some_and(|own| *own == name)
+}
+
+/// The object of this name that lies nearest to `user`, unless two are equally near.
+fn nearest<'a>(objects: &'a [Node], name: &str, user: &Node, map: &SourceMap) -> Option<&'a Node> {
+    let depth = |object: &Node| shared_depth(&path_of(user, map), &path_of(object, map));
+    let namesakes = || objects.iter().filter(|object| is_named(object, name));
+    let best = namesakes().max_by_key(|object| depth(object))?;
+    (namesakes().filter(|object| depth(object) == depth(best)).count() == 1).then_some(best)
+}
+
+/// The file from which the kustomization beside the release generates this key of the ConfigMap or Secret `name`.
+fn generated_from(name: &Text, key: &str, reader: &mut Reader) -> Option<Text> {
+    let folder = folder_of(reader.library.path(name.span().file)).to_owned();
+    let text = ["kustomization.yaml", "kustomization.yml"]
+        .iter()
+        .find_map(|file| reader.library.load(&folder.join(file)))?;
+    let documents = yaml::parse(&text).ok()?;
+    let mut generators = documents.iter().flat_map(|document| {
+        document.items_at(&["configMapGenerator"]).iter().chain(document.items_at(&["secretGenerator"]))
+    });
+    let generator =
+        generators.find(|generator| generator.text_at(&["name"]).is_some_and(|own| **own == **name))?;
+    generator.items_at(&["files"]).iter().filter_map(Node::text).find_map(|entry| {
+        match entry.split_at_first('=') {
+            Some((own, file)) => (own == key).then_some(file),
+            None => (entry.rsplit('/').next() == Some(key)).then(|| entry.clone()),
+        }
+    })
+}

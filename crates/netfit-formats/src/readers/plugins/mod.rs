@@ -1,0 +1,178 @@
+//! Network plugins and load balancers, in manifests, Helm values, releases and install commands.
+
+mod calico;
+mod cilium;
+mod command;
+pub mod flux;
+mod load_balancers;
+mod releases;
+mod values;
+
+use netfit_core::net::{Cidr, Family};
+use netfit_core::self_managed::{Ipam, Plugin, PluginKind, SelfManaged};
+use netfit_core::{Outcome, Sourced, Span, Value};
+
+pub use command::read_command;
+pub use values::Values;
+
+use super::objects::{Object, anchor};
+use super::{Reader, flannel};
+use crate::part::Part;
+use crate::setting::Setting;
+use crate::syntax::{Node, Text, yaml};
+
+const CHARTS: [&str; 6] = ["calico", "canal", "cilium", "flannel", "metallb", "tigera-operator"];
+
+/// The API groups of the objects that hold pools.
+const POOL_GROUPS: [&str; 5] =
+    ["operator.tigera.io", "projectcalico.org", "crd.projectcalico.org", "cilium.io", "metallb.io"];
+
+/// Reads the objects of one file. False if none is of a plugin.
+pub fn read(objects: &[Object], reader: &mut Reader) -> bool {
+    let mut recognised = reader.add(cilium::nodes(objects));
+    for &one in objects {
+        reader.flux.note(one);
+        recognised |= match (one.group, one.kind) {
+            ("helm.toolkit.fluxcd.io", "HelmRelease") => reader.flux.add_release(one),
+            ("helm.cattle.io", "HelmChart" | "HelmChartConfig") => reader.add(releases::rancher(one)),
+            ("argoproj.io", "Application" | "ApplicationSet") => {
+                let parts = releases::argo(one.body, reader);
+                reader.add(parts)
+            }
+            (_, "Kustomization") => read_document(one.body, reader),
+            _ => match object(one) {
+                Some(_) if flux::has_variables(one.body) => {
+                    reader.flux.add_template(one);
+                    true
+                }
+                part => reader.add(part),
+            },
+        };
+    }
+    recognised
+}
+
+/// Reads a chart's values, a helmfile or a kustomization. False if it is none that concerns a plugin.
+pub fn read_document(document: &Node, reader: &mut Reader) -> bool {
+    let mut parts = releases::helmfile(document, reader);
+    parts.extend(releases::kustomize(document, reader));
+    parts.extend(loose_values(document));
+    reader.add(parts)
+}
+
+fn object(object: Object) -> Option<Part> {
+    let (body, at) = (object.body, anchor(object.body));
+    match (object.group, object.kind, object.name()) {
+        ("", "ConfigMap", "calico-config") => Some(calico::config_map(body)),
+        ("", "ConfigMap", "cilium-config") => Some(cilium::from_config_map(body.get("data")?, at)),
+        ("", "ConfigMap", "canal-config") => Some(glimpsed(PluginKind::Canal, at)),
+        ("", "ConfigMap", _) => {
+            let config = body.text_at(&["data", "config"]).filter(|text| text.contains("address-pools"))?;
+            load_balancers::metallb_config(yaml::parse(config).ok()?.first()?)
+        }
+        ("apps" | "extensions", "DaemonSet", name) => match named(name)? {
+            PluginKind::Calico => calico::daemon_set(body).or(Some(glimpsed(PluginKind::Calico, at))),
+            kind => Some(glimpsed(kind, at)),
+        },
+        (group, ..) if !POOL_GROUPS.contains(&group) => None,
+        (_, "Installation", _) => Some(calico::installation(body.get("spec")?, true, at)),
+        (_, "IPPool", _) => calico::ip_pool(object),
+        (_, "IPAMConfig" | "IPAMConfiguration", _) => Some(calico::ipam_config(body)),
+        (_, "CiliumPodIPPool", _) => cilium::pod_ip_pool(object),
+        (_, "CiliumLoadBalancerIPPool", _) => load_balancers::cilium_object(object),
+        (_, "IPAddressPool" | "AddressPool", _) => load_balancers::metallb_object(object),
+        _ => None,
+    }
+}
+
+/// Values that no release names, told by their keys. A chart that wraps a plugin's has them under that one's name.
+fn loose_values(document: &Node) -> Option<Part> {
+    let wrapped = CHARTS.iter().filter_map(|chart| document.get(chart));
+    std::iter::once(document).chain(wrapped).enumerate().find_map(|(depth, tree)| {
+        let is_installation = |spec: &Node| {
+            ["calicoNetwork", "cni", "kubernetesProvider"].iter().any(|key| spec.get(key).is_some())
+        };
+        let name = match tree {
+            _ if tree.get("installation").is_some_and(is_installation) => "tigera-operator",
+            _ if cilium::has_own_values(tree) => "cilium",
+            _ => "metallb",
+        };
+        let mut values = Values::none(tree.span());
+        values.add(Some(tree));
+        values.is_whole &= depth == 0;
+        chart(name, values, anchor(tree))
+    })
+}
+
+/// What a release of the chart `name` installs. `None` for a chart that bears on no addresses.
+pub fn chart(name: &str, mut values: Values, at: Span) -> Option<Part> {
+    // A chart in a folder has defaults of its own.
+    values.is_whole &= !name.starts_with(['.', '/']);
+    let mut part = match named(name) {
+        None if is_chart(name) => load_balancers::metallb_config(values.tree.get("configInline")?)?,
+        Some(PluginKind::Cilium) if is_chart(name) || cilium::has_own_values(&values.tree) => {
+            cilium::from_values(&values, name.contains("rke2").then_some(Ipam::NodeBlocks), at)
+        }
+        Some(PluginKind::Calico) if is_chart(name) || values.tree.get("installation").is_some() => {
+            calico::installation(
+                values.tree.get("installation").unwrap_or(&Node::Null(at)),
+                values.is_whole,
+                at,
+            )
+        }
+        kind => flannel::helm_values(&values.tree).unwrap_or(glimpsed(kind?, at)),
+    };
+    for file in std::iter::once(at.file).chain(values.files) {
+        if !part.files.contains(&file) {
+            part.files.push(file);
+        }
+    }
+    part.outcome.not_checked.extend(values.not_checked);
+    Some(part)
+}
+
+/// The plugin that a manifest is named after. Only at the project's own address is its content known.
+pub fn manifest(address: &Text) -> Option<Part> {
+    if ["/flannel-io/flannel/", "/coreos/flannel/"].iter().any(|project| address.contains(project)) {
+        return Some(flannel::installed(address.span(), None, None));
+    }
+    calico::stock_manifest(address).or(named(address).map(|kind| glimpsed(kind, address.span())))
+}
+
+/// The plugin that a chart, a manifest's address or a DaemonSet is named after.
+fn named(name: &str) -> Option<PluginKind> {
+    let kinds = [
+        ("canal", PluginKind::Canal),
+        ("flannel", PluginKind::Flannel),
+        ("calico", PluginKind::Calico),
+        ("tigera", PluginKind::Calico),
+        ("cilium", PluginKind::Cilium),
+        ("weave-net", PluginKind::Weave),
+        ("weave-daemonset", PluginKind::Weave),
+    ];
+    kinds.into_iter().find(|(word, _)| name.contains(word)).map(|(_, kind)| kind)
+}
+
+/// Whether it is one of [`CHARTS`], in any repository, as an archive, or as RKE2 packages it.
+fn is_chart(name: &str) -> bool {
+    let last = name.trim_end_matches('/').rsplit('/').next().unwrap_or(name).trim_start_matches("rke2-");
+    let is_version = |rest: &str| rest.is_empty() || rest.starts_with([':', '@']) || rest.ends_with(".tgz");
+    CHARTS.iter().any(|chart| last.strip_prefix(chart).is_some_and(is_version))
+}
+
+/// A plugin of which nothing shows but that it is there.
+fn glimpsed(kind: PluginKind, at: Span) -> Part {
+    part(kind.into(), at, Outcome::default())
+}
+
+fn part(plugin: Plugin, at: Span, outcome: Outcome) -> Part {
+    let settings = SelfManaged { plugins: vec![Sourced::literal(plugin, at)], ..SelfManaged::default() };
+    Part::companion(at, settings, outcome)
+}
+
+fn range_of(family: Family, setting: Setting, outcome: &mut Outcome) -> Value<Cidr> {
+    setting.parse(outcome, |text| match text.parse::<Cidr>() {
+        Ok(range) if range.family() != family => Err(format!("an {family} range is expected")),
+        parsed => parsed.map_err(|error| error.to_string()),
+    })
+}

@@ -1,6 +1,7 @@
 //! The flags and configuration files of Kubernetes' own components, whichever installer hands them on.
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 
 use netfit_core::misspelling::{corrected, is_network_setting, nearest};
 use netfit_core::net::Family;
@@ -111,15 +112,27 @@ pub fn api_server(flags: &Flags, server: &mut Server, outcome: &mut Outcome) {
     }
 }
 
+/// kubelet does not refuse a DNS address that it cannot parse.
+fn dns_address(setting: Setting, outcome: &mut Outcome) -> Value<IpAddr> {
+    let mut read = Outcome::default();
+    let address = setting.address(&mut read);
+    for rejection in &mut read.findings {
+        let why = "this is no address, so kubelet passes over it";
+        *rejection = ignored_setting::finding(setting.name, &Origin::Literal(setting.text.span()), why)
+            .note("with no other address, pods get the node's resolver and cannot look up Services")
+            .symptom("Invalid clusterDNS IP");
+    }
+    outcome.merge(read);
+    address
+}
+
 pub fn kubelet(flags: &Flags, host: &mut Host, outcome: &mut Outcome) {
     KUBELET.vet(flags, outcome);
-    let mut addresses = |name| {
-        let list =
-            setting(flags, name).map(|setting| setting.list(outcome, |item, outcome| item.address(outcome)));
-        list.unwrap_or_default()
-    };
-    host.other_addresses.extend(addresses("node-ip"));
-    let cluster_dns = addresses("cluster-dns");
+    let node_ip =
+        setting(flags, "node-ip").map(|list| list.list(outcome, |item, outcome| item.address(outcome)));
+    host.other_addresses.extend(node_ip.unwrap_or_default());
+    let cluster_dns =
+        setting(flags, "cluster-dns").map(|list| list.list(outcome, dns_address)).unwrap_or_default();
     let max_pods = setting(flags, "max-pods").map(|setting| setting.number(outcome));
     host.kubelet = Kubelet {
         max_pods: max_pods.or(flags.open_end.as_ref().map(|_| Value::Unknown)),
@@ -150,7 +163,7 @@ pub fn kubelet_settings(document: &Node, outcome: &mut Outcome) -> Kubelet {
         // To kubelet, 0 is "not set".
         max_pods: max_pods.filter(|limit| limit.get() != Some(&0)),
         limited_per_core: document.text_at(&["podsPerCore"]).is_some_and(|limit| *limit != "0"),
-        cluster_dns: dns.map(|text| Setting::new("clusterDNS", text).address(outcome)).collect(),
+        cluster_dns: dns.map(|text| dns_address(Setting::new("clusterDNS", text), outcome)).collect(),
     }
 }
 

@@ -184,3 +184,9 @@ fn init_refuses_flags_that_it_lacks_or_cannot_mix() {
         ["error invalid-value"]
     );
 }
+
+#[test]
+fn kubelet_passes_over_a_dns_address_that_it_cannot_parse() {
+    let report = check(&[("kubelet.yaml", &kubelet("clusterDNS: ['[fd00::10]']"))], "");
+    assert_eq!(report.verdict(), ["warning ignored-setting"]);
+}

@@ -53,6 +53,9 @@ impl Placeholders<'_> {
             [b'$', name @ ..] => return name_length(name).map(|length| length + 1),
             [b'`', ..] => return through(rest, 1, b"`"),
             [b'<', ..] if before != Some(b'<') => return angled(rest),
+            // makejinja's delimiters, in templates for files that have `{{ }}` of their own.
+            [b'#', b'{', b' ', ..] => return through(&rest[..rest.len().min(SHORT_REACH)], 2, b"}#"),
+            [b'#', b'%', b' ' | b'-', ..] => return through(&rest[..rest.len().min(SHORT_REACH)], 2, b"%#"),
             [b'#', b'{', ..] => return enclosed_name(rest, 2, b'}'),
             // `%C3%A9` is an escaped URL.
             [b'%', a, b, b'%', ..] if a.is_ascii_hexdigit() && b.is_ascii_hexdigit() => return None,
@@ -112,7 +115,7 @@ mod tests {
     #[test]
     fn finds_each_form_whole() {
         let forms = "${X}|${X:-${Y}}|$X_1|$1|$(a $(b))|`a b`|{{ x }}|{{ {'a': {}} }}|${{ x }}|{% if x %}|<%= x %>|\
-                     %{ if x }|<your range>|<réseau (LAN)>|%X%|__POD_CIDR__|@X@|#{x}";
+                     %{ if x }|<your range>|<réseau (LAN)>|%X%|__POD_CIDR__|@X@|#{x}|#{ x.y }#|#% if x %#";
         for form in forms.split('|') {
             assert_eq!(found(&format!("é={form}/16")), [form]);
         }

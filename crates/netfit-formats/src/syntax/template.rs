@@ -8,7 +8,7 @@ const IN_A_BLOCK: &str = "it is set inside a template's condition or loop";
 
 /// `text` without the lines that hold only control tags. What stands inside their blocks is doubted.
 pub(super) fn without_control_lines(text: &Text) -> Text {
-    if !["{{", "{%", "{#", "%{", "<%"].iter().any(|opening| text.contains(opening)) {
+    if !["{{", "{%", "{#", "%{", "<%", "#%"].iter().any(|opening| text.contains(opening)) {
         return text.clone();
     }
     let mut kept = Vec::new();
@@ -47,8 +47,8 @@ fn control_tags(line: &str) -> (isize, bool) {
 
 /// What a control tag does to the nesting. A tag that prints something is no control tag.
 fn depth_change(tag: &str) -> Option<isize> {
-    let opening = tag.get(..2).filter(|opening| ["{{", "{%", "%{", "<%"].contains(opening))?;
-    let inside = tag[2..].trim_matches(|c: char| c.is_whitespace() || "-+~%}>".contains(c));
+    let opening = tag.get(..2).filter(|opening| ["{{", "{%", "%{", "<%", "#%"].contains(opening))?;
+    let inside = tag[2..].trim_matches(|c: char| c.is_whitespace() || "-+~%}>#".contains(c));
     let keyword = inside.split([' ', '(']).next()?;
     match keyword {
         "if" | "for" | "range" | "with" | "unless" | "define" | "block" | "macro" => Some(1),

@@ -189,3 +189,13 @@ fn a_nodes_patch_goes_over_that_of_its_role() {
     report.assert_clean();
     assert_eq!((report.list("clusters").len(), report.capacity("max_nodes")), (1, Some(2)));
 }
+
+#[test]
+fn makejinjas_tags_are_unknown_and_not_invalid() {
+    let template = "cluster:\n  network:\n    podSubnets: [\"#{ pods }#\"]\n    #% if small %#\n    serviceSubnets: [10.96.0.0/30]\n    #% endif %#\n";
+    let report = alone(template, "");
+    assert_eq!(
+        (report.verdict(), report.each("not_checked", "what")),
+        (vec![], vec!["podSubnets", "serviceSubnets"])
+    );
+}

@@ -4,6 +4,7 @@ mod azure;
 mod security;
 
 use std::collections::HashMap;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use netfit_core::words::listed;
@@ -25,6 +26,9 @@ pub fn by_proximity(parts: Vec<Part>, map: &SourceMap) -> Vec<Cluster> {
             [index] => groups[index].whole.absorb(part),
             _ if part.rank == Rank::Detail => {}
             [] => groups.push(Group { whole: part, path, tied: false }),
+            ref tied if tied.iter().all(|&index| is_shared_with(&part, &path, &groups[index])) => {
+                tied.iter().for_each(|&index| groups[index].whole.absorb(part.clone()));
+            }
             ref tied => {
                 let rivals = listed(tied.iter().map(|&index| map.place(groups[index].whole.anchor)));
                 part.outcome.skip(
@@ -121,7 +125,35 @@ fn home(part: &Part, path: &Path, groups: &[Group]) -> Vec<usize> {
     let claim = |group: &Group| (shared_depth(path, &group.path), group.whole.rank == Rank::Definition);
     let candidates = || groups.iter().enumerate().filter(|(_, group)| eligible(group));
     let best = candidates().map(|(_, group)| claim(group)).max();
-    candidates().filter(|(_, group)| Some(claim(group)) == best).map(|(index, _)| index).collect()
+    let nearest: Vec<usize> =
+        candidates().filter(|(_, group)| Some(claim(group)) == best).map(|(index, _)| index).collect();
+    namesake(path, &nearest, groups).map_or(nearest, |index| vec![index])
+}
+
+/// Of clusters that tie, the one whose own folder has a namesake in `path`, as `talos/prod` has in `apps/prod`.
+fn namesake(path: &Path, tied: &[usize], groups: &[Group]) -> Option<usize> {
+    let is_named = |&&index: &&usize| {
+        let own = &groups[index].path;
+        let rivals = tied.iter().filter(|&&rival| rival != index);
+        let depth = rivals.map(|&rival| shared_depth(own, &groups[rival].path)).max();
+        let name = depth.and_then(|depth| folder_of(own).iter().nth(depth));
+        name.is_some_and(|name| own_folders(path, own).any(|folder| folder == name))
+    };
+    let mut named = tied.iter().filter(is_named);
+    named.next().copied().filter(|_| named.next().is_none())
+}
+
+/// Whether it is a plugin's settings, in a folder that GitOps repositories keep for all of their clusters.
+fn is_shared_with(part: &Part, path: &Path, group: &Group) -> bool {
+    const SHARED_FOLDERS: [&str; 4] = ["base", "bases", "common", "shared"];
+    matches!(&part.settings, Settings::SelfManaged(settings) if !settings.plugins.is_empty())
+        && part.rank == Rank::Companion
+        && own_folders(path, &group.path).any(|folder| SHARED_FOLDERS.iter().any(|shared| folder == *shared))
+}
+
+/// The folders of `path` below the last that it shares with `other`.
+fn own_folders<'a>(path: &'a Path, other: &Path) -> impl Iterator<Item = &'a OsStr> + use<'a> {
+    folder_of(path).iter().skip(shared_depth(path, other))
 }
 
 fn cluster(mut whole: Part, name: String) -> Cluster {

@@ -301,3 +301,25 @@ fn a_load_balancer_may_serve_the_control_planes_endpoint() {
     let talos = "cluster: {controlPlane: {endpoint: 'https://192.168.1.200:6443'}}";
     check(&[("talos.yaml", talos), ("pool.yaml", &metallb("a", "192.168.1.200/29"))], "").assert_clean();
 }
+
+#[test]
+fn clusters_share_a_base_and_keep_the_folders_of_their_own_name() {
+    let talos = |name: &str| format!("cluster: {{clusterName: {name}, network: {{cni: {{name: none}}}}}}");
+    let files = [
+        ("talos/main/config.yaml", &*talos("main")),
+        ("talos/test/config.yaml", &talos("test")),
+        ("apps/base/cilium.yaml", "ipam: {mode: kubernetes}"),
+        ("apps/test/pool.yaml", &metallb("a", "192.168.1.64/28")),
+    ];
+    let report = check(&files, "");
+    report.assert_clean();
+    let mut groups = report.groups();
+    groups.sort();
+    assert_eq!(
+        groups,
+        [
+            "talos: apps/base/cilium.yaml apps/test/pool.yaml talos/test/config.yaml",
+            "talos: apps/base/cilium.yaml talos/main/config.yaml"
+        ]
+    );
+}

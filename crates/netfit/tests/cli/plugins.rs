@@ -68,7 +68,7 @@ fn calicos_default_pool_depends_on_the_installer() {
     let manifest = object("apps/v1", "DaemonSet", "calico-node", spec);
     assert_eq!(on_kubeadm(&manifest, "").capacity("max_nodes"), Some(512));
     let on_k3s = check(&[("config.yaml", K3S), ("calico.yaml", &manifest)], "");
-    assert_eq!(on_k3s.verdict(), ["error range-overlap", "warning calico-pool-mismatch"]);
+    assert_eq!(on_k3s.verdict(), ["warning calico-pool-mismatch", "warning range-overlap"]);
     assert!(on_k3s.remedy().starts_with("set calico-node's `CALICO_IPV4POOL_CIDR` to 10.42.0.0/16"));
 }
 

@@ -9,6 +9,8 @@ use crate::self_managed::Layout;
 /// 2^13 blocks serve more than the 5,000 nodes that Kubernetes supports.
 const REACHED_BLOCK_BITS: u8 = 13;
 
+const DEFAULT_GIVES_WAY: &str = "if the first node has an interface in 192.168.0.0/16, calico-node takes a free /16 of 172.16.0.0/12 instead";
+
 /// Adds the pools to the cluster's other claims. A pool stands in for the pod range that it covers.
 pub fn add(layout: &Layout, claims: &mut Vec<Claim>) {
     if !layout.addressing.uses_node_blocks() {
@@ -40,8 +42,10 @@ fn pod_claim(pool: &IpPool, doubt: Option<&str>) -> Option<Claim> {
     let prefix = block.and_then(|block| block.checked_sub(REACHED_BLOCK_BITS));
     let reach =
         prefix.filter(|&prefix| prefix > range.value.prefix()).and_then(|prefix| range.value.resized(prefix));
+    let gives_way =
+        pool.source == PoolSource::CalicoNode && pool.range == IpPool::calico_default(pool.source).range;
     Some(Claim {
-        doubt: doubt.map(Into::into),
+        doubt: doubt.or(gives_way.then_some(DEFAULT_GIVES_WAY)).map(Into::into),
         reach: reach.map(Into::into),
         ..Claim::new(Role::PluginPool, range).named(pool.source.plugin().to_string())
     })

@@ -2,7 +2,8 @@
 
 use std::net::IpAddr;
 
-use super::{Distribution, Form, MaskFlag, Ranges, SelfManaged};
+use super::plugin_pools::remedies::PoolChange;
+use super::{Dialect, Distribution, Form, MaskFlag, Ranges, SelfManaged};
 use crate::net::{Cidr, Family};
 use crate::words::comma_separated;
 use crate::{Origin, Sourced, Value};
@@ -16,6 +17,7 @@ pub enum Change {
     DefaultDns,
     KubeletDns(IpAddr),
     FlannelNetwork(Cidr),
+    Pool(PoolChange),
 }
 
 /// The settings that are lists of ranges.
@@ -53,6 +55,7 @@ impl Change {
                     };
                 }
             }
+            Change::Pool(change) => change.apply(settings),
             Change::DefaultDns => servers.for_each(|server| server.dns = None),
             &Change::KubeletDns(address) => {
                 let kubelets =
@@ -70,6 +73,9 @@ impl Change {
     }
 
     pub(super) fn instruction(&self, settings: &SelfManaged) -> String {
+        if let Some(instruction) = Dialect::of(settings).and_then(|own| own.instruction(self, settings)) {
+            return instruction;
+        }
         let distribution = settings.distribution;
         let on_command_line = settings.servers.first().is_some_and(|server| server.form == Form::CommandLine);
         let servers = if settings.servers.len() > 1 { " on every server" } else { "" };
@@ -109,6 +115,7 @@ impl Change {
             Change::DefaultDns => {
                 format!("remove `cluster-dns`{servers}, so that it follows the service range")
             }
+            Change::Pool(change) => change.instruction(),
             Change::KubeletDns(address) => format!("set kubelet's cluster DNS to {address}"),
             Change::FlannelNetwork(range) => match range.family() {
                 Family::V4 => format!("set flannel's `Network` to {range}"),
@@ -119,6 +126,11 @@ impl Change {
 }
 
 impl RangeKind {
+    /// The name of the setting in the files that `settings` were read from.
+    pub(crate) fn setting_in(self, settings: &SelfManaged) -> &'static str {
+        Dialect::of(settings).map_or(self.setting(settings.distribution, false), |own| own.key(self))
+    }
+
     /// The installer's name for the setting.
     pub fn setting(self, distribution: Distribution, on_command_line: bool) -> &'static str {
         match (self, distribution == Distribution::Kubeadm, on_command_line) {

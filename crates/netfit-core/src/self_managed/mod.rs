@@ -1,14 +1,16 @@
-//! Clusters whose control plane the user runs: k3s, RKE2 and kubeadm. They differ by a table of defaults.
+//! Clusters whose control plane the user runs: k3s, kubeadm, Talos and others. They differ by a table of defaults.
 //!
 //! [`SelfManaged`] holds what the inputs say, with `None` for what they leave out. [`Layout`] is that with the
 //! defaults filled in, and is what rules read.
 
 mod capacity;
 mod change;
+mod dialect;
 mod distribution;
 mod edits;
 mod layout;
 mod plugin;
+mod plugin_pools;
 mod pod_pools;
 mod remedies;
 mod running;
@@ -19,14 +21,18 @@ mod static_pods;
 
 pub(crate) use capacity::DEFAULT_MAX_PODS;
 pub use change::{Change, RangeKind};
+pub(crate) use dialect::Dialect;
 pub use distribution::Distribution;
 pub(crate) use layout::DNS_OFFSET;
 pub use layout::Layout;
-pub use plugin::{Addressing, Ipam, Plugin, PluginKind};
+pub use plugin::{Addressing, Ipam, NativeRouting, Plugin, PluginKind};
+pub use plugin_pools::{IpPool, LoadBalancerPool, PluginPools, PoolSource, Serves, calico_block_size};
 pub use pod_pools::PodPool;
 pub use running::{Placement, Pod, Running, ServiceCidr, Stray};
 pub use settings::{Allocator, Flannel, Form, Host, Kubelet, MaskFlag, Node, Ranges, SelfManaged, Server};
 pub use static_pods::StaticPod;
+
+use std::collections::BTreeSet;
 
 use crate::claim::{Claim, Role};
 use crate::edit::{Edit, Safety};
@@ -55,13 +61,18 @@ impl Platform for SelfManaged {
         }
         rules::check(&layout, outcome);
         shared_rules::check(&layout, outcome);
+        crate::rules::plugins::check(&layout, outcome);
         let model = Model { claims: claims(&layout), ..capacity::model(&layout, facts, outcome) };
         crate::rules::running::check(&layout, &model, outcome);
         model
     }
 
     fn candidates(&self, finding: &Finding, model: &Model, facts: &Facts) -> Vec<Vec<Change>> {
-        remedies::candidates(&Layout::of(self, facts), model, finding)
+        let layout = Layout::of(self, facts);
+        [plugin_pools::remedies::candidates, remedies::candidates]
+            .into_iter()
+            .flat_map(|candidates| candidates(&layout, model, finding))
+            .collect()
     }
 
     fn apply(&mut self, change: &Change, _: &mut Facts) -> String {
@@ -84,7 +95,7 @@ fn claims(layout: &Layout) -> Vec<Claim> {
     let pods = layout
         .pods_or_flannel_networks()
         .into_iter()
-        .map(|range| Claim { doubt: layout.addressing.doubt_about(range.value), ..Claim::new(role, range) });
+        .map(|range| Claim { doubt: layout.addressing.doubt_about_pod_range(), ..Claim::new(role, range) });
     let pods = if layout.is_served_from_pools() { pod_pools::claims(layout) } else { pods.collect() };
     let services = known(&layout.service_ranges).map(|range| Claim::new(Role::Services, range));
 
@@ -92,10 +103,27 @@ fn claims(layout: &Layout) -> Vec<Claim> {
     let configured =
         settings.hosts.iter().flat_map(|host| known(&host.addresses).chain(known(&host.other_addresses)));
     let observed = settings.nodes.iter().flat_map(|node| &node.addresses);
-    let mut seen = std::collections::HashSet::new();
-    let nodes = configured
+    let mut seen = BTreeSet::new();
+    let nodes: Vec<Claim> = configured
         .chain(observed)
         .filter(|address| !address.value.is_unspecified() && seen.insert(address.value))
-        .map(|address| Claim::new(Role::NodeAddress, address));
-    pods.into_iter().chain(services).chain(services::added_claims(layout)).chain(nodes).collect()
+        .map(|address| Claim::new(Role::NodeAddress, address))
+        .collect();
+    let mut seen_around = BTreeSet::new();
+    let is_a_node =
+        |claim: &Claim| claim.role == Role::NodeAddress && seen.contains(&claim.range.value.first());
+    let surroundings = settings
+        .surroundings
+        .iter()
+        .filter(|claim| !is_a_node(claim) && seen_around.insert((claim.role, claim.range.value)))
+        .cloned();
+    let mut claims = pods
+        .into_iter()
+        .chain(services)
+        .chain(services::added_claims(layout))
+        .chain(nodes)
+        .chain(surroundings)
+        .collect();
+    plugin_pools::claims::add(layout, &mut claims);
+    claims
 }

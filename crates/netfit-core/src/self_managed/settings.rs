@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 
-use super::{Distribution, Plugin, Running};
-use crate::net::{Cidr, Family};
-use crate::{Sourced, Span, Value, Version};
+use super::{Distribution, LoadBalancerPool, Plugin, Running};
+use crate::claim::Claim;
+use crate::net::{Cidr, Count, Family};
+use crate::{Origin, Sourced, Span, Value, Version};
 
 /// A list of ranges as a flag takes it: one, or one for each family.
 pub type Ranges = Vec<Value<Cidr>>;
@@ -16,8 +17,10 @@ pub struct SelfManaged {
     pub version: Option<Version>,
     /// The first defines the cluster. The others should agree with it.
     pub servers: Vec<Server>,
-    /// The machines that the files describe, servers included. Each stands for at least one node.
+    /// The machines that the files describe, servers included.
     pub hosts: Vec<Host>,
+    /// The nodes' networks, and addresses in them that are no one node's, such as the control plane's endpoint.
+    pub surroundings: Vec<Claim>,
     /// kubelet configuration that applies where a host's own flags do not.
     pub kubelets: Vec<Kubelet>,
     /// kubelet flags of no host in particular. [`SelfManaged::settle`] lays them over `kubelets`.
@@ -25,6 +28,7 @@ pub struct SelfManaged {
     /// Network plugins that are installed apart from the distribution.
     pub plugins: Vec<Sourced<Plugin>>,
     pub flannel: Vec<Flannel>,
+    pub load_balancer_pools: Vec<LoadBalancerPool>,
     /// What kube-proxy takes for the pod range, wherever it is told.
     pub proxy_ranges: Vec<Ranges>,
     /// The Nodes of the running cluster.
@@ -33,6 +37,24 @@ pub struct SelfManaged {
 }
 
 impl SelfManaged {
+    /// The `platform` of reports.
+    pub fn platform(&self) -> &'static str {
+        match self.form() {
+            Some(Form::K3d) => "k3d",
+            Some(Form::ClusterApi) => "cluster-api",
+            _ => self.distribution.id(),
+        }
+    }
+
+    pub(crate) fn form(&self) -> Option<Form> {
+        self.servers.first().map(|server| server.form)
+    }
+
+    /// How many nodes the files set up.
+    pub(crate) fn configured_nodes(&self) -> Count {
+        self.hosts.iter().map(|host| host.replicas.as_ref().map_or(1, |count| Count::from(count.value))).sum()
+    }
+
     /// Adds what another file says about the same cluster.
     pub fn merge(&mut self, other: SelfManaged) {
         self.version = self.version.or(other.version);
@@ -44,10 +66,15 @@ impl SelfManaged {
                 self.hosts.push(host);
             }
         }
+        self.surroundings.extend(other.surroundings);
         self.kubelets.extend(other.kubelets);
         self.kubelet_flags.extend(other.kubelet_flags);
         self.plugins.extend(other.plugins);
         self.flannel.extend(other.flannel);
+        if !self.flannel.iter().all(Flannel::is_stock) {
+            self.flannel.retain(|flannel| !flannel.is_stock());
+        }
+        self.load_balancer_pools.extend(other.load_balancer_pools);
         self.proxy_ranges.extend(other.proxy_ranges);
         self.running.merge(other.running);
 
@@ -114,6 +141,11 @@ impl Server {
 pub enum Form {
     ConfigFile,
     CommandLine,
+    /// The `KubeNetworkConfig` of Talos 1.14, which is validated where `v1alpha1` is not.
+    TalosDocuments,
+    Talhelper,
+    K3d,
+    ClusterApi,
     /// Read back from the running cluster.
     Running,
 }
@@ -159,6 +191,8 @@ impl MaskFlag {
 pub struct Host {
     pub name: String,
     pub at: Span,
+    /// How many nodes it stands for, if not one.
+    pub replicas: Option<Sourced<u32>>,
     /// Its `node-ip`.
     pub addresses: Vec<Value<IpAddr>>,
     /// External and advertised addresses.
@@ -171,6 +205,7 @@ impl Host {
         Host {
             name: name.into(),
             at,
+            replicas: None,
             addresses: Vec::new(),
             other_addresses: Vec::new(),
             kubelet: Kubelet::default(),
@@ -204,6 +239,14 @@ pub struct Flannel {
     /// `Network` and `IPv6Network`, for the families that are enabled.
     pub networks: BTreeMap<Family, Value<Cidr>>,
     pub at: Span,
+}
+
+impl Flannel {
+    /// Whether its network is only that of the project's manifest or chart. Any other configuration replaces it.
+    fn is_stock(&self) -> bool {
+        let network = self.networks.get(&Family::V4).and_then(Value::known);
+        network.is_some_and(|network| matches!(network.origin, Origin::Derived(_)))
+    }
 }
 
 /// A Node object.

@@ -1,6 +1,7 @@
 //! The flags and configuration files of Kubernetes' own components, whichever installer hands them on.
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 
 use netfit_core::misspelling::{corrected, is_network_setting, nearest};
 use netfit_core::net::Family;
@@ -111,15 +112,27 @@ pub fn api_server(flags: &Flags, server: &mut Server, outcome: &mut Outcome) {
     }
 }
 
+/// kubelet does not refuse a DNS address that it cannot parse.
+fn dns_address(setting: Setting, outcome: &mut Outcome) -> Value<IpAddr> {
+    let mut read = Outcome::default();
+    let address = setting.address(&mut read);
+    for rejection in &mut read.findings {
+        let why = "this is no address, so kubelet passes over it";
+        *rejection = ignored_setting::finding(setting.name, &Origin::Literal(setting.text.span()), why)
+            .note("with no other address, pods get the node's resolver and cannot look up Services")
+            .symptom("Invalid clusterDNS IP");
+    }
+    outcome.merge(read);
+    address
+}
+
 pub fn kubelet(flags: &Flags, host: &mut Host, outcome: &mut Outcome) {
     KUBELET.vet(flags, outcome);
-    let mut addresses = |name| {
-        let list =
-            setting(flags, name).map(|setting| setting.list(outcome, |item, outcome| item.address(outcome)));
-        list.unwrap_or_default()
-    };
-    host.other_addresses.extend(addresses("node-ip"));
-    let cluster_dns = addresses("cluster-dns");
+    let node_ip =
+        setting(flags, "node-ip").map(|list| list.list(outcome, |item, outcome| item.address(outcome)));
+    host.other_addresses.extend(node_ip.unwrap_or_default());
+    let cluster_dns =
+        setting(flags, "cluster-dns").map(|list| list.list(outcome, dns_address)).unwrap_or_default();
     let max_pods = setting(flags, "max-pods").map(|setting| setting.number(outcome));
     host.kubelet = Kubelet {
         max_pods: max_pods.or(flags.open_end.as_ref().map(|_| Value::Unknown)),
@@ -137,21 +150,21 @@ pub fn proxy_ranges(flags: &Flags, outcome: &mut Outcome) -> Option<Ranges> {
 /// A `KubeletConfiguration`.
 pub fn kubelet_configuration(document: &Node) -> Part {
     let mut outcome = Outcome::default();
-    report_stray_keys(document, &["maxPods", "clusterDNS", "podCIDR"], "kubelet", &mut outcome);
-    let max_pods =
-        document.text_at(&["maxPods"]).map(|text| Setting::new("maxPods", text).number(&mut outcome));
+    let kubelets = vec![kubelet_settings(document, &mut outcome)];
+    Part::companion(anchor(document), SelfManaged { kubelets, ..SelfManaged::default() }, outcome)
+}
+
+/// The fields of a `KubeletConfiguration`, wherever an installer keeps them.
+pub fn kubelet_settings(document: &Node, outcome: &mut Outcome) -> Kubelet {
+    report_stray_keys(document, &["maxPods", "clusterDNS", "podCIDR"], "kubelet", outcome);
+    let max_pods = document.text_at(&["maxPods"]).map(|text| Setting::new("maxPods", text).number(outcome));
     let dns = document.items_at(&["clusterDNS"]).iter().filter_map(Node::text);
-    let kubelet = Kubelet {
+    Kubelet {
         // To kubelet, 0 is "not set".
         max_pods: max_pods.filter(|limit| limit.get() != Some(&0)),
         limited_per_core: document.text_at(&["podsPerCore"]).is_some_and(|limit| *limit != "0"),
-        cluster_dns: dns.map(|text| Setting::new("clusterDNS", text).address(&mut outcome)).collect(),
-    };
-    Part::companion(
-        anchor(document),
-        SelfManaged { kubelets: vec![kubelet], ..SelfManaged::default() },
-        outcome,
-    )
+        cluster_dns: dns.map(|text| dns_address(Setting::new("clusterDNS", text), outcome)).collect(),
+    }
 }
 
 /// A `KubeProxyConfiguration`.

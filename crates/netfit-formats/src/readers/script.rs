@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Reader, azure, kubeadm, plugins, rancher, slips};
+use super::{Reader, azure, installers, kubeadm, plugins, rancher, slips};
 use crate::syntax::shell::{self, Command, InPlaceEdit, Sourceable};
 use crate::syntax::{SyntaxError, Text};
 
@@ -47,12 +47,12 @@ pub fn read(commands: &[Command], script: &Text, reader: &mut Reader) -> bool {
 
     azure::command::read(commands, reader);
     let deploys_a_template = azure::template::read_commands(commands, reader);
+    let mut has_a_plugin = false;
     for command in commands.iter().filter(|command| !command.words.is_empty()) {
         match command.program() {
             "kubeadm" => kubeadm::command(command, reader),
             "kubectl" | "helm" | "cilium" => {
-                let plugin = plugins::install_command(command, reader);
-                reader.add(plugin);
+                has_a_plugin |= plugins::read_command(command, reader);
                 if let Some(manifest) = &command.input {
                     reader.embedded(manifest, Path::new("manifest.yaml"));
                 }
@@ -62,7 +62,10 @@ pub fn read(commands: &[Command], script: &Text, reader: &mut Reader) -> bool {
     }
     rancher::read_commands(commands, script, reader);
     reader.add(slips::read(commands));
-    deploys_a_template || (reader.parts.len(), reader.rancher.len()) != found_before
+    installers::read_commands(commands, reader)
+        || deploys_a_template
+        || has_a_plugin
+        || (reader.parts.len(), reader.rancher.len()) != found_before
 }
 
 /// An edit of any other file is noted in the library.

@@ -8,6 +8,7 @@ use netfit_core::rules::shared::{nodes_exceed_pod_range::NODE_BLOCKS, range_over
 use netfit_core::{Sourced, rules};
 
 use super::*;
+use crate::args::Format;
 
 fn report_on(files: &[(&str, &str)]) -> Report {
     let mut map = SourceMap::default();

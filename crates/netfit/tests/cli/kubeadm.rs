@@ -113,8 +113,11 @@ fn the_plugin_decides_whether_too_many_pods_are_an_error() {
         (&calico_on_blocks, vec!["error max-pods-exceeds-node-range"]),
         ("unrelated: true", vec!["warning max-pods-exceeds-node-range"]),
         (calico, vec![]),
-        ("ipam: {mode: cluster-pool}", vec![]),
-        ("helm install cilium cilium/cilium", vec![]),
+        ("ipam: {mode: multi-pool}", vec![]),
+        (
+            "helm install cilium cilium/cilium",
+            vec!["error max-pods-exceeds-node-range", "note range-overlap"],
+        ),
     ] {
         assert_eq!(
             check(&[("kubeadm.yaml", &kubeadm), ("plugin", plugin)], "").verdict(),
@@ -180,4 +183,10 @@ fn init_refuses_flags_that_it_lacks_or_cannot_mix() {
         script("kubeadm init --config k.yaml --service-cidr=10.9.0.0/16").verdict(),
         ["error invalid-value"]
     );
+}
+
+#[test]
+fn kubelet_passes_over_a_dns_address_that_it_cannot_parse() {
+    let report = check(&[("kubelet.yaml", &kubelet("clusterDNS: ['[fd00::10]']"))], "");
+    assert_eq!(report.verdict(), ["warning ignored-setting"]);
 }

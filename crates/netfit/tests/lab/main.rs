@@ -11,4 +11,5 @@ mod harness;
 mod live;
 mod migrate;
 mod plan;
+mod plugins;
 mod support;

@@ -104,7 +104,7 @@ fn a_failed_proof_stops_the_run_and_a_rollback_revives_the_control_plane() {
 
     lab.on("node1", &format!("sed -i 's|ip-range=.*|ip-range=wrong|' {API_SERVER}"));
     wait_until("the API to go down", || lab.try_kubectl("get nodes --request-timeout 10s").status != 0);
-    cluster.wait_for_log("node1", "kube-apiserver", "wrong");
+    cluster.wait_for_log("node1", "kube-apiserver", "is not a valid cidr");
     assert!(cluster.migrate("status").stdout.contains("going by the journal on disk"));
     cluster.carry_out("rollback");
     cluster.assert_restored(&before, POD_RANGE, 24);

@@ -30,6 +30,11 @@ pub trait Platform: Clone {
         None
     }
 
+    /// The same cluster with its running nodes' blocks given up, if `netfit migrate` could give them others.
+    fn without_node_blocks(&self) -> Option<Self> {
+        None
+    }
+
     /// Whether a running cluster takes the change.
     fn safety(&self, _change: &Self::Change) -> Safety {
         Safety::NewCluster

@@ -1,5 +1,7 @@
 //! The search for remedies: try candidate settings, run the forward check, keep the first that passes.
 
+use std::cell::LazyCell;
+
 use crate::edit::Fix;
 use crate::facts::Facts;
 use crate::finding::{Finding, Severity};
@@ -12,6 +14,8 @@ struct Remedy {
     steps: String,
     capacity: Capacity,
     fix: Option<Fix>,
+    /// Whether it passes only once the running nodes have other blocks.
+    moves_nodes: bool,
 }
 
 /// The forward check, with a remedy as the first help line and the fix of each finding that has one.
@@ -19,9 +23,27 @@ pub fn check_with_remedies(settings: &impl Platform, facts: &Facts) -> Assessmen
     let mut assessment = forward_check(settings, facts);
     let capacity = assessment.model.capacity();
     let findings = assessment.outcome.findings.iter();
-    let remedies: Vec<_> = findings.map(|finding| remedy(settings, facts, &assessment, finding)).collect();
+    let moved =
+        LazyCell::new(|| settings.without_node_blocks().map(|bare| (forward_check(&bare, facts), bare)));
+    let by_migration = |finding: &Finding| {
+        let (before, bare) = moved.as_ref()?;
+        let persists = before.outcome.findings.iter().any(|other| other.is_same_fault(finding));
+        let remedy = persists.then(|| remedy(bare, facts, before, finding))??;
+        Some(Remedy { fix: None, moves_nodes: true, ..remedy })
+    };
+    let remedies: Vec<_> = findings
+        .map(|finding| match finding.severity {
+            Severity::Note => None,
+            _ => remedy(settings, facts, &assessment, finding).or_else(|| by_migration(finding)),
+        })
+        .collect();
     for (finding, remedy) in assessment.outcome.findings.iter_mut().zip(remedies) {
         let Some(remedy) = remedy else { continue };
+        if remedy.moves_nodes {
+            finding
+                .help
+                .insert(0, "the running nodes do not fit that, so get there with `netfit migrate`".into());
+        }
         finding.help.insert(0, remedy.help_line(capacity));
         finding.fix = remedy.fix.map(Box::new);
     }
@@ -29,16 +51,18 @@ pub fn check_with_remedies(settings: &impl Platform, facts: &Facts) -> Assessmen
 }
 
 fn remedy(settings: &impl Platform, facts: &Facts, before: &Assessment, target: &Finding) -> Option<Remedy> {
-    if target.severity == Severity::Note {
-        return None;
-    }
     settings.candidates(target, &before.model, facts).into_iter().find_map(|changes| {
         let (mut changed, mut changed_facts) = (settings.clone(), facts.clone());
         let steps: Vec<_> = changes.iter().map(|change| changed.apply(change, &mut changed_facts)).collect();
         let after = forward_check(&changed, &changed_facts);
         cures(target, before, &after).then(|| {
             let steps = steps.join(", and ");
-            Remedy { fix: fix(settings, facts, &changes, &steps), steps, capacity: after.model.capacity() }
+            Remedy {
+                fix: fix(settings, facts, &changes, &steps),
+                steps,
+                capacity: after.model.capacity(),
+                moves_nodes: false,
+            }
         })
     })
 }

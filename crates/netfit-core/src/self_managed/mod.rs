@@ -36,6 +36,7 @@ use std::collections::BTreeSet;
 
 use crate::claim::{Claim, Role};
 use crate::edit::{Edit, Safety};
+use crate::migration::Installer;
 use crate::platform::Platform;
 use crate::rules::self_managed as rules;
 use crate::value::known;
@@ -79,6 +80,14 @@ impl Platform for SelfManaged {
         let instruction = change.instruction(self);
         change.apply(self);
         instruction
+    }
+
+    fn without_node_blocks(&self) -> Option<Self> {
+        let has_blocks = self.nodes.iter().any(|node| !node.pod_ranges.is_empty());
+        Installer::of(self.distribution).filter(|_| has_blocks)?;
+        let mut bare = self.clone();
+        bare.nodes.iter_mut().for_each(|node| node.pod_ranges.clear());
+        Some(bare)
     }
 
     fn edits(&self, change: &Change, _: &Facts) -> Option<Vec<Edit>> {

@@ -39,7 +39,7 @@ fn template(resource: &str) -> String {
 fn each_limit_is_named() {
     let nested = |open: &str, close: &str| open.repeat(100_000) + &close.repeat(100_000);
     let doubling = (0..40).map(|level| format!("a{}: &a{0} [*a{level}, *a{level}]\n", level + 1));
-    let loops = "for a in {1..1000}; do for b in {1..1000}; do az aks create -g a -n $a$b; done; done";
+    let terraform = |body: &str| format!("resource \"azurerm_kubernetes_cluster\" \"a\" {{\n{body}\n}}");
     for (name, text, limit) in [
         ("config.yaml", format!("cluster-cidr: {}", nested("[", "]")), "64"),
         ("nodes.json", format!(r#"{{"kind": "NodeList", "items": {}}}"#, nested("[", "]")), "64"),
@@ -47,7 +47,8 @@ fn each_limit_is_named() {
         ("main.json", template(&format!(r#""name": "[{}]""#, nested("concat(", ")"))), "64"),
         ("config.yaml", format!("{GOOD}a0: &a0 [x]\n{}", doubling.collect::<String>()), "1,000,000"),
         ("main.json", template(r#""name": "a", "copy": {"name": "c", "count": 2000000000}"#), "100,000"),
-        ("run.sh", loops.into(), "100,000"),
+        ("main.tf", terraform("count = 2000000000"), "100,000"),
+        ("main.tf", terraform(&format!("name = {}", nested("[", "]"))), "64"),
     ] {
         let said = answer(name, &text);
         assert!(said.contains(limit), "{limit} in {name}: {}", &said[..said.floor_char_boundary(1500)]);
@@ -101,10 +102,10 @@ fn a_walk_passes_loops_and_pipes_and_admits_what_it_may_not_read() {
 #[test]
 fn names_stay_inert_and_secrets_masked_in_every_format() {
     const NAME: &str = "<img src=x onerror=alert(1)>\"'\u{1b}[2J\u{202e}\n::stop-commands::x [a](b)";
-    let line = "curl -sfL https://get.k3s.io | K3S_TOKEN=hunter2 sh -s - --cluster-init --node-name '</pre><img>' --kubelet-arg=max-pods=400";
+    let line = "curl -sfL https://get.k3s.io | K3S_TOKEN=hunter2 sh -s - --node-name '</pre><img>' --kubelet-arg=max-pods=400";
     let project = Project::new(&[
         (&format!("{NAME}/install.sh"), line),
-        ("b/config.yaml", "cluster-cidr: <img>\u{202e}"),
+        ("b/init.sh", "kubeadm init --pod-network-cidr '<img>\u{202e}'"),
     ]);
     for format in ["text", "json", "sarif", "github", "html"] {
         let mut command = project.command(&format!("check --format {format} --network"));

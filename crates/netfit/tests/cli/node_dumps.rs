@@ -90,3 +90,13 @@ fn nodes_of_a_cloud_that_uses_no_blocks_are_not_faulted() {
     assert_eq!(report.verdict(), [""; 0]);
     assert_eq!(report.each("not_checked", "what"), ["pod and service ranges"]);
 }
+
+#[test]
+fn a_remedy_that_the_running_nodes_do_not_fit_points_to_a_migration() {
+    let nodes = json!({"kind": "List", "items": [node("a", &["10.42.0.0/24"], &["server"])]}).to_string();
+    let report = check(&[("nodes.json", &nodes)], "--network lan=10.42.128.0/24");
+    assert_eq!(report.verdict(), ["error range-overlap"]);
+    let finding = &report.list("findings")[0];
+    assert!(report.remedy().contains("cluster-cidr"), "{finding:#}");
+    assert!(finding["help"][1].to_string().contains("netfit migrate") && finding.get("fix_scope").is_none());
+}

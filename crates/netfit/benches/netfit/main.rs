@@ -2,13 +2,17 @@
 //!
 //! Times differ from machine to machine, so each scenario is shown beside a floor from the same run.
 
+mod checkov;
 #[path = "../../tests/cli/support.rs"]
 #[expect(dead_code, reason = "most of it serves only the tests")]
 mod cli;
 mod controller;
+mod generate;
 mod measure;
 mod nodes;
 mod one_file;
+mod repository;
+mod scaling;
 #[path = "../../tests/lab/support/mod.rs"]
 #[expect(dead_code, unused_imports, reason = "much of it serves only the tests")]
 mod support;
@@ -17,8 +21,14 @@ use std::io;
 
 type Scenario = fn() -> io::Result<()>;
 
-const SCENARIOS: &[(&str, Scenario)] =
-    &[("one-file", one_file::run), ("nodes", nodes::run), ("controller", controller::run)];
+const SCENARIOS: &[(&str, Scenario)] = &[
+    ("one-file", one_file::run),
+    ("nodes", nodes::run),
+    ("repository", repository::run),
+    ("scaling", scaling::run),
+    ("checkov", checkov::run),
+    ("controller", controller::run),
+];
 
 fn main() -> io::Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();

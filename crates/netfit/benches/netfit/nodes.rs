@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use crate::measure::cost_of;
+use crate::measure::netfit;
 
 const NODES: u32 = 5_000;
 const RUNS: usize = 5;
@@ -42,9 +42,8 @@ const YAML: Form = Form {
 
 pub fn run() -> io::Result<()> {
     let folder = tempfile::tempdir()?;
-    let healthy: fn(u32) -> Value = |index| node(index, Some(block(10, index)), 110);
     let cases = [
-        ("nodes.json", JSON, healthy, "text"),
+        ("nodes.json", JSON, healthy as fn(u32) -> Value, "text"),
         ("nodes.yaml", YAML, healthy, "text"),
         ("faulty.json", JSON, faulty, "text"),
         ("faulty-minified.json", MINIFIED, faulty, "json"),
@@ -55,9 +54,9 @@ pub fn run() -> io::Result<()> {
     );
     for (name, form, node, format) in cases {
         let path = folder.path().join(name);
-        write_dump(&path, &form, node)?;
+        write_dump(&path, &form, node, NODES)?;
         let floor = scan(&folder.path().join("nodes.json"))?;
-        let cost = cost_of(&["check", "--format", format, &path.display().to_string()], RUNS)?;
+        let cost = netfit(name, &["check", "--format", format, &path.display().to_string()]).cost(RUNS)?;
         let [size, peak] =
             [fs::metadata(&path)?.len(), cost.peak_bytes].map(|bytes| bytes as f64 / f64::from(1 << 20));
         println!(
@@ -78,9 +77,13 @@ fn scan(path: &Path) -> io::Result<Duration> {
     Ok(start.elapsed())
 }
 
-fn write_dump(path: &Path, form: &Form, node: fn(u32) -> Value) -> io::Result<()> {
+pub fn write_healthy(path: &Path, count: usize) -> io::Result<()> {
+    write_dump(path, &JSON, healthy, count as u32)
+}
+
+fn write_dump(path: &Path, form: &Form, node: fn(u32) -> Value, count: u32) -> io::Result<()> {
     let mut out = BufWriter::new(File::create(path)?);
-    for index in 0..NODES {
+    for index in 0..count {
         out.write_all(if index == 0 { form.opening } else { form.separator }.as_bytes())?;
         (form.item)(&mut out, &node(index))?;
     }
@@ -103,6 +106,10 @@ fn write_yaml(out: &mut dyn Write, value: &Value, indent: usize) -> io::Result<(
 
 fn block(first_octet: u8, index: u32) -> String {
     format!("{first_octet}.{}.{}.0/24", 64 + index / 256, index % 256)
+}
+
+fn healthy(index: u32) -> Value {
+    node(index, Some(block(10, index)), 110)
 }
 
 /// Every node has one fault or another.

@@ -2,8 +2,9 @@
 
 use std::io;
 
-use crate::measure::against_floor;
+use crate::measure::{compare, netfit};
 
 pub fn run() -> io::Result<()> {
-    against_floor(&["check", "examples/k3s/config.yaml"], 200)
+    let floor = netfit("netfit --version", &["--version"]);
+    compare(&floor, &netfit("netfit check", &["check", "examples/k3s/config.yaml"]), 200)
 }

@@ -47,6 +47,11 @@ impl Cluster {
         let mut outcome = self.read.clone();
         outcome.merge(judged);
         for finding in &mut outcome.findings {
+            let ingredients = finding.labels.iter().flat_map(|label| {
+                let places = self.read.ingredients.get(&label.span).into_iter().flatten();
+                places.map(|&span| Label { span, text: format!("used to compute: {}", label.text) })
+            });
+            finding.labels.extend(ingredients.collect::<Vec<_>>());
             let mut seen = std::collections::HashSet::new();
             finding.labels.retain(|label| seen.insert(label.span));
             // A finding made of defaults and facts would point nowhere, or only at netfit.toml.

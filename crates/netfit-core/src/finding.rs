@@ -1,5 +1,6 @@
 //! What a check has to say. Findings are data: printing them is the binary's job.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use crate::edit::{Edit, Fix, Safety};
@@ -186,11 +187,15 @@ impl NotChecked {
     }
 }
 
+/// For the place of each expression, those of the written values that it is computed from.
+pub type Ingredients = BTreeMap<Span, Vec<Span>>;
+
 /// Findings and admissions, as readers and rules collect them.
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
     pub findings: Vec<Finding>,
     pub not_checked: Vec<NotChecked>,
+    pub ingredients: Ingredients,
 }
 
 impl Outcome {
@@ -206,6 +211,7 @@ impl Outcome {
 
     pub fn merge(&mut self, other: Outcome) {
         self.findings.extend(other.findings);
+        self.ingredients.extend(other.ingredients);
         for skipped in other.not_checked {
             self.skip(skipped);
         }

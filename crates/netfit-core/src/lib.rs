@@ -36,7 +36,7 @@ pub mod words;
 pub use cluster::{Cluster, Settings};
 pub use facts::{Facts, NamedRange};
 pub use field::Field;
-pub use finding::{Finding, Kind, Label, NotChecked, Outcome, Severity};
+pub use finding::{Finding, Ingredients, Kind, Label, NotChecked, Outcome, Severity};
 pub use model::{Capacity, Model};
 pub use platform::Assessment;
 pub use value::{FileId, Origin, Sourced, Span, Value};

@@ -59,7 +59,7 @@ fn name(whole: &Part, groups: &[Group], map: &SourceMap) -> String {
         _ if is_only(&|other| defining_file(other) == defining_file(whole)) => path(defining_file(whole)),
         _ if is_only(&|other| other.home_file() == whole.home_file()) => path(whole.home_file()),
         Some(id) if !is_only(&|other| other.anchor == whole.anchor) => {
-            format!("{id} in {}", path(whole.home_file()))
+            format!("{} in {}", id.name().replace("${", "").replace('}', ""), path(whole.home_file()))
         }
         _ => map.place(whole.anchor),
     }

@@ -1,5 +1,6 @@
 //! From the settings to claims and budgets.
 
+use super::change::PLUGIN;
 use super::sizing::Group;
 use super::{Aks, Change, Mode, OWNER, budgets, claims, remedies, subnets};
 use crate::edit::{Edit, Safety};
@@ -105,7 +106,10 @@ fn admissions(aks: &Aks, outcome: &mut Outcome) {
             "network plugin",
             "it is taken to be Azure CNI overlay, but the default was kubenet before Kubernetes 1.30",
         )
-        .supply("set `networkPlugin`")
+        .supply(format!(
+            "set `{}`",
+            aks.cluster.as_ref().map_or(PLUGIN.key, |cluster| PLUGIN.name(cluster.header.form))
+        ))
     } else {
         return;
     };

@@ -49,7 +49,7 @@ pub fn diff(old: &Cluster, new: &Cluster, facts: &Facts, text_at: &dyn Fn(Span) 
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
 
     let unknowns = Unknowns::of(&old, &new, text_at);
-    let mut outcome = Outcome { findings, not_checked };
+    let mut outcome = Outcome { findings, not_checked, ..Outcome::default() };
     let undecided = undecided.iter().filter_map(|setting| unknowns.admission(setting));
     let unjudged = checked.not_checked.into_iter().filter(|skipped| !unknowns.is_unchanged(skipped));
     undecided.chain(unjudged).for_each(|skipped| outcome.skip(skipped));

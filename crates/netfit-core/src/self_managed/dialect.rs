@@ -14,6 +14,7 @@ pub(crate) enum Dialect {
     K0s,
     K3d,
     Kubespray,
+    KubeHetzner,
     /// With the installer that its provider runs.
     ClusterApi(Distribution),
 }
@@ -25,6 +26,7 @@ impl Dialect {
             (Form::TalosDocuments, _) => Dialect::TalosDocuments,
             (Form::Talhelper, _) => Dialect::Talhelper,
             (Form::K3d, _) => Dialect::K3d,
+            (Form::KubeHetzner, _) => Dialect::KubeHetzner,
             (Form::ClusterApi, installer) => Dialect::ClusterApi(installer),
             (_, Distribution::Talos) => Dialect::Talos,
             (_, Distribution::Kind) => Dialect::Kind,
@@ -42,6 +44,7 @@ impl Dialect {
             Dialect::Talhelper => ["clusterPodNets", "clusterSvcNets"],
             Dialect::Kind => ["networking.podSubnet", "networking.serviceSubnet"],
             Dialect::K0s => ["spec.network.podCIDR", "spec.network.serviceCIDR"],
+            Dialect::KubeHetzner => ["cluster_ipv4_cidr", "service_ipv4_cidr"],
             Dialect::K3d => ["cluster-cidr", "service-cidr"],
             Dialect::Kubespray => ["kube_pods_subnet", "kube_service_addresses"],
             Dialect::ClusterApi(Distribution::K3s) => {
@@ -95,6 +98,7 @@ impl Dialect {
         let everywhere = if settings.servers.len() > 1 { " for every machine" } else { "" };
         match self {
             Dialect::K3d => format!("give k3s `--{key}={list}`, with the node filter `server:*`"),
+            Dialect::KubeHetzner => format!("set `{key} = \"{list}\"`"),
             Dialect::Kind | Dialect::ClusterApi(Distribution::K3s) => format!("set `{key}: {list}`"),
             Dialect::K0s | Dialect::Kubespray => {
                 let ipv6_key = if kind == RangeKind::Services { "IPv6serviceCIDR" } else { "IPv6podCIDR" };
@@ -119,6 +123,11 @@ impl Dialect {
                 return format!("set `kube_network_node_prefix_ipv6: {mask}`");
             }
             (Dialect::Kubespray, _) => return format!("set `kube_network_node_prefix: {mask}`"),
+            (Dialect::KubeHetzner, _) => {
+                return format!(
+                    "add `--kube-controller-manager-arg={name}={mask}` to `k3s_exec_server_args`"
+                );
+            }
             (Dialect::K3d, _) => {
                 return format!(
                     "give k3s `--kube-controller-manager-arg={name}={mask}`, with the node filter `server:*`"

@@ -146,6 +146,8 @@ pub enum Form {
     Talhelper,
     K3d,
     ClusterApi,
+    /// The inputs of the Terraform module of that name.
+    KubeHetzner,
     /// Read back from the running cluster.
     Running,
 }

@@ -11,6 +11,7 @@ mod encoding;
 mod render;
 mod site;
 mod splice;
+mod terraform;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -26,7 +27,7 @@ use netfit_core::{FileId, Span};
 use crate::sniff::{self, Syntax};
 use crate::source::{SourceFile, SourceMap};
 use crate::syntax::Text;
-use crate::syntax::hcl::Record;
+use crate::syntax::hcl::Stack;
 use site::Site;
 use splice::{Source, Splice};
 
@@ -105,7 +106,7 @@ pub fn apply(edits: &[Edit], anchor: Span, map: &SourceMap) -> Result<BTreeMap<F
 pub fn is_output(file: &SourceFile) -> bool {
     let syntax = sniff::syntaxes(&file.path, &file.text).first();
     matches!(syntax, Some(Syntax::SubnetEnv | Syntax::NodeDescription | Syntax::UnitStatus))
-        || syntax == Some(&Syntax::Json) && Record::may_be(&file.text)
+        || syntax == Some(&Syntax::Json) && Stack::may_be_in(&file.text)
 }
 
 /// The place that an edit goes by, unless that is where the cluster is defined.
@@ -123,8 +124,13 @@ fn splices(edit: &Edit, at: Span, text: &Text, path: &Path) -> Result<Vec<Splice
         let splices = sites.iter().map(change).collect::<Result<Vec<_>>>()?;
         if sites.is_empty() { Err(EditError::NoPlace) } else { Ok(splices.concat()) }
     };
+    let is_terraform = sniff::syntaxes(path, text) == [Syntax::Terraform];
     match edit {
         Edit::Replace { old, new, .. } => Ok(vec![source.replace(at.range(), old, new)?]),
+        Edit::Append { new, .. } if is_terraform => terraform::append(source, at, new),
+        Edit::Set { slot: Slot::Key(keys), value: Some(value), .. } if is_terraform => {
+            terraform::set(source, at, keys, value)
+        }
         Edit::Append { new, .. } => in_each_site(&|site| site.append(source, at, new)),
         Edit::Remove { .. } => match range_between_commas(source, at) {
             Some(splice) => Ok(vec![splice]),

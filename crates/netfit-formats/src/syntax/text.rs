@@ -182,9 +182,9 @@ impl Text {
         self.buffer.content[..self.start as usize].ends_with(' ')
     }
 
-    /// Whether this scalar of a JSON document was written without quotes.
-    pub(super) fn is_json_token(&self) -> bool {
-        self.start > 0 && !self.buffer.content[..self.start as usize].ends_with('"')
+    /// Whether this scalar of a JSON or YAML document was written without quotes.
+    pub(super) fn is_unquoted(&self) -> bool {
+        self.start > 0 && !self.buffer.content[..self.start as usize].ends_with(['"', '\''])
     }
 
     /// Why the real program may see other characters here, if it may.

@@ -2,7 +2,9 @@
 
 mod aks_engine;
 mod az;
+mod azurerm;
 mod bicep;
+pub(crate) mod hcl;
 mod kubeadm;
 mod rancher;
 mod talos;
@@ -21,6 +23,8 @@ pub enum Writer {
     AksEngine,
     Az,
     Bicep,
+    /// Terraform for AKS.
+    Azurerm,
 }
 
 /// Comments are wrapped at this many characters.
@@ -35,7 +39,7 @@ impl Writer {
             Target::SelfManaged(Distribution::Talos) => &[Writer::Talos],
             Target::SelfManaged(_) => &[Writer::Kubeadm, Writer::Flannel],
             Target::AksEngine => &[Writer::AksEngine],
-            Target::Aks => &[Writer::Az, Writer::Bicep],
+            Target::Aks => &[Writer::Az, Writer::Bicep, Writer::Azurerm],
         }
     }
 
@@ -50,6 +54,7 @@ impl Writer {
             Writer::AksEngine => "aks-engine",
             Writer::Az => "az",
             Writer::Bicep => "bicep",
+            Writer::Azurerm => "terraform",
         }
     }
 
@@ -63,6 +68,7 @@ impl Writer {
             Writer::AksEngine => aks_engine::api_model(layout),
             Writer::Az => az::script(layout),
             Writer::Bicep => bicep::template(layout),
+            Writer::Azurerm => azurerm::module(layout),
         }
     }
 
@@ -84,6 +90,7 @@ impl Writer {
     fn comment_mark(self) -> Option<&'static str> {
         match self {
             Writer::K3s | Writer::Rke2 | Writer::Kubeadm | Writer::Talos | Writer::Az => Some("#"),
+            Writer::Azurerm => Some("#"),
             Writer::Bicep => Some("//"),
             Writer::Flannel | Writer::AksEngine => None,
         }

@@ -31,7 +31,7 @@ pub struct Args {
     #[arg(value_enum)]
     platform: Platform,
 
-    /// Print only the configuration: k3s, rke2, kubeadm or flannel, talos, aks-engine, az or bicep [default: the platform's own]
+    /// Print only the configuration: k3s, rke2, kubeadm or flannel, talos, aks-engine, az, bicep or terraform [default: the platform's own]
     #[arg(long, value_name = "FORMAT", num_args = 0..=1)]
     emit: Option<Option<String>>,
 

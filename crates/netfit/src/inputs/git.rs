@@ -1,6 +1,6 @@
 //! One commit of a Git repository, standing in for the work tree.
 //!
-//! Only `rev-parse`, `ls-tree` and `cat-file` are run. They write nothing, and run no hook or filter.
+//! Only `rev-parse`, `ls-tree`, `ls-files` and `cat-file` are run. They write nothing, and run no hook or filter.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -11,7 +11,7 @@ use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use netfit_formats::{BicepError, Sources};
 
 use super::bicep;
-use super::disk::too_large;
+use super::disk::{Disk, too_large};
 use crate::error::{Error, Result, cause_of};
 use crate::paths;
 
@@ -21,6 +21,8 @@ pub struct Commit {
     root: PathBuf,
     /// From the root.
     files: BTreeSet<PathBuf>,
+    /// Those of them that are Terraform variable files which Git ignores. They have no past, and are read as they are.
+    ignored: BTreeSet<PathBuf>,
     submodules: Vec<PathBuf>,
     objects: RefCell<Objects>,
 }
@@ -50,8 +52,19 @@ impl Commit {
                 .filter(move |(about, _)| about.split(' ').nth(1) == Some(wanted))
                 .map(|(_, path)| path.into())
         };
+        let list_ignored =
+            ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "*.tfvars", "*.tfvars.json"];
+        let ignored = output(&root, &[&["-c", "core.fsmonitor=false"], &list_ignored[..]].concat())?
+            .unwrap_or_default();
+        let mut files: BTreeSet<PathBuf> = of_type("blob").collect();
+        let ignored = ignored
+            .split_terminator('\0')
+            .map(PathBuf::from)
+            .filter(|file| files.insert(file.clone()))
+            .collect();
         Ok(Commit {
-            files: of_type("blob").collect(),
+            files,
+            ignored,
             submodules: of_type("commit").collect(),
             objects: RefCell::new(Objects::start(&root).map_err(cannot_run)?),
             id,
@@ -91,6 +104,9 @@ impl Commit {
 
 impl Sources for Commit {
     fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+        if self.file_at(path).is_some_and(|file| self.ignored.contains(file)) {
+            return Disk.read(path, limit);
+        }
         // A request to `cat-file` is one line.
         let file = self.file_at(path).and_then(|file| file.to_str()).filter(|file| !file.contains('\n'));
         let file =

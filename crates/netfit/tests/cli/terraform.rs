@@ -2,8 +2,10 @@
 
 mod azurerm;
 mod environments;
+mod kube_hetzner;
 mod language;
 mod plans;
+pub mod tofu;
 
 use crate::support::{Project, Report};
 

@@ -27,7 +27,7 @@ pub use config::{read_config, read_written_configs};
 pub use driven::Driven;
 pub use installed::{Start, read_installed};
 pub use invocation::{read_commands, read_unit};
-pub use settings::running_server;
+pub use settings::{k3s_server, running_server};
 pub use status::{is_status, read_status};
 
 use super::Reader;

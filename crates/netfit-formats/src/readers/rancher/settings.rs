@@ -77,6 +77,15 @@ pub fn running_server(name: &Text, node: &Node, outcome: &mut Outcome) -> Option
     Some(server(new, distribution, &flags, outcome))
 }
 
+/// `new`, with what these words after `k3s server` set.
+pub fn k3s_server(new: Server, words: &[Text], outcome: &mut Outcome) -> Server {
+    let flags = Flags::parse(words, |name, _| !catalog::is_switch(name));
+    if let Some(word) = &flags.open_end {
+        components::admit_open_end("k3s", word, outcome);
+    }
+    server(new, Distribution::K3s, &flags, outcome)
+}
+
 fn host(machine: &Machine, reader: &mut Reader, outcome: &mut Outcome) -> Host {
     let flags = &machine.flags;
     let mut host = Host::new(&machine.name, machine.at);

@@ -62,10 +62,13 @@ impl<'a> Choice<'a> {
     }
 
     /// Why each file that the user has named cannot be used, and whether that ends the run.
-    pub fn strays(&self) -> impl Iterator<Item = (SyntaxError, bool)> {
+    pub fn strays(&self, context: &Context) -> impl Iterator<Item = (SyntaxError, bool)> {
         let named =
             self.files.iter().filter(|file| file.standing >= Standing::Chosen && file.roots.is_empty());
-        named.map(|file| match &file.variables {
+        // `--var-file` goes to every table, whatever its platform.
+        let named = named
+            .filter(|file| !(context.is_table && self.roots.is_empty() && file.standing == Standing::Given));
+        named.filter(|file| !context.claimed.contains(&file.path)).map(|file| match &file.variables {
             Ok(variables) => {
                 let cause = "no root module among the inputs declares its variables".into();
                 (SyntaxError { at: variables.at, cause }, false)

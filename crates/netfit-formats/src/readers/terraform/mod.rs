@@ -11,6 +11,7 @@ mod azurerm;
 mod environments;
 mod folders;
 mod gaps;
+mod kube_hetzner;
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
@@ -22,7 +23,7 @@ use super::Reader;
 use crate::library::{folder_of, normalized};
 use crate::part::Part;
 use crate::sniff;
-use crate::syntax::hcl::{self, Module, Record, Source, Stack, Variables};
+use crate::syntax::hcl::{self, Module, Source, Stack, Variables};
 use crate::syntax::{Node, SyntaxError, Text};
 use environments::Choice;
 use folders::{Folders, Root};
@@ -39,7 +40,7 @@ struct Provider {
     read: fn(&Stack, &mut Reader),
 }
 
-const PROVIDERS: &[Provider] = &[azurerm::PROVIDER];
+const PROVIDERS: &[Provider] = &[azurerm::PROVIDER, kube_hetzner::PROVIDER];
 
 fn is_wanted(kind: &str) -> bool {
     PROVIDERS.iter().any(|provider| provider.kinds.contains(&kind))
@@ -100,14 +101,14 @@ pub fn read_file(text: &Text, path: &Path, named: bool, reader: &mut Reader) -> 
 
 /// False if the document is neither a plan nor a state.
 pub fn read_record(document: &Node, path: &Path, named: bool, reader: &mut Reader) -> bool {
-    let Some(Record { stack, before }) = Record::read(document, &is_wanted) else { return false };
+    let Some(stack) = Stack::recorded(document, &is_wanted) else { return false };
     // It would show the clusters of that configuration again, and perhaps as they once were.
     if !named && reader.library.files_in(folder_of(path)).iter().any(|file| sniff::is_terraform_module(file))
     {
         return true;
     }
-    if let Some(before) = before {
-        let parts = parts_of(&before, reader);
+    if let Some(before) = &stack.before {
+        let parts = parts_of(before, reader);
         reader.terraform.before.extend(parts);
     }
     let parts = parts_of(&stack, reader);
@@ -124,7 +125,7 @@ pub fn finish(context: Context, reader: &mut Reader) -> Result<Vec<Part>, Syntax
     let mut folders = Folders::default();
     let roots = folders.roots(&module_files, &chosen, context.claimed, &mut reader.library);
     let choice = Choice::new(&roots, &variable_files, &context, &mut reader.library);
-    choice.strays().try_for_each(|(error, named)| admit(error, named, reader))?;
+    choice.strays(&context).try_for_each(|(error, named)| admit(error, named, reader))?;
     for (index, root) in roots.iter().enumerate() {
         if !root.named && !folders.matters(root, &mut reader.library) {
             continue;
@@ -160,8 +161,10 @@ fn deploy(
         hcl::deploy(Rc::clone(&module), variables, &mut folders.seen_from(root, &mut reader.library))?;
     let mut read = BTreeSet::new();
     stack.resources.iter().for_each(|resource| add_files(&resource.attributes, &mut read));
+    read.extend(stack.ingredients.values().flatten().map(|place| place.file));
     let mut parts = parts_of(&stack, reader);
     for part in &mut parts {
+        part.outcome.ingredients.clone_from(&stack.ingredients);
         let entry = entry_file(&module, part.anchor.file, reader);
         part.links.sources =
             entry.into_iter().chain(variables.iter().map(|variables| variables.at.file)).collect();

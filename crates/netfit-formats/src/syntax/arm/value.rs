@@ -213,7 +213,7 @@ impl From<&Node> for Value {
     fn from(node: &Node) -> Value {
         match node {
             Node::Null(at) => Value::Null(*at),
-            Node::Scalar(text) if text.is_json_token() => Value::bare(text),
+            Node::Scalar(text) if text.is_unquoted() => Value::bare(text),
             Node::Scalar(text) => Value::String(text.clone()),
             Node::List(items, at) => Value::list(items.iter().map(Value::from).collect(), *at),
             Node::Map(entries, at) => {

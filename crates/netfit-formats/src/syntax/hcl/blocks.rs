@@ -105,6 +105,7 @@ pub fn deploy(
     let mut evaluator = Evaluator::new(root, variables, workspace);
     evaluator.visit(0);
     evaluator.stack.resources.sort_by_key(|resource| resource.at);
+    evaluator.stack.ingredients = evaluator.trail.ingredients_of(&evaluator.stack.resources);
     evaluator.refusal.map_or(Ok(evaluator.stack), Err)
 }
 
@@ -274,7 +275,7 @@ impl Evaluator<'_> {
         };
         let own = placeholder(address, &why, block.at);
         let id = (Text::standing_for("id", block.at), part_of(&own, ".id", block.at));
-        let entries = [id].into_iter().chain(self.entries(&block.body, &own, scope)).collect();
+        let entries = [id].into_iter().chain(self.entries(&block.body, &META, &own, scope)).collect();
         let value = Value::map(entries, Shape::Block, Some(own), block.at);
         if self.workspace.wants(&block.labels[0]) {
             self.stack.resources.push(Resource {
@@ -290,13 +291,14 @@ impl Evaluator<'_> {
     }
 
     /// The attributes of `body`, and its blocks as lists. `own` stands for what the provider adds.
-    fn entries(&mut self, body: &Body, own: &Text, scope: &Scope) -> Vec<(Text, Value)> {
+    fn entries(&mut self, body: &Body, except: &[&str], own: &Text, scope: &Scope) -> Vec<(Text, Value)> {
         let mut entries = Vec::new();
-        for (name, expression) in body.attributes.iter().filter(|(name, _)| !META.contains(&name.as_str())) {
+        for (name, expression) in body.attributes.iter().filter(|(name, _)| !except.contains(&name.as_str()))
+        {
             let result = self.evaluate(expression, scope);
             entries.push((name.clone(), self.settle(result)));
         }
-        for first in body.blocks.iter().filter(|block| !META.contains(&block.name().as_str())) {
+        for first in body.blocks.iter().filter(|block| !except.contains(&block.name().as_str())) {
             let name = first.name();
             if !entries.iter().any(|(done, _)| *done == name.as_str()) {
                 let result = self.nested(first.at, |this| this.blocks_named(name, body, own, scope));
@@ -311,7 +313,7 @@ impl Evaluator<'_> {
         for block in body.blocks.iter().filter(|block| *block.name() == name.as_str()) {
             for (content, scope) in self.contents(block, scope)? {
                 let own = part_of(own, &format!(".{name}[{}]", items.len()), block.at).text()?;
-                let entries = self.entries(&content.body, &own, &scope);
+                let entries = self.entries(&content.body, &[], &own, &scope);
                 items.push(Value::map(entries, Shape::Block, Some(own), block.at));
             }
         }

@@ -9,6 +9,7 @@ use super::ast::{Expression, For, Kind, Step, UnaryOperator};
 use super::blocks::{Copies, Instance, Workspace};
 use super::module::Variables;
 use super::stack::Stack;
+use super::trail::Trail;
 use super::value::{Evaluated, Shape, Stop, Value, fault, joined};
 use super::{operators, types};
 use crate::syntax::computed::derived_name;
@@ -29,6 +30,7 @@ pub struct Evaluator<'a> {
     pub values: HashMap<(usize, String), Option<Value>>,
     pub calls: HashMap<(usize, String), Option<Rc<Copies<usize>>>>,
     pub stack: Stack,
+    pub trail: Trail,
     pub instances: usize,
     /// The limit that was passed, or the file that cannot be parsed. Nothing more is evaluated.
     pub refusal: Option<SyntaxError>,
@@ -61,7 +63,7 @@ impl Scope {
 
 impl<'a> Evaluator<'a> {
     pub fn new(root: Instance, variables: &'a [Variables], workspace: &'a mut dyn Workspace) -> Self {
-        let (values, calls, stack, refusal) = Default::default();
+        let (values, calls, stack, trail, refusal) = Default::default();
         let modules = vec![root];
         Evaluator {
             workspace,
@@ -70,6 +72,7 @@ impl<'a> Evaluator<'a> {
             values,
             calls,
             stack,
+            trail,
             refusal,
             instances: 0,
             depth: 0,
@@ -116,6 +119,9 @@ impl<'a> Evaluator<'a> {
         let result = self.nested(at, |this| this.work_out(expression, scope));
         let value = or_unknown(result, || format!("value-{}", self.steps))?;
         self.check_weight(value.weight(), at)?;
+        if matches!(expression.kind, Kind::Reference(..)) && !self.modules[scope.module].is_stand_in() {
+            self.trail.note(at, &value);
+        }
         if value.depth() > MAX_DEPTH {
             return self.refuse(at, format!("a value nests deeper than the limit of {MAX_DEPTH} levels"));
         }
@@ -262,9 +268,18 @@ impl<'a> Evaluator<'a> {
         let mut items = Vec::new();
         let mut groups: BTreeMap<String, (Text, Vec<Value>)> = BTreeMap::new();
         let mut rest = None;
-        for (key, value) in self.evaluate(&each.collection, scope)?.pairs()? {
+        let bind = |key, value| {
             let scope = each.key_name.as_ref().map_or(scope.clone(), |name| scope.with(name, key));
-            let scope = scope.with(&each.value_name, value);
+            scope.with(&each.value_name, value)
+        };
+        let pairs = self.evaluate(&each.collection, scope)?.pairs()?;
+        // A condition that fails for any item fails for none too.
+        if let Some(test) = each.condition.as_ref().filter(|_| pairs.is_empty()) {
+            let any = |name| Value::unknown(name, "there is no item", at);
+            self.evaluate(test, &bind(any("key"), any("value")))?;
+        }
+        for (key, value) in pairs {
+            let scope = bind(key, value);
             let is_kept =
                 each.condition.as_ref().map_or(Ok(true), |test| self.evaluate(test, &scope)?.boolean());
             match (is_kept, &each.key) {

@@ -78,12 +78,12 @@ fn has_dynamic(node: &Node) -> bool {
 }
 
 fn plain(node: &Node) -> Expression {
-    Expression::literal(Value::decoded(node, Text::is_json_token))
+    Expression::literal(Value::decoded(node))
 }
 
 fn expression(node: &Node) -> Parsed<Expression> {
     let kind = match node {
-        Node::Scalar(text) if !text.is_json_token() => return native::template(text),
+        Node::Scalar(text) if !text.is_unquoted() => return native::template(text),
         Node::List(items, _) => Kind::Tuple(items.iter().map(expression).collect::<Parsed<_>>()?),
         Node::Map(entries, _) => {
             let entries = entries.iter().map(|(key, value)| Ok((native::template(key)?, expression(value)?)));

@@ -18,12 +18,12 @@ mod operators;
 mod plan;
 mod references;
 mod stack;
+mod trail;
 mod types;
 mod value;
 
 pub use blocks::{Workspace, deploy};
 pub use module::{Module, Source, Variables};
-pub use plan::Record;
 pub use stack::{Attribute, Resource, Stack};
 
 /// The most resources, modules and blocks that `count`, `for_each` and `dynamic` may make in one root module.

@@ -9,22 +9,14 @@ use super::value::placeholder;
 use crate::syntax::{Node, Text};
 use references::{Configuration, Place};
 
-/// A plan or a state.
-pub struct Record {
-    /// What the plan leaves, or what the state holds.
-    pub stack: Stack,
-    /// What a plan starts from. A resource has the same `at` in both.
-    pub before: Option<Stack>,
-}
-
-impl Record {
-    /// Whether this may be the text of one.
-    pub fn may_be(text: &str) -> bool {
+impl Stack {
+    /// Whether this may be the text of a plan or a state.
+    pub fn may_be_in(text: &str) -> bool {
         text.contains("\"terraform_version\"")
     }
 
-    /// The resources of the types that are `wanted`. `None` for any other document.
-    pub fn read(document: &Node, wanted: &dyn Fn(&str) -> bool) -> Option<Record> {
+    /// What a plan leaves or a state holds, of the types that are `wanted`. `None` for any other document.
+    pub fn recorded(document: &Node, wanted: &dyn Fn(&str) -> bool) -> Option<Stack> {
         document.get("terraform_version")?;
         if ["resource_changes", "planned_values"].iter().any(|key| document.get(key).is_some()) {
             return Some(plan(document, wanted));
@@ -33,7 +25,7 @@ impl Record {
             Some(root) => shown(root, wanted),
             None => document.get("resources")?.items().iter().flat_map(|item| stored(item, wanted)).collect(),
         };
-        Some(Record { stack: stack(resources), before: None })
+        Some(stack(resources))
     }
 }
 
@@ -75,7 +67,7 @@ fn stored(entry: &Node, wanted: &dyn Fn(&str) -> bool) -> Vec<Resource> {
         let steps = [entry.text_at(&["module"]), mode, Some(kind), Some(name)].into_iter().flatten();
         let address = steps.map(Text::as_str).collect::<Vec<_>>().join(".");
         let address = match instance.text_at(&["index_key"]) {
-            Some(key) if key.is_json_token() => Text::standing_for(&format!("{address}[{key}]"), key.span()),
+            Some(key) if key.is_unquoted() => Text::standing_for(&format!("{address}[{key}]"), key.span()),
             Some(key) => Text::standing_for(&format!("{address}[\"{key}\"]"), key.span()),
             None => Text::standing_for(&address, name.span()),
         };
@@ -85,7 +77,7 @@ fn stored(entry: &Node, wanted: &dyn Fn(&str) -> bool) -> Vec<Resource> {
     current.filter_map(instance).collect()
 }
 
-fn plan(document: &Node, wanted: &dyn Fn(&str) -> bool) -> Record {
+fn plan(document: &Node, wanted: &dyn Fn(&str) -> bool) -> Stack {
     let configuration = Configuration::of(document);
     let (mut before, mut after, mut changed) = (Vec::new(), Vec::new(), HashSet::new());
     for entry in
@@ -107,7 +99,7 @@ fn plan(document: &Node, wanted: &dyn Fn(&str) -> bool) -> Record {
         let all = root.map(|root| shown(root, wanted)).unwrap_or_default();
         side.extend(all.into_iter().filter(|resource| !changed.contains(resource.address.as_str())));
     }
-    Record { stack: stack(after), before: Some(stack(before)).filter(|_| !changed.is_empty()) }
+    Stack { before: (!changed.is_empty()).then(|| stack(before).into()), ..stack(after) }
 }
 
 /// The `known` part of a planned value, with a placeholder wherever `open` is true. What only the cloud's default

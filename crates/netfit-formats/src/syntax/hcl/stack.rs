@@ -1,6 +1,6 @@
 //! The one form in which a configuration, a plan and a state reach the readers.
 
-use netfit_core::{NotChecked, Span};
+use netfit_core::{Ingredients, NotChecked, Span};
 
 use crate::syntax::{Node, Text};
 
@@ -9,6 +9,9 @@ use crate::syntax::{Node, Text};
 pub struct Stack {
     pub resources: Vec<Resource>,
     pub not_checked: Vec<NotChecked>,
+    pub ingredients: Ingredients,
+    /// What a plan starts from. A resource has the same `at` in both.
+    pub before: Option<Box<Stack>>,
 }
 
 /// One instance of a resource or data source.

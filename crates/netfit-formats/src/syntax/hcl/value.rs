@@ -109,16 +109,16 @@ impl Value {
         Value::object(fields.map(|(key, value)| (Text::standing_for(key, at), value)).into(), at)
     }
 
-    /// A JSON or YAML document. `is_bare` tells the scalars that were written without quotes.
-    pub fn decoded(node: &Node, is_bare: fn(&Text) -> bool) -> Value {
-        let (at, decoded) = (node.span(), |node| Value::decoded(node, is_bare));
+    /// A JSON or YAML document.
+    pub fn decoded(node: &Node) -> Value {
+        let (at, decoded) = (node.span(), Value::decoded);
         match node {
             Node::Null(_) => Value::Null(at),
             Node::Scalar(text) => {
                 let string = Value::String(text.clone());
                 let number = string.number().map(|number| Value::Number(number, at));
                 let typed = number.or_else(|_| string.boolean().map(|truth| Value::Bool(truth, at)));
-                typed.ok().filter(|_| is_bare(text)).unwrap_or(string)
+                typed.ok().filter(|_| text.is_unquoted()).unwrap_or(string)
             }
             Node::List(items, _) => Value::tuple(items.iter().map(decoded).collect(), at),
             Node::Map(entries, _) => {

@@ -85,10 +85,13 @@ impl Sources for Files {
     }
 }
 
-/// Bicep needs its compiler, and has a test of its own.
+/// Bicep and Terraform say again what `az` says, and have tests of their own.
 fn read_back(plan: &Plan, facts: &Facts) -> Assessment {
     let target = plan.layout.outline.target;
-    let writers = Writer::all_for(target).iter().filter(|&&writer| writer != Writer::Bicep).enumerate();
+    let writers = Writer::all_for(target)
+        .iter()
+        .filter(|&&writer| ![Writer::Bicep, Writer::Azurerm].contains(&writer))
+        .enumerate();
     let files = Files(writers.map(|(index, writer)| (index.to_string().into(), writer.file(plan))).collect());
     let inputs: Vec<_> =
         files.0.iter().map(|(path, _)| Input { path: path.clone(), named: true, cluster: None }).collect();

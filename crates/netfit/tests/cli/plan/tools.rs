@@ -1,4 +1,4 @@
-//! Bash, ShellCheck and the Bicep compiler accept what is written for AKS.
+//! Bash, ShellCheck, the Bicep compiler and OpenTofu accept what is written for AKS.
 
 use std::process::Command;
 
@@ -54,5 +54,22 @@ fn the_bicep_compiles_and_reads_back_as_planned() {
             plan(needs).json["clusters"][0]["capacity"],
             "{needs}"
         );
+    }
+}
+
+#[test]
+fn the_terraform_module_is_formatted_and_reads_back_as_planned() {
+    for needs in NEEDS {
+        let project = emitted(needs, "terraform", "main.tf");
+        let report = project.check("");
+        assert_eq!((report.list("findings"), report.list("not_checked")), (&[][..], &[][..]), "{needs}");
+        assert_eq!(
+            report.json["clusters"][0]["capacity"],
+            plan(needs).json["clusters"][0]["capacity"],
+            "{needs}"
+        );
+        if let Some(mut tofu) = crate::terraform::tofu::command(&project, "fmt -check") {
+            assert_eq!(Run::of(&mut tofu).status, 0, "{needs}");
+        }
     }
 }

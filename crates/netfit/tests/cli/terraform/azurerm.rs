@@ -6,7 +6,7 @@ use super::*;
 fn the_default_service_range_overlaps_a_computed_subnet() {
     let report = check(&[("main.tf", MAIN), ("terraform.tfvars", "space = \"10.0.0.0/16\"")]);
     assert_eq!(report.rules("error"), [OVERLAP]);
-    assert_points_at(&report, OVERLAP, "main.tf:15");
+    assert_eq!(report.places(OVERLAP), ["main.tf:15", "main.tf:2", "terraform.tfvars:1"]);
     assert!(report.json["findings"][0]["help"].to_string().contains("`network_profile.service_cidr`"));
 }
 
@@ -127,4 +127,38 @@ fn azapi_has_the_body_of_a_template() {
         assert_clean(&report);
         assert_eq!(report.capacity("max_nodes"), Some(131));
     }
+}
+
+#[test]
+fn the_only_inline_subnet_is_found_by_its_id() {
+    let main = main_with("azurerm_subnet.nodes.id", "tolist(azurerm_virtual_network.this.subnet)[0].id")
+        .replace(
+            "[var.space]\n",
+            "[var.space]\n subnet {\n name = \"inline\"\n address_prefixes = [\"10.40.0.0/24\"]\n }\n",
+        );
+    assert_eq!(check(&[("main.tf", &main)]).capacity("max_nodes"), Some(8));
+}
+
+#[test]
+fn a_subnet_with_a_random_name_is_called_by_its_address() {
+    let main = main_with("= \"nodes\"", "= \"${random_id.run.hex}-nodes\"");
+    let report = check(&[("main.tf", &main), ("terraform.tfvars", "nodes = 200")]);
+    assert!(report.each("findings", "message")[0].starts_with("subnet azurerm_subnet.nodes has"));
+}
+
+#[test]
+fn fixes_are_written_as_terraform_fmt_would() {
+    let fixed = |main: &str| {
+        let project = Project::new(&[("main.tf", main)]);
+        let run = project.run("check --fix=new-cluster");
+        assert_eq!(run.status, 0, "{}", run.stdout);
+        std::fs::read_to_string(project.path("main.tf")).expect("it is still there")
+    };
+    let main = main_with("10.40.", "10.0.");
+    let added = "\"azure\"\n    service_cidr   = \"10.64.0.0/16\"\n    dns_service_ip = \"10.64.0.10\"";
+    assert_eq!(fixed(&main), main.replace("\"azure\"", added));
+
+    let main = main_with("cidrsubnet(var.space, var.bits, 1)", "\"10.40.0.0/26\"")
+        .replace("[var.space]", "[\"10.40.0.0/26\"]");
+    assert!(fixed(&main).contains("address_space       = [\"10.40.0.0/26\", \""));
 }

@@ -132,3 +132,18 @@ fn a_broken_file_is_refused_if_named_and_admitted_if_met() {
     project.write("a/terraform.tfvars", "bits =");
     assert!(project.run("check a").refusal().contains("a/terraform.tfvars:1"));
 }
+
+#[test]
+fn a_variable_file_that_git_ignores_is_no_change() {
+    let project =
+        Project::new(&[("main.tf", MAIN), (".gitignore", "*.tfvars"), ("terraform.tfvars", "bits = 8")]);
+    for args in ["init -q", "add .", "-c user.name=A -c user.email=a@example.com commit -qm first"] {
+        let status =
+            std::process::Command::new("git").args(args.split(' ')).current_dir(project.path("")).status();
+        assert!(status.expect("git runs").success());
+    }
+    let mut diff = project.command("diff --format json --git HEAD");
+    assert_clean(
+        &crate::support::Run::of(diff.env("PATH", std::env::var_os("PATH").unwrap_or_default())).report(),
+    );
+}

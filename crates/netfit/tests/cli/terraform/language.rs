@@ -103,3 +103,14 @@ fn runaway_configurations_are_refused_by_their_limit() {
         assert!(refusal.contains("limit") || refusal.contains("at most"), "{refusal}");
     }
 }
+
+#[test]
+fn cycles_end() {
+    let pool = "resource \"azurerm_kubernetes_cluster_node_pool\" \"own\" {
+        name                  = \"own\"
+        kubernetes_cluster_id = \"$${azurerm_kubernetes_cluster_node_pool.own.id}\"
+    }";
+    let main = main_with("var.nodes", "local.a") + "locals {\n a = local.b\n b = local.a\n}";
+    let report = check(&[("main.tf", &main), ("pool.tf", pool)]);
+    assert!(report.each("not_checked", "why").iter().any(|why| why.ends_with("local.a depends on itself")));
+}

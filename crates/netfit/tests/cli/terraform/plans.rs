@@ -111,3 +111,21 @@ fn a_first_plan_follows_references_through_modules() {
     let report = check_document(&plan(&["local.subnet"]));
     assert_eq!((report.rules("error").len(), report.list("not_checked").len()), (0, 1));
 }
+
+#[test]
+fn the_copy_of_a_subnet_in_its_network_is_out_of_date() {
+    let named = |name: &str, range: &str| json!({"name": name, "resource_group_name": "shop", "virtual_network_name": "main", "address_prefixes": [range]});
+    let network = json!({
+        "name": "main", "resource_group_name": "shop", "address_space": ["10.40.0.0/16"],
+        "subnet": [subnet(), named("spare", "10.40.1.0/24")],
+    });
+    let cluster = running_cluster("10.0.0");
+    let report = check_document(&json!({"terraform_version": "1.11.5", "resource_changes": [
+        change("azurerm_kubernetes_cluster.this", cluster.clone(), cluster, json!({})),
+        change("azurerm_subnet.nodes", subnet(), named("nodes", "10.40.0.0/23"), json!({})),
+        change("azurerm_subnet.spare", named("spare", "10.40.1.0/24"), Value::Null, json!({})),
+        change("azurerm_virtual_network.this", network.clone(), network, json!({})),
+    ]}));
+    assert_clean(&report);
+    assert_eq!(report.capacity("max_nodes"), Some(16));
+}

@@ -34,7 +34,14 @@ pub fn kind_of(resource: &Resource) -> Option<&'static str> {
 pub fn of(resource: &Resource, stack: &Stack) -> Option<ResourceId> {
     let (kind, parent_key) = row(resource)?;
     let unnamed = || Name::Unknown(format!("${{{}}}", resource.address));
-    let name = resource.get("name").text().map_or_else(unnamed, name_of);
+    let name = match resource.get("name").text().map_or_else(unnamed, name_of) {
+        // Only their IDs refer to these, so reports can call them by their address.
+        Name::Unknown(_) if [kind::SUBNET, kind::POOL].contains(&kind) && !resource.is_data => {
+            Name::Known(resource.address.replace('/', "_"))
+        }
+        Name::Unknown(_) if kind == kind::CLUSTER && !resource.is_data => unnamed(),
+        name => name,
+    };
     let parent = resource.get("parent_id").or(resource.get(parent_key)).text();
     let mut id = match kind.rsplit_once('/').filter(|_| !parent_key.is_empty()) {
         Some((parent_kind, collection)) => meant_by(parent?, parent_kind, stack).child(collection, name),
@@ -51,12 +58,20 @@ pub fn of(resource: &Resource, stack: &Stack) -> Option<ResourceId> {
 
 /// The resource of the type `kind` that an ID, a name or a reference means.
 pub fn meant_by(text: &Text, kind: &str, stack: &Stack) -> ResourceId {
-    let referent = referent(text, stack).filter(|referent| kind_of(referent) == Some(kind));
-    referent.and_then(|referent| of(referent, stack)).unwrap_or_else(|| resource_id(kind, text))
+    referent(text, stack, &|own| own == kind).unwrap_or_else(|| resource_id(kind, text))
 }
 
-fn referent<'a>(text: &str, stack: &'a Stack) -> Option<&'a Resource> {
-    text.ends_with(".id}").then(|| stack.referent(text))?
+/// The type is tested first, so that a resource which names itself as its parent leads nowhere.
+fn referent(text: &str, stack: &Stack, is_meant: &dyn Fn(&str) -> bool) -> Option<ResourceId> {
+    let Some(network) = text.strip_suffix(".subnet[0].id}") else {
+        let resource = text.ends_with(".id}").then(|| stack.referent(text))??;
+        return kind_of(resource).is_some_and(is_meant).then(|| of(resource, stack))?;
+    };
+    // Inline subnets are a set, whose order is the provider's own. With one subnet that cannot matter.
+    let is_network = |resource: &&Resource| kind_of(resource) == Some(kind::VNET) && is_meant(kind::SUBNET);
+    let network = stack.referent(&format!("{network}.id}}")).filter(is_network)?;
+    let [only] = network.get("subnet").items()[..] else { return None };
+    Some(of(network, stack)?.child("subnets", name_of(only.get("name").text()?)))
 }
 
 /// `node`, with the ID in the place of each reference to one. `${vnet.id}/subnets/nodes` starts with such a one.
@@ -64,7 +79,7 @@ pub fn spelled_out(node: &Node, stack: &Stack) -> Node {
     match node {
         Node::Scalar(text) => {
             let (start, rest) = text.split_at(text.find("}/").map_or(text.len(), |end| end + 1));
-            match referent(start, stack).and_then(|referent| of(referent, stack)) {
+            match referent(start, stack, &|_| true) {
                 Some(id) => Node::Scalar(Text::standing_for(&(id.path() + rest), text.span())),
                 None => node.clone(),
             }

@@ -13,6 +13,8 @@ use crate::syntax::hcl::{Attribute, Resource, Stack};
 use crate::syntax::{Node, Text, json};
 use properties::Properties;
 
+const AUTOMATIC: &str = "azurerm_kubernetes_automatic_cluster";
+
 pub const PROVIDER: Provider = Provider {
     kinds: &[
         "azurerm_kubernetes_cluster",
@@ -27,6 +29,7 @@ pub const PROVIDER: Provider = Provider {
         "azurerm_route_table",
         "azurerm_route",
         "azapi_resource",
+        AUTOMATIC,
     ],
     modules: &[
         ("azure/aks/azurerm", include_str!("modules/aks.hcl")),
@@ -54,10 +57,12 @@ fn read(stack: &Stack, reader: &mut Reader) {
     let managed = stack.resources.iter().filter(|resource| !resource.is_data);
     let (clusters, others): (Vec<&Resource>, Vec<&Resource>) =
         managed.partition(|resource| is_cluster(resource));
+    let separate = separate_children(stack);
     let mut resources = Vec::new();
     // Clusters come first, since the first pool of each is its default pool.
     for &resource in clusters.iter().chain(&others) {
-        let mut translated = Translation { stack, resource }.resources().unwrap_or_default();
+        let mut translated =
+            Translation { stack, resource, separate: &separate }.resources().unwrap_or_default();
         // A cluster is judged for the case that it exists, and so is whatever exists on the same condition.
         let shares_doubt = clusters.iter().any(|cluster| cluster.doubt == resource.doubt);
         if let Some(why) = resource.doubt.as_ref().filter(|_| !shares_doubt) {
@@ -69,6 +74,23 @@ fn read(stack: &Stack, reader: &mut Reader) {
         resources.extend(translated);
     }
     read_resources(&resources, reader);
+    for Resource { address, at, .. } in stack.of_kind(AUTOMATIC) {
+        reader
+            .skip(NotChecked::new(address, "netfit does not know how AKS Automatic sizes a cluster").at(*at));
+    }
+}
+
+/// The subnets, rules and routes that are or were resources of their own. In a plan or a state their parent lists them
+/// again, as they were when it was last read.
+fn separate_children(stack: &Stack) -> Vec<ResourceId> {
+    let ids = [stack].into_iter().chain(stack.before.as_deref()).flat_map(|stack| {
+        stack
+            .resources
+            .iter()
+            .filter(|resource| !resource.is_data)
+            .filter_map(|resource| ids::of(resource, stack))
+    });
+    ids.filter(|id| !id.is_root() && !id.is_a(kind::POOL)).collect()
 }
 
 /// Nothing is known of a resource that may not exist. Of a pool that is its size, or it would seem to name subnets.
@@ -85,6 +107,7 @@ fn doubted(resource: azure::Resource, why: &str) -> azure::Resource {
 struct Translation<'a> {
     stack: &'a Stack,
     resource: &'a Resource,
+    separate: &'a [ResourceId],
 }
 
 impl Translation<'_> {
@@ -106,7 +129,10 @@ impl Translation<'_> {
         }
         let own = self.translated(id, whole, properties::of(kind));
         let inline = match kind {
-            kind::CLUSTER => self.inline(&own, "default_node_pool", "agentPools", properties::POOL),
+            kind::CLUSTER => {
+                let pools = |block| self.inline(&own, block, "agentPools", properties::POOL);
+                ["default_node_pool", "agent_pool_profile"].map(pools).concat()
+            }
             kind::VNET => self.inline(&own, "subnet", "subnets", properties::SUBNET),
             kind::ROUTE_TABLE => self.inline(&own, "route", "routes", properties::ROUTE),
             kind::SECURITY_GROUP => {
@@ -136,7 +162,13 @@ impl Translation<'_> {
             let child = self.translated(parent.id.child(collection, name_of(name)), source, table);
             Some(azure::Resource { at: source.node()?.span(), ..child })
         };
-        self.resource.get(block).items().into_iter().filter_map(child).collect()
+        self.resource
+            .get(block)
+            .items()
+            .into_iter()
+            .filter_map(child)
+            .filter(|child| !self.separate.iter().any(|id| id.matches(&child.id)))
+            .collect()
     }
 
     /// azapi takes ARM's own body, before its version 2 as JSON text.

@@ -51,7 +51,7 @@ const CLUSTER: Properties = &[
 ];
 
 pub const POOL: Properties = &[
-    ("count", &["node_count"]),
+    ("count", &["node_count", "count"]),
     ("enableAutoScaling", &["auto_scaling_enabled", "enable_auto_scaling"]),
     ("minCount", &["min_count"]),
     ("maxCount", &["max_count"]),

@@ -59,6 +59,7 @@ pub fn call(call: &Call) -> Evaluated<Option<Value>> {
                 |list| list.items().map(|_| list.clone()),
             )?
         }
+        "contains" | "index" if call.get(1)?.is_null() => call.fails("the item is null")?,
         "contains" => call.truth(any(call.items(0)?.iter().map(|item| equal(item, call.get(1)?)))?),
         "index" => {
             let matches = call.items(0)?.iter().map(|item| equal(item, call.get(1)?));

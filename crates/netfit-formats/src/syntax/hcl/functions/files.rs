@@ -12,8 +12,8 @@ pub fn call(call: &Call) -> Evaluated<Option<Value>> {
     Ok(Some(match call.name {
         // JSON is YAML too, and whoever reads the result parses it.
         "jsonencode" | "yamlencode" => Value::String(call.get(0)?.to_json(call.at)),
-        "jsondecode" => decoded(call, json::parse, Text::is_json_token)?,
-        "yamldecode" => decoded(call, yaml::parse, Text::is_bare)?,
+        "jsondecode" => decoded(call, json::parse)?,
+        "yamldecode" => decoded(call, yaml::parse)?,
         "basename" => {
             let path = call.text(0)?;
             match Path::new(path.as_str()).file_name() {
@@ -29,10 +29,10 @@ pub fn call(call: &Call) -> Evaluated<Option<Value>> {
 
 type Parser = fn(&Text) -> Result<Vec<Node>, SyntaxError>;
 
-fn decoded(call: &Call, parse: Parser, is_bare: fn(&Text) -> bool) -> Evaluated {
+fn decoded(call: &Call, parse: Parser) -> Evaluated {
     let Value::String(text) = call.get(0)? else { return call.get(0)?.expected("a string") };
     match parse(text).as_deref() {
-        Ok([document]) => Ok(Value::decoded(document, is_bare)),
+        Ok([document]) => Ok(Value::decoded(document)),
         Ok([]) if call.name == "yamldecode" => Ok(Value::Null(call.at)),
         Ok(_) => call.fails("one document is expected"),
         Err(error) => call.text(0).and(fault(error.at, &error.cause)),

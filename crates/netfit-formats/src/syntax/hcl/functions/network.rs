@@ -7,6 +7,9 @@ use crate::syntax::hcl::value::{Evaluated, Value};
 
 pub fn call(call: &Call) -> Evaluated<Option<Value>> {
     Ok(Some(match call.name {
+        "cidrsubnet" if call.integer(2)? < 0 => {
+            call.unknown("a negative number gives a range outside the prefix")?
+        }
         "cidrsubnet" => {
             let (range, index) = (range(call, 0)?, call.integer(2)?);
             let prefix = extended(range, call.integer(1)?, call)?;
@@ -30,7 +33,10 @@ pub fn call(call: &Call) -> Evaluated<Option<Value>> {
         "cidrnetmask" => call.string(range(call, 0)?.netmask()),
         "cidrcontains" => {
             let inner = parse_address(&call.text(1)?).map(Cidr::from).or_else(|_| range(call, 1))?;
-            call.truth(range(call, 0)?.contains(inner))
+            match range(call, 0)? {
+                outer if outer.family() == inner.family() => call.truth(outer.contains(inner)),
+                _ => call.fails("the address families differ")?,
+            }
         }
         _ => return Ok(None),
     }))

@@ -68,7 +68,9 @@ fn substring(call: &Call) -> Evaluated {
     let (text, offset, length) = (call.text(0)?, call.integer(1)?, call.integer(2)?);
     let count = text.chars().count() as i128;
     let start = if offset < 0 { count + offset } else { offset }.clamp(0, count);
-    let end = if length < 0 { count } else { start.saturating_add(length).min(count) };
+    // Counted from the end, a length of 0 takes all that is left too.
+    let end =
+        if length < 0 || length == 0 && offset < 0 { count } else { start.saturating_add(length).min(count) };
     let byte = |position: i128| text.char_indices().nth(position as usize).map_or(text.len(), |(at, _)| at);
     Ok(Value::String(text.slice(byte(start)..byte(end))))
 }

@@ -45,6 +45,11 @@ impl<'a> Library<'a> {
         Library { sources, map, loaded: HashMap::new(), edited: HashMap::new(), is_machine: false }
     }
 
+    /// A library for a reader of its own, which starts with the files of this one.
+    pub fn branch(&mut self) -> Library<'_> {
+        Library { loaded: self.loaded.clone(), ..Library::new(self.sources, self.map) }
+    }
+
     pub fn of_machine(sources: &'a dyn Sources, map: &'a mut SourceMap) -> Self {
         Library { is_machine: true, ..Library::new(sources, map) }
     }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use netfit_core::{Cluster, NotChecked};
 
 use crate::library::{Library, Limit, LoadError};
-use crate::readers::{Reader, terraform};
+use crate::readers::{Reader, ansible, terraform};
 use crate::source::{SourceMap, Sources};
 use crate::syntax::SyntaxError;
 use crate::{group, paste, sniff};
@@ -58,11 +58,11 @@ pub fn read_with(
     let mut reading = Reading::default();
     // The tables come first, since what they use of Terraform's files is not read again without them.
     let (unclaimed, mut claimed) = (by_cluster.remove_entry(&None), HashSet::new());
-    for (name, inputs) in by_cluster.into_iter().chain(unclaimed) {
-        let mut reader = read_each(&inputs, Library::new(sources, map))?;
+    for (name, own) in by_cluster.into_iter().chain(unclaimed) {
+        let mut reader = read_each(&own, inputs, Library::new(sources, map))?;
         // A file may have been read before the script that edits it.
         if reader.library.apply_edits() {
-            reader = read_each(&inputs, reader.library)?;
+            reader = read_each(&own, inputs, reader.library)?;
         }
         let var_files: Vec<&Input> =
             var_files.iter().filter(|file| file.cluster.as_deref() == name).collect();
@@ -89,9 +89,9 @@ pub fn read_with(
     Ok(reading)
 }
 
-fn read_each<'a>(inputs: &[&Input], library: Library<'a>) -> Result<Reader<'a>, ReadError> {
+fn read_each<'a>(inputs: &[&Input], all: &[Input], library: Library<'a>) -> Result<Reader<'a>, ReadError> {
     let mut reader = Reader::new(library);
-    for input in inputs {
+    for input in ansible::read(inputs, all, &mut reader) {
         if input.named { read_named(input, &mut reader)? } else { read_met(input, &mut reader) }
     }
     Ok(reader)

@@ -40,6 +40,8 @@ const MARKERS: &[&str] = &[
     "kubelet",
     "KUBELET_",
     "kubeproxy",
+    "kube_pods_subnet",
+    "kube_service_addresses",
     "k3d",
     "k0sproject.io",
     "x-k8s.io",

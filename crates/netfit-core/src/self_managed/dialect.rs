@@ -1,6 +1,7 @@
 //! How Talos, kind, k0s, k3d, Kubespray and Cluster API spell their settings, and a change to them.
 
-use super::{Change, Distribution, Form, MaskFlag, RangeKind, SelfManaged};
+use super::plugin_pools::remedies::PoolChange;
+use super::{Change, Distribution, Form, MaskFlag, PoolSource, RangeKind, SelfManaged};
 use crate::edit::{Edit, Literal, Slot};
 use crate::net::{Cidr, Family};
 use crate::words::comma_separated;
@@ -89,6 +90,10 @@ impl Dialect {
                 Some(self.set_ranges(kind, ranges, settings))
             }
             Change::Mask(flag, Some(mask)) => Some(self.set_mask(flag, mask)),
+            Change::Pool(ref change) if self == Dialect::Kubespray => set_kubespray_pool(change),
+            Change::DefaultDns if self == Dialect::Kubespray => {
+                Some("remove `skydns_server`, so that it follows the service range".into())
+            }
             _ => None,
         }
     }
@@ -154,4 +159,22 @@ impl Dialect {
         };
         format!("set `{name}` to \"{mask}\" in {place}")
     }
+}
+
+fn set_kubespray_pool(change: &PoolChange) -> Option<String> {
+    let (source, [calico, cilium], range, value) = match *change {
+        PoolChange::Range { source, to, .. } => {
+            (source, ["calico_pool_cidr", "cilium_pool_cidr"], to, to.to_string())
+        }
+        PoolChange::Block { source, pool, to, .. } => {
+            (source, ["calico_pool_blocksize", "cilium_pool_mask_size"], pool, to.to_string())
+        }
+        _ => return None,
+    };
+    let name = match source {
+        PoolSource::Installation => calico,
+        PoolSource::ClusterPool => cilium,
+        _ => return None,
+    };
+    Some(format!("set `{name}{}: {value}`", if range.family() == Family::V6 { "_ipv6" } else { "" }))
 }

@@ -1,6 +1,7 @@
 //! One reader per format, and the dispatch that offers each document to them.
 
 pub mod aks_engine;
+pub mod ansible;
 pub mod azure;
 mod cloud_init;
 mod components;
@@ -230,6 +231,7 @@ impl<'a> Reader<'a> {
             recognised |= self.add(part)
                 || plugins::read_document(document, self)
                 || rancher::read_config(document, text, path, named, self)
+                || ansible::read_variables(document, text, named, self)
                 || cloud_init::read(document, text, self)?;
         }
         Ok(recognised)

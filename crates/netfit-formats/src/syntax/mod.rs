@@ -4,6 +4,7 @@ pub mod arm;
 mod computed;
 pub mod envsubst;
 pub mod hcl;
+pub mod jinja;
 pub mod json;
 pub mod patch;
 pub mod placeholder;

@@ -24,6 +24,11 @@ pub fn parse(text: &Text) -> Result<Vec<Node>, SyntaxError> {
     })
 }
 
+/// The same for a file that is YAML before any template in it is filled in, as Ansible's are.
+pub fn parse_verbatim(text: &Text) -> Result<Vec<Node>, SyntaxError> {
+    documents(text, text)
+}
+
 fn documents(text: &Text, masked: &str) -> Result<Vec<Node>, SyntaxError> {
     let options = granit_parser::options! { emit_comments: false };
     let events = Parser::new_from_str_with_options(masked, options);

@@ -1,6 +1,7 @@
 //! Runs the binary as a user would. All of these tests are one program, because linking is slow.
 
 mod aks;
+mod ansible;
 mod arm;
 #[cfg(unix)]
 mod bicep;

@@ -4,7 +4,7 @@ use super::Sides;
 use crate::Value;
 use crate::diff::{Comparison, Verdict};
 use crate::net::Cidr;
-use crate::self_managed::{IpPool, Layout, PluginKind, PluginPools, PoolSource, Serves};
+use crate::self_managed::{IpPool, PluginKind, PluginPools, PoolSource, Serves};
 
 pub(super) fn compare(kind: PluginKind, sides: &Sides, comparison: &mut Comparison) {
     let [mut old, new] = [&sides.old, &sides.new].map(|layout| PluginPools::of(layout).pools);
@@ -17,12 +17,7 @@ pub(super) fn compare(kind: PluginKind, sides: &Sides, comparison: &mut Comparis
         return;
     }
     // A pool that follows the pod range has changed with it, and that has been told.
-    let follow = |pools: &[IpPool], layout: &Layout| {
-        pools
-            .iter()
-            .all(|pool| pool.range.get().is_some() && layout.installer_pod_ranges.contains(&pool.range))
-    };
-    if follow(&old, &sides.old) && follow(&new, &sides.new) {
+    if follow_pod_range(sides) && !stand_for_pod_range(sides) {
         return;
     }
     let [was, is] = [&old, &new].map(|pools| {
@@ -54,6 +49,20 @@ pub(super) fn compare(kind: PluginKind, sides: &Sides, comparison: &mut Comparis
             told.push(setting);
         }
     }
+}
+
+fn follow_pod_range(sides: &Sides) -> bool {
+    [&sides.old, &sides.new].into_iter().all(|layout| {
+        let pools = PluginPools::of(layout).pools;
+        let follows =
+            |pool: &IpPool| pool.range.get().is_some() && layout.installer_pod_ranges.contains(&pool.range);
+        !pools.is_empty() && pools.iter().all(follows)
+    })
+}
+
+/// Whether the pod range is nothing but the plugin's pool, so that its change is told as the pool's.
+pub(super) fn stand_for_pod_range(sides: &Sides) -> bool {
+    sides.new.allocates.get() == Some(&false) && follow_pod_range(sides)
 }
 
 fn removed(pool: &IpPool, range: Cidr, kept: &[Cidr]) -> Verdict {

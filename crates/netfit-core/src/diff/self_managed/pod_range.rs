@@ -18,6 +18,9 @@ enum Consumer {
 }
 
 pub(super) fn compare(sides: &Sides, comparison: &mut Comparison) {
+    if super::plugin_pools::stand_for_pod_range(sides) {
+        return;
+    }
     let setting = RangeKind::Pods.setting_in(sides.new.settings);
     compare_ranges(
         sides,

@@ -117,6 +117,7 @@ impl PluginPools {
         let objects: Vec<IpPool> = layout.plugins().flat_map(|plugin| of(plugin, true)).collect();
         let (mut pools, rivalled) = best_told(layout.plugins().map(|plugin| of(plugin, false)));
 
+        pools.iter_mut().for_each(|pool| follow_installer(layout, pool));
         let is_running = !layout.settings.nodes.is_empty();
         let only_defaults = pools.iter().all(IpPool::is_default);
         if kind == PluginKind::Calico {
@@ -193,9 +194,22 @@ fn best_told(settings: impl Iterator<Item = Vec<IpPool>>) -> (Vec<IpPool>, bool)
     (best.clone(), rivalled)
 }
 
+/// A pool that the installer itself sets up is the pod range, unless it is given another.
+fn follow_installer(layout: &Layout, pool: &mut IpPool) {
+    let is_installers = |range: &&Sourced<Cidr>| range.origin == Origin::Default(layout.distribution.name());
+    if let Some(family) = pool.range.known().filter(is_installers).map(|range| range.value.family()) {
+        let pods = known(&layout.installer_pod_ranges).find(|range| range.value.family() == family);
+        pool.range = pods.cloned().map_or(Value::Unknown, Value::Known);
+    }
+}
+
 /// Calico prefers the pod range in `kubeadm-config` to its own default. What other installers leave there varies.
 fn follow_pod_range(layout: &Layout, pool: IpPool) -> Vec<IpPool> {
-    if !pool.is_default() || layout.server.is_some() && layout.distribution == Distribution::K3s {
+    if pool.range != IpPool::calico_default(pool.source).range
+        && layout.distribution == Distribution::Kubespray
+        || !pool.is_default()
+        || layout.server.is_some() && layout.distribution == Distribution::K3s
+    {
         return vec![pool];
     }
     if !layout.has_kubeadm_config() && !packages_calico(layout) {

@@ -11,7 +11,7 @@ use crate::rules::plugins::{calico_pool_mismatch, native_routing_mismatch, pool_
 use crate::rules::shared::{
     max_pods_exceeds_node_range, nodes_exceed_pod_range, range_overlap, reserved_range,
 };
-use crate::self_managed::{Change, Layout, RangeKind, SelfManaged};
+use crate::self_managed::{Change, Distribution, Layout, RangeKind, SelfManaged};
 use crate::value::{all_known, known};
 use crate::{Finding, Model, Origin, Sourced};
 
@@ -149,7 +149,8 @@ impl Search<'_> {
     fn more_blocks(&self) -> Candidates {
         let bits = (2 * self.needed(&nodes_exceed_pod_range::RULE)).next_power_of_two().ilog2() as u8;
         let prefix = self.block.value.saturating_sub(bits.max(USUAL_BLOCK_BITS));
-        let is_list = self.pool.source == PoolSource::ClusterPool;
+        let is_list = self.pool.source == PoolSource::ClusterPool
+            && self.layout.distribution != Distribution::Kubespray;
         let added = self.free(prefix).into_iter().filter(|_| is_list).take(1);
         let added =
             added.map(|new| vec![Change::Pool(PoolChange::AddRange { beside: self.range.clone(), new })]);

@@ -89,7 +89,7 @@ pub fn read_written_configs<'a>(written: &'a [Written], reader: &mut Reader) -> 
     others
 }
 
-fn is_config(document: &Node, path: &Path, named: bool) -> bool {
+pub fn is_config(document: &Node, path: &Path, named: bool) -> bool {
     let keys: Vec<&str> = document.entries().iter().map(|(key, _)| key.trim_end_matches('+')).collect();
     let known = keys.iter().filter(|key| catalog::spec(key).is_some()).count();
     let misspelt = keys.iter().filter(|key| catalog::spec(key).is_none() && is_network_setting(key)).count();
@@ -116,7 +116,7 @@ fn is_config(document: &Node, path: &Path, named: bool) -> bool {
 }
 
 /// The main file that `path` is a drop-in of, or else `path` itself.
-fn main_file_of(path: &Path) -> PathBuf {
+pub fn main_file_of(path: &Path) -> PathBuf {
     let folder = folder_of(path);
     let main = folder.with_extension("");
     if extension(folder) == "d" && is_yaml(&main) && is_yaml(path) { main } else { path.to_owned() }

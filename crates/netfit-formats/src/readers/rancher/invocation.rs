@@ -94,10 +94,7 @@ pub fn read_commands(commands: &[Command], script: &Text, reader: &mut Reader) {
         commands().filter_map(|command| copied_config(command).cloned().or_else(|| made_config(command)));
     let missing_copy = copies.filter(|copy| !reader.referenced(copy)).last();
     for command in commands() {
-        let found = direct(&command.words, &command.environment)
-            .or_else(|| install(command, script))
-            .or_else(|| k3sup(command));
-        let Some(invocation) = found else { continue };
+        let Some(invocation) = of_command(command, script) else { continue };
         let host = command.host.as_ref().map(Text::to_string).or(invocation.host.clone());
         reader.rancher.invocations.push(Invocation {
             host,
@@ -105,6 +102,13 @@ pub fn read_commands(commands: &[Command], script: &Text, reader: &mut Reader) {
             ..invocation
         });
     }
+}
+
+/// `script` is all that is run with it.
+pub fn of_command(command: &Command, script: &str) -> Option<Invocation> {
+    direct(&command.words, &command.environment)
+        .or_else(|| install(command, script))
+        .or_else(|| k3sup(command))
 }
 
 /// The source of `cp config.yaml /etc/rancher/k3s/` and the like.
@@ -161,7 +165,7 @@ fn is_installer(file: &str, id: &str, command: &Command, script: &str) -> bool {
 }
 
 /// `curl -sfL https://get.k3s.io | sh -s - ...`, or a downloaded copy of that script.
-fn install(command: &Command, script: &Text) -> Option<Invocation> {
+fn install(command: &Command, script: &str) -> Option<Invocation> {
     let through_shell = matches!(command.program(), "sh" | "bash" | "ash" | "dash" | "zsh");
     if !through_shell && !command.words[0].contains('/') {
         return None;

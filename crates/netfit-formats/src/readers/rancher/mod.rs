@@ -17,6 +17,7 @@ mod installed;
 mod invocation;
 mod machine;
 mod pairing;
+mod provisioned;
 mod settings;
 mod status;
 mod stray;
@@ -26,7 +27,8 @@ pub use chart::chart_globals;
 pub use config::{read_config, read_written_configs};
 pub use driven::Driven;
 pub use installed::{Start, read_installed};
-pub use invocation::{read_commands, read_unit};
+pub use invocation::{Role, read_commands, read_unit};
+pub use provisioned::{Member, Placed, Provisioned, is_configuration};
 pub use settings::{k3s_server, running_server};
 pub use status::{is_status, read_status};
 

@@ -1,0 +1,172 @@
+//! From what the hosts of an inventory are given to its clusters.
+
+use std::collections::HashSet;
+use std::net::IpAddr;
+use std::path::Path;
+
+use netfit_core::self_managed::{Distribution, Form, SelfManaged, Server};
+use netfit_core::{Outcome, Settings, Value};
+
+use super::inventory::{Inventory, Purpose};
+use super::setup::Setup;
+use crate::part::{Part, Rank};
+use crate::readers::rancher::{Member, Role};
+use crate::readers::{Reader, kubeadm, plugins};
+use crate::syntax::shell::Command;
+use crate::syntax::{Node, Text};
+
+pub fn parts(inventory: &Inventory, setups: &[Setup], reader: &mut Reader) -> Vec<Part> {
+    let (mut members, mut others) = (Vec::new(), Vec::new());
+    for (host, purpose) in inventory.purposes().into_iter().enumerate() {
+        let expected =
+            purpose.map(|purpose| if purpose == Purpose::Servers { Role::Server } else { Role::Agent });
+        match setups[host].machine.member(&inventory.hosts[host].name, expected, reader.library.map) {
+            Some(member) => members.push((host, member)),
+            None => others.push(host),
+        }
+    }
+    let mut parts = Vec::new();
+    if members.is_empty() {
+        // kubeadm's clusters are defined by the files and commands themselves.
+        let mut found = surroundings(inventory, &others, setups, reader);
+        found.sort_by_key(|part| part.rank);
+        let defines =
+            |part: &Part| part.rank == Rank::Definition && matches!(part.settings, Settings::SelfManaged(_));
+        if let Some(first) = found.iter().position(defines).map(|index| found.remove(index)) {
+            parts.extend(whole(first, found, inventory, inventory.hosts_of("all")[0]));
+        }
+    }
+    for cluster in clusters(members, inventory, setups) {
+        let hosts: Vec<usize> = cluster.iter().map(|(host, _)| *host).chain(others.iter().copied()).collect();
+        let mut machines = Vec::new();
+        for (index, (host, member)) in cluster.into_iter().enumerate() {
+            let mut part = member.part(index > 0, reader);
+            if let Settings::SelfManaged(settings) = &mut part.settings {
+                let address = setups[host].address.as_ref().and_then(reached_at);
+                settings.hosts.iter_mut().for_each(|host| host.other_addresses.extend(address.clone()));
+            }
+            machines.push(part);
+        }
+        let first = machines.remove(0);
+        machines.extend(surroundings(inventory, &hosts, setups, reader));
+        parts.extend(whole(first, machines, inventory, hosts[0]));
+    }
+    parts
+}
+
+/// The address at which Ansible reaches a host, if that is one of the host's own.
+pub fn reached_at(text: &Text) -> Option<Value<IpAddr>> {
+    let address = text
+        .parse::<IpAddr>()
+        .ok()
+        .filter(|address| !address.is_loopback() && text.why_unknown().is_none())?;
+    Some(Value::literal(address, text.span()))
+}
+
+/// Each server that joins no other is a cluster, and comes first in it.
+fn clusters(
+    mut members: Vec<(usize, Member)>,
+    inventory: &Inventory,
+    setups: &[Setup],
+) -> Vec<Vec<(usize, Member)>> {
+    members.sort_by_key(|(_, member)| (member.role() != Role::Server, member.may_join()));
+    let mut clusters: Vec<Vec<(usize, Member)>> = Vec::new();
+    for (host, member) in members {
+        let closeness = |cluster: &Vec<(usize, Member)>| {
+            let (first, server) = &cluster[0];
+            let names = [&inventory.hosts[*first].name].into_iter().chain(&setups[*first].address);
+            let is_named = member
+                .joined_url()
+                .is_some_and(|url| names.into_iter().any(|name| url.contains(&format!("/{name}:"))));
+            let groups = &inventory.hosts[*first].groups;
+            let shared = inventory.hosts[host].groups.iter().filter(|group| groups.contains(group)).count();
+            (member.may_join() || member.shares_datastore(server)).then_some((is_named, shared))
+        };
+        let candidates =
+            clusters.iter().enumerate().filter_map(|(index, cluster)| Some((closeness(cluster)?, index)));
+        match candidates.rev().max_by_key(|(closeness, _)| *closeness) {
+            Some((_, index)) => clusters[index].push((host, member)),
+            None => clusters.push(vec![(host, member)]),
+        }
+    }
+    clusters
+}
+
+/// `first` with all of `rest` that it accepts, and then the others.
+fn whole(mut first: Part, rest: Vec<Part>, inventory: &Inventory, host: usize) -> Vec<Part> {
+    let mut apart = Vec::new();
+    for part in rest {
+        // Where each server has a definition of its own, they are of one cluster. kind's and k3d's are not.
+        let is_a_servers = |server: &Server| matches!(server.form, Form::ConfigFile | Form::CommandLine);
+        let is_whole = |own: &SelfManaged| {
+            own.distribution == Distribution::Kind || !own.servers.iter().all(is_a_servers)
+        };
+        let is_other = part.rank == Rank::Definition
+            && matches!(&part.settings, Settings::SelfManaged(own) if is_whole(own));
+        match first.accepts(&part) && !is_other {
+            true => first.absorb(part),
+            false => apart.extend((part.rank == Rank::Definition).then_some(part)),
+        }
+    }
+    drop_repeats(&mut first.outcome);
+    first.identity = None;
+    if !inventory.has_stand_ins() {
+        first.anchor = inventory.hosts[host].name.span();
+    }
+    [vec![first], apart].concat()
+}
+
+/// Hosts share their templates, and so their faults.
+pub fn drop_repeats(outcome: &mut Outcome) {
+    let mut seen = HashSet::new();
+    outcome.findings.retain(|finding| {
+        seen.insert((finding.rule.name, finding.labels.iter().map(|label| label.span).collect::<Vec<_>>()))
+    });
+}
+
+/// What the other readers make of all else that these hosts are given: kubeadm, kubelet and network plugins.
+fn surroundings(inventory: &Inventory, hosts: &[usize], setups: &[Setup], reader: &mut Reader) -> Vec<Part> {
+    let mut own = Reader::new(reader.library.branch());
+    let reader = &mut own;
+    let mut seen = HashSet::new();
+    for &host in hosts {
+        let Setup { machine, charts, manifests, .. } = &setups[host];
+        let files = machine.other_files().map(|file| (file.path.as_str(), &file.content));
+        for (path, content) in files.chain(manifests.iter().map(|manifest| ("manifest.yaml", manifest))) {
+            if seen.insert(content.to_string()) {
+                reader.embedded(content, Path::new(path));
+            }
+        }
+        for (chart, layers) in charts.iter().filter(|(chart, _)| seen.insert(chart.to_string())) {
+            release(chart, layers, reader);
+        }
+        for command in &machine.commands {
+            let words = &command.words[usize::from(command.program() == "k3s" && command.words.len() > 1)..];
+            let command = Command {
+                words: words.to_vec(),
+                host: Some(inventory.hosts[host].name.clone()),
+                ..command.clone()
+            };
+            match command.program() {
+                "kubeadm" => {
+                    machine.vouch_for(words, reader);
+                    kubeadm::command(&command, reader);
+                }
+                "kubectl" | "helm" | "cilium" if seen.insert(format!("{words:?}")) => {
+                    machine.vouch_for(words, reader);
+                    plugins::read_command(&command, reader);
+                }
+                _ => {}
+            }
+        }
+    }
+    // k3s and RKE2 have been read host by host, and must not be found again.
+    own.rancher = Default::default();
+    own.finish().0
+}
+
+fn release(chart: &Text, layers: &[Node], reader: &mut Reader) {
+    let mut values = plugins::Values::none(chart.span());
+    layers.iter().for_each(|layer| values.add(Some(layer)));
+    reader.add(plugins::chart(chart, values, chart.span()));
+}

@@ -1,0 +1,175 @@
+//! Ansible projects: what their playbooks would put on each host of each inventory. Nothing is run.
+//!
+//! ```text
+//! inputs -> Project -> Inventory -> World (variables, and what tasks leave on each host) -> parts
+//! ```
+
+mod cluster;
+mod files;
+mod ini;
+mod inventory;
+mod known_roles;
+mod kubespray;
+mod modules;
+mod playbook;
+mod project;
+mod setup;
+mod tasks;
+mod templates;
+mod variables;
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use netfit_core::{FileId, NotChecked};
+
+use super::Reader;
+use crate::library::normalized;
+use crate::part::Part;
+use crate::read::Input;
+use crate::syntax::jinja::Fuel;
+use crate::syntax::{Node, Text, yaml};
+use files::Files;
+use inventory::Inventory;
+use project::{Project, Source};
+use variables::World;
+
+/// The ways to learn what an inventory's hosts are given, surest first.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Method {
+    Playbooks,
+    /// Kubespray's variables.
+    Kubespray,
+    /// Roles that no playbook applies.
+    Roles,
+    /// Templates that no task writes.
+    Templates,
+    /// The variables of a well-known role that is not among the files.
+    KnownRoles,
+}
+
+/// Reads the projects that `inputs` are files of, and gives back the inputs that are something else.
+/// `all` also has those of other `[[cluster]]` tables.
+pub fn read<'a>(inputs: &[&'a Input], all: &[Input], reader: &mut Reader) -> Vec<&'a Input> {
+    let mut rest = inputs.to_vec();
+    for project in project::find(inputs, all, &mut reader.library) {
+        let mut attempt = Attempt { project: &project, fuel: Fuel::default(), used: HashSet::new() };
+        let mut found = attempt.all(&project.inventories, reader);
+        if !found
+            && project.is_among_inputs
+            && project.inventories.iter().any(|source| !source.files.is_empty())
+        {
+            found = attempt.all(&[project.without_inventory()], reader);
+        }
+        if attempt.fuel.is_spent() {
+            reader
+                .skip(NotChecked::new(format!("the Ansible project in {}", project.name()), Fuel::EXHAUSTED));
+        }
+        let is_read = |path: &Path| attempt.used.contains(path) || project.only_ansible_reads(path);
+        rest.retain(|input| !(found && is_read(&normalized(&input.path))));
+    }
+    rest
+}
+
+/// A variable file that lies in no project, such as Kubespray's `k8s-cluster.yml` on its own. False if it is none.
+pub fn read_variables(document: &Node, text: &Text, named: bool, reader: &mut Reader) -> bool {
+    let names = |name: &&str| document.get(name).is_some();
+    let method = match named {
+        _ if kubespray::RANGE_VARIABLES.iter().any(names) => Method::Kubespray,
+        true if kubespray::VARIABLES.iter().any(names) => Method::Kubespray,
+        true if known_roles::telling_variables().any(|name| names(&name)) => Method::KnownRoles,
+        _ => return false,
+    };
+    let Some(variables) = yaml::parse_verbatim(text).ok().and_then(|all| all.into_iter().next()) else {
+        return false;
+    };
+    let project = Project::default();
+    let mut attempt = Attempt { project: &project, fuel: Fuel::default(), used: HashSet::new() };
+    let parts = attempt.one(method, |_| Some((Inventory::of_variables(variables), Vec::new())), reader);
+    reader.add(parts)
+}
+
+struct Attempt<'a> {
+    project: &'a Project,
+    fuel: Fuel,
+    /// The files that went into a cluster.
+    used: HashSet<PathBuf>,
+}
+
+impl Attempt<'_> {
+    /// False if no inventory has a cluster.
+    fn all(&mut self, inventories: &[Source], reader: &mut Reader) -> bool {
+        use Method::*;
+
+        let (project, mut open) = (self.project, inventories.iter().collect::<Vec<_>>());
+        for method in [Playbooks, Kubespray, Roles, Templates, KnownRoles] {
+            // Where the playbooks pass over some inventories, those are of other machines.
+            let is_settled = open.len() < inventories.len() || project.is_kubespray;
+            if method != Kubespray && is_settled {
+                continue;
+            }
+            open.retain(|source| {
+                let load =
+                    |files: &Files| Some((source.load(project, files)?, project.variable_folders(source)));
+                let parts = self.one(method, load, reader);
+                let stays_open = parts.is_empty();
+                reader.add(parts.into_iter().filter(|_| source.is_wanted));
+                stays_open
+            });
+        }
+        open.len() < inventories.len()
+    }
+
+    /// `load` gives the inventory, and the folders that may have `group_vars` and `host_vars` for it.
+    fn one(
+        &mut self,
+        method: Method,
+        load: impl FnOnce(&Files) -> Option<(Inventory, Vec<PathBuf>)>,
+        reader: &mut Reader,
+    ) -> Vec<Part> {
+        let files = Files::new(&mut reader.library, self.project);
+        let Some((inventory, folders)) = load(&files) else {
+            files.finish().1.into_iter().for_each(|skipped| reader.skip(skipped));
+            return Vec::new();
+        };
+        let world = World::new(&inventory, &folders, self.project, &files, &self.fuel);
+        let mut parts = Vec::new();
+        match method {
+            Method::Playbooks => playbook::run_all(&world),
+            Method::Kubespray => parts.extend(kubespray::part(&world)),
+            Method::Roles => playbook::run_roles(&world),
+            Method::Templates => templates::write_all(&world),
+            Method::KnownRoles => known_roles::apply_to_all(&world),
+        }
+        let outcome = world.finish();
+        let (used, not_checked) = files.finish();
+        if self.fuel.is_spent() {
+            return Vec::new();
+        }
+        parts.extend(cluster::parts(&inventory, &outcome.setups, reader));
+        if parts.is_empty() {
+            outcome.missing_roles.into_iter().for_each(|skipped| reader.skip(skipped));
+            return parts;
+        }
+        self.used.extend(used);
+        for part in &mut parts {
+            // Every role of a play is looked into, but most have nothing to do with the cluster.
+            let role_of = |file: &FileId| {
+                let path = normalized(reader.library.path(*file));
+                self.project.roles.iter().rfind(|role| path.starts_with(role))
+            };
+            let roles: HashSet<_> = part.files.iter().map(role_of).chain([None]).collect();
+            let consulted = outcome.consulted.iter().filter(|file| roles.contains(&role_of(file)));
+            let read = inventory.files.iter().chain(consulted).chain(&part.files);
+            let mut seen = HashSet::new();
+            part.files = read.copied().filter(|&file| seen.insert(file)).collect();
+            // Roles are shared, so a cluster goes by its inventory, or else by where its settings are written.
+            part.links.sources = vec![inventory.files.first().copied().unwrap_or(part.anchor.file)];
+            not_checked
+                .iter()
+                .chain(&outcome.missing_roles)
+                .for_each(|skipped| part.outcome.skip(skipped.clone()));
+        }
+        parts
+    }
+}

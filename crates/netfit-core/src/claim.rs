@@ -78,11 +78,20 @@ pub struct Claim {
     pub doubt: Option<String>,
     /// For a range that is handed out in order and is larger than any cluster needs, the part that can come into use.
     pub reach: Option<AddrRange>,
+    /// For a service range: its cloud refuses it anywhere in the cluster's network, or in one peered with that.
+    pub is_exclusive: bool,
 }
 
 impl Claim {
     pub fn new<T: Into<AddrRange> + Copy>(role: Role, range: &Sourced<T>) -> Claim {
-        Claim { role, name: None, range: range.with(range.value.into()), doubt: None, reach: None }
+        Claim {
+            role,
+            name: None,
+            range: range.with(range.value.into()),
+            doubt: None,
+            reach: None,
+            is_exclusive: false,
+        }
     }
 
     /// An address that nodes answer at and that is no Node's own, such as the control plane's endpoint.
@@ -159,11 +168,14 @@ impl Claim {
             (Services | ServiceCidr, NodeAddress | NodeNetwork | Subnet) => {
                 (Error, "a Service can be given a machine's address and take its traffic")
             }
+            (Services, VirtualNetwork | Peer) if self.is_exclusive => {
+                (Error, "the cloud refuses a service range that shares addresses with the cluster's networks")
+            }
             (Services | ServiceCidr, Peer | Network) => {
                 (Warning, "each Service hides the host that has its address")
             }
             (Services, VirtualNetwork) => (Note, "that is allowed, but no subnet can ever be made there"),
-            (Subnet | VirtualNetwork, Peer) => (Error, "Azure does not peer networks that share addresses"),
+            (Subnet | VirtualNetwork, Peer) => (Error, "networks that share addresses cannot be peered"),
             // That is how a subnet looks inside its own network.
             (Subnet, Network) if theirs.contains(mine) => return None,
             (Subnet, Network) => {

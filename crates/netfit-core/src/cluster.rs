@@ -2,8 +2,10 @@
 
 use crate::aks::Aks;
 use crate::aks_engine::AksEngine;
+use crate::eks::Eks;
 use crate::facts::Facts;
 use crate::finding::{Label, Outcome};
+use crate::gke::Gke;
 use crate::platform::Assessment;
 use crate::search::check_with_remedies;
 use crate::self_managed::SelfManaged;
@@ -26,6 +28,8 @@ pub enum Settings {
     SelfManaged(Box<SelfManaged>),
     AksEngine(Box<AksEngine>),
     Aks(Box<Aks>),
+    Eks(Box<Eks>),
+    Gke(Box<Gke>),
 }
 
 impl Cluster {
@@ -34,6 +38,8 @@ impl Cluster {
             Settings::SelfManaged(settings) => settings.platform(),
             Settings::AksEngine(_) => "aks-engine",
             Settings::Aks(_) => "aks",
+            Settings::Eks(_) => "eks",
+            Settings::Gke(_) => "gke",
         }
     }
 
@@ -43,6 +49,8 @@ impl Cluster {
             Settings::SelfManaged(settings) => check_with_remedies(&**settings, facts),
             Settings::Aks(settings) => check_with_remedies(&**settings, facts),
             Settings::AksEngine(settings) => check_with_remedies(&**settings, facts),
+            Settings::Eks(settings) => check_with_remedies(&**settings, facts),
+            Settings::Gke(settings) => check_with_remedies(&**settings, facts),
         };
         let mut outcome = self.read.clone();
         outcome.merge(judged);

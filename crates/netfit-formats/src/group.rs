@@ -1,6 +1,7 @@
 //! Which parts form a cluster.
 
 mod azure;
+mod cloud;
 mod security;
 
 use std::collections::HashMap;
@@ -17,7 +18,7 @@ use crate::source::{LIVE_PREFIX, SourceMap};
 /// Groups parts by what they are and where they lie.
 pub fn by_proximity(parts: Vec<Part>, map: &SourceMap) -> Vec<Cluster> {
     let (services, parts) = parts.into_iter().partition(Part::lacks_a_platform);
-    let mut parts = join_dumps(azure::join_by_name(parts, map), map);
+    let mut parts = join_dumps(azure::join_by_name(cloud::join(parts, map), map), map);
     parts.sort_by_key(|part| part.rank);
     let mut groups: Vec<Group> = Vec::new();
     for mut part in parts {
@@ -55,11 +56,11 @@ fn name(whole: &Part, groups: &[Group], map: &SourceMap) -> String {
     let is_only =
         |is_like: &dyn Fn(&Part) -> bool| groups.iter().filter(|group| is_like(&group.whole)).count() == 1;
     let path = |file| map.file(file).path.display().to_string();
-    match &whole.links.root {
+    match whole.own_name() {
         _ if is_only(&|other| defining_file(other) == defining_file(whole)) => path(defining_file(whole)),
         _ if is_only(&|other| other.home_file() == whole.home_file()) => path(whole.home_file()),
-        Some(id) if !is_only(&|other| other.anchor == whole.anchor) => {
-            format!("{} in {}", id.name().replace("${", "").replace('}', ""), path(whole.home_file()))
+        Some(own) if !is_only(&|other| other.anchor == whole.anchor) => {
+            format!("{} in {}", own.replace("${", "").replace('}', ""), path(whole.home_file()))
         }
         _ => map.place(whole.anchor),
     }
@@ -68,7 +69,7 @@ fn name(whole: &Part, groups: &[Group], map: &SourceMap) -> String {
 /// Makes one cluster of parts that the user has put together. Those that cannot describe one cluster stay apart.
 pub fn as_one(parts: Vec<Part>, name: &str, map: &SourceMap) -> Vec<Cluster> {
     let (services, parts) = parts.into_iter().partition(Part::lacks_a_platform);
-    let mut parts = azure::join_by_name(parts, map);
+    let mut parts = azure::join_by_name(cloud::join(parts, map), map);
     parts.sort_by_key(|part| part.rank);
     let mut wholes: Vec<Part> = Vec::new();
     for mut part in parts {

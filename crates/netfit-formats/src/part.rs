@@ -82,6 +82,16 @@ impl Part {
         Part::new(rank, anchor, Settings::Aks(Box::new(settings)), outcome)
     }
 
+    /// What its cloud calls the resource that it is about.
+    pub fn own_name(&self) -> Option<&str> {
+        let names = match &self.settings {
+            Settings::Eks(eks) => &eks.names,
+            Settings::Gke(gke) => &gke.names,
+            _ => return self.links.root.as_ref().map(ResourceId::name),
+        };
+        names.iter().next()
+    }
+
     /// Whether it is about an AKS cluster or its pools, and not only their surroundings.
     pub fn is_about_a_cluster(&self) -> bool {
         self.azure_resources().any(|id| id.is_a(kind::CLUSTER))
@@ -161,6 +171,8 @@ impl Part {
                 ours.distribution = self.installers[0];
             }
             (Settings::Aks(ours), Settings::Aks(theirs)) => ours.merge(*theirs),
+            (Settings::Eks(ours), Settings::Eks(theirs)) => ours.merge(*theirs),
+            (Settings::Gke(ours), Settings::Gke(theirs)) => ours.merge(*theirs),
             _ => {}
         }
         self.links.absorbed.extend(other.links.root.into_iter().chain(other.links.absorbed));

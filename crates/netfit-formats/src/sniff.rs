@@ -92,6 +92,18 @@ const MARKERS: &[&str] = &[
     "Microsoft.ContainerService",
     "Microsoft.Network",
     "\"terraform_version\"",
+    "eksctl",
+    "resourcesVpcConfig",
+    "nodegroupName",
+    "vpc-cni",
+    "aws-node",
+    "ENIConfig",
+    "karpenter",
+    "CidrBlock",
+    "gcloud",
+    "Ipv4Cidr",
+    "ipCidrRange",
+    "/nodePools/",
 ];
 
 /// Words that make a file which cannot be parsed worth a mention.
@@ -119,6 +131,11 @@ const SURE_MARKERS: &[&str] = &[
     "\"masterProfile\"",
     "\"agentPoolProfiles\"",
     "az aks create",
+    "eksctl.io/",
+    "eksctl create",
+    "resourcesVpcConfig",
+    "container clusters create",
+    "clusterIpv4Cidr",
     "Microsoft.ContainerService/managedClusters",
     "deploymentParameters.json",
 ];

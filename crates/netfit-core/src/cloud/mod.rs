@@ -1,6 +1,7 @@
 //! What managed clusters have in common, whichever cloud runs them.
 
 mod extent;
+mod managed;
 mod network;
 mod resource;
 pub mod sizing;
@@ -9,8 +10,8 @@ mod surge;
 use std::fmt;
 
 pub use extent::Extent;
-pub use network::plain;
-pub use network::{Network, SecondaryRange, Subnet, UsedSubnet, Vpc};
+pub use managed::{Managed, Resource};
+pub use network::{Network, SecondaryRange, Subnet, UsedSubnet, Vpc, is_plain, plain};
 pub use resource::Spelling;
 pub use resource::{Form, Header, Names};
 pub use surge::Surge;

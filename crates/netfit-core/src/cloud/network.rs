@@ -52,6 +52,8 @@ pub struct SecondaryRange {
 pub struct UsedSubnet<'a> {
     /// Its name in messages and in `--subnet`.
     pub name: String,
+    /// What it is referred to as.
+    pub reference: String,
     /// Where it is referred to.
     pub named: Origin,
     /// The subnet itself, if the inputs show it.
@@ -116,19 +118,35 @@ impl Subnet {
 }
 
 impl UsedSubnet<'_> {
-    pub fn claim(&self) -> Option<Claim> {
-        Some(Claim::new(Role::Subnet, self.range.as_ref()?).named(&self.name))
+    /// False only if the two, from different inputs, are surely different subnets.
+    pub fn may_be(&self, other: &UsedSubnet) -> bool {
+        if let Some((ours, theirs)) = self.shown.zip(other.shown) {
+            return ours.names.identifies(&theirs.names);
+        }
+        let is_open = |subnet: &UsedSubnet| subnet.shown.is_none() && !is_plain(&subnet.reference);
+        let goes_by = |one: &UsedSubnet, name: &str| {
+            one.reference == name || one.shown.is_some_and(|it| it.names.has(name))
+        };
+        is_open(self) || is_open(other) || goes_by(self, &other.reference) || goes_by(other, &self.reference)
     }
 
-    /// Whether it has machines in it already, so that it cannot simply be given another range.
-    pub fn exists(&self) -> bool {
-        self.shown.is_none_or(|shown| shown.form == Form::Output || shown.range.known().is_none())
+    pub fn claim(&self) -> Option<Claim> {
+        Some(Claim::new(Role::Subnet, self.range.as_ref()?).named(&self.name))
     }
 }
 
 impl Network {
     pub fn is_empty(&self) -> bool {
         self.vpcs.is_empty() && self.subnets.is_empty()
+    }
+
+    /// Whether both give the range of one subnet, as the folders of two environments do.
+    pub fn repeats(&self, other: &Network) -> bool {
+        let sized = |subnet: &&Subnet| subnet.range.is_set();
+        self.subnets
+            .iter()
+            .filter(sized)
+            .any(|ours| other.subnets.iter().filter(sized).any(|it| it.is_same(ours)))
     }
 
     pub fn vpc(&self, name: &str) -> Option<&Vpc> {
@@ -150,10 +168,16 @@ impl Network {
         one == other || self.vpc(one).is_some_and(|vpc| vpc.names.has(other))
     }
 
-    pub fn subnets_of<'a>(&'a self, vpc: &'a str) -> impl Iterator<Item = &'a Subnet> {
-        let is_in =
-            move |subnet: &&Subnet| subnet.vpc.known().is_some_and(|own| self.is_same_vpc(&own.value, vpc));
-        self.subnets.iter().filter(is_in)
+    /// The primary range of each subnet of these VPCs that is not among the `used`.
+    pub fn other_claims(&self, vpcs: &[String], used: &[UsedSubnet]) -> Vec<Claim> {
+        let is_other = |subnet: &&Subnet| {
+            let is_near =
+                subnet.vpc.get().is_some_and(|own| vpcs.iter().any(|vpc| self.is_same_vpc(&own, vpc)));
+            is_near && !used.iter().any(|used| used.shown.is_some_and(|shown| std::ptr::eq(shown, *subnet)))
+        };
+        let claim =
+            |subnet: &Subnet| Some(Claim::new(Role::Subnet, subnet.range.known()?).named(subnet.name()));
+        self.subnets.iter().filter(is_other).filter_map(claim).collect()
     }
 
     pub fn resolve(
@@ -168,6 +192,7 @@ impl Network {
             shown.and_then(|subnet| subnet.range.known()).map(|range| range.with(range.value.into()));
         UsedSubnet {
             name: shown.map_or_else(|| plain(&reference.value), Subnet::name),
+            reference: reference.value.clone(),
             named: reference.origin.clone(),
             shown,
             range: written.or_else(|| names.find_map(|name| facts.subnet(&plain(name))).cloned()),
@@ -218,23 +243,30 @@ impl Network {
         self.subnets.iter().flat_map(|subnet| subnet.ranges().map(move |(_, range)| (subnet, range)))
     }
 
-    /// Puts `new` in the place of a primary or secondary range, here and in what `--subnet` gives.
-    pub fn move_range(&mut self, old: AddrRange, new: Cidr, facts: &mut Facts) {
-        let is_it = |range: Option<Cidr>| range.map(AddrRange::from) == Some(old);
+    /// Whether the inputs declare a subnet with this range, which can then be given another.
+    pub fn is_declared(&self, range: AddrRange) -> bool {
+        self.subnet_ranges().any(|(subnet, own)| range == own.value.into() && subnet.form != Form::Output)
+    }
+
+    /// Puts each new range in the place of an old primary or secondary one, here and in what `--subnet` gives.
+    pub fn move_ranges(&mut self, moves: &[(AddrRange, Cidr)], facts: &mut Facts) {
+        let moved = |range: AddrRange| moves.iter().find(|(old, _)| *old == range).map(|&(_, new)| new);
         for subnet in &mut self.subnets {
-            if is_it(subnet.range.get()) {
+            if let Some(new) = subnet.range.get().and_then(|range| moved(range.into())) {
                 subnet.range = Field::proposed(new);
             }
-            for secondary in subnet.secondary.iter_mut().filter(|it| is_it(it.range.get().copied())) {
-                secondary.range = crate::field::proposed(new);
+            for secondary in &mut subnet.secondary {
+                if let Some(new) = secondary.range.get().and_then(|&range| moved(range.into())) {
+                    secondary.range = crate::field::proposed(new);
+                }
             }
         }
-        for given in facts.subnets.iter_mut().filter(|given| given.range.value == old) {
-            given.range.value = new.into();
+        for given in &mut facts.subnets {
+            given.range.value = moved(given.range.value).map_or(given.range.value, AddrRange::from);
         }
     }
 
-    /// The same as an edit, unless the subnet exists already.
+    /// One move as an edit, unless the subnet exists already.
     pub fn range_edit(&self, old: AddrRange, new: Cidr) -> Option<Edit> {
         let (subnet, range) = self.subnet_ranges().find(|(_, range)| old == range.value.into())?;
         Edit::replace(range, new).filter(|_| subnet.form != Form::Output)
@@ -246,6 +278,11 @@ impl Vpc {
         known(&self.ranges)
             .map(|range| Claim::new(Role::VirtualNetwork, range).named(plain(self.names.first())))
     }
+}
+
+/// Whether `name` is written out, with nothing in it that is filled in later.
+pub fn is_plain(name: &str) -> bool {
+    !name.contains("__") && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-./".contains(c))
 }
 
 /// A name as `--subnet` takes it. That of `${SUBNET_ID}` is `SUBNET_ID`.

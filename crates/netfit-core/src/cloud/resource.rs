@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use crate::edit::{Edit, Literal, Slot};
-use crate::{Field, Span};
+use crate::{Field, Span, Value};
 
 /// How a resource is written down. It decides the words of a remedy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,6 +64,10 @@ impl Names {
         self.0.first().map_or("", String::as_str)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(String::as_str)
     }
@@ -75,6 +79,11 @@ impl Names {
     /// Whether the two have a name in common.
     pub fn meets(&self, other: &Names) -> bool {
         other.iter().any(|name| self.has(name))
+    }
+
+    /// Whether the two are of one resource in two versions of the inputs, in which a key may get another ID.
+    pub fn identifies(&self, other: &Names) -> bool {
+        self.has(other.first()) || other.has(self.first())
     }
 
     pub fn merge(&mut self, other: Names) {
@@ -103,6 +112,18 @@ pub struct Header {
 }
 
 impl Header {
+    /// Takes in the header of a later input about the same resource. The one that makes it counts.
+    pub fn update(&mut self, later: Header) {
+        if later.complete && !self.complete {
+            *self = later;
+        }
+    }
+
+    /// A field's value. Its default applies only if the inputs show the whole resource.
+    pub fn in_force<T: Clone>(&self, field: &Field<T>, owner: &'static str, default: T) -> Value<T> {
+        if self.complete || field.is_set() { field.or_default(owner, default) } else { Value::Unknown }
+    }
+
     /// How to give `resource`, such as `pool web`, a setting that is fixed when it is made.
     pub fn step(&self, resource: &str, setting: Spelling, value: impl Display) -> String {
         let name = setting.name(self.form);

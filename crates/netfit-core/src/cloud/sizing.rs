@@ -56,6 +56,13 @@ impl Cost {
         }
     }
 
+    pub fn plus(self, other: Cost) -> Cost {
+        match (self, other) {
+            (Cost::Between(low, high), Cost::Between(more, most)) => Cost::Between(low + more, high + most),
+            _ => Cost::AtLeast(self.bounds().0 + other.bounds().0),
+        }
+    }
+
     pub fn in_addresses(self) -> String {
         match self {
             Cost::Between(low, high) if low < high => format!("{low} to {}", counted(high, "address")),
@@ -131,6 +138,14 @@ pub fn supplies<K: Ord + Clone>(choices: impl IntoIterator<Item = BTreeSet<K>>) 
     unions.retain(|union| !sets.contains(union));
     sets.extend(unions);
     sets
+}
+
+/// For a cluster that adds nodes of its own choosing: no limit on nodes follows from the pools that are written.
+pub fn leave_open(budget: &mut Budget, why: &str) {
+    budget.demands.iter_mut().flat_map(|demand| &mut demand.pools).for_each(|pool| pool.grows = false);
+    if budget.supply.is_some() {
+        budget.hint = Some(format!("at least; {why}"));
+    }
 }
 
 /// Each pool of a cluster, with what one of its nodes takes of one budget.

@@ -9,8 +9,11 @@
 mod aks;
 mod aks_engine;
 mod change;
+mod cloud;
 mod comparison;
+mod eks;
 mod faults;
+mod gke;
 pub mod self_managed;
 mod unknowns;
 
@@ -37,8 +40,11 @@ pub fn diff(old: &Cluster, new: &Cluster, facts: &Facts, text_at: &dyn Fn(Span) 
         self_managed::share_knowledge(old, new, &mut facts);
     }
     let facts = &facts;
-    if let (Settings::Aks(old), Settings::Aks(new)) = (&old.settings, &mut new.settings) {
-        aks::build_on_old(old, new);
+    match (&old.settings, &mut new.settings) {
+        (Settings::Aks(old), Settings::Aks(new)) => aks::build_on_old(old, new),
+        (Settings::Eks(old), Settings::Eks(new)) => new.build_on(old),
+        (Settings::Gke(old), Settings::Gke(new)) => new.build_on(old),
+        _ => {}
     }
     let Comparison { mut changes, undecided, not_checked } = compare(&old, &new, facts);
     changes.sort_by_key(|change| std::cmp::Reverse(change.verdict.class));
@@ -64,9 +70,18 @@ fn compare(old: &Cluster, new: &Cluster, facts: &Facts) -> Comparison {
             self_managed::compare(old, new, facts)
         }
         (Settings::Aks(old), Settings::Aks(new)) => aks::compare(old, new, facts),
+        (Settings::Eks(old), Settings::Eks(new)) => eks::compare(old, new, facts),
+        (Settings::Gke(old), Settings::Gke(new)) => gke::compare(old, new, facts),
         (Settings::AksEngine(old), Settings::AksEngine(new)) => aks_engine::compare(old, new, facts),
         // No wildcard for OLD, so that a new platform cannot be left without a comparison unnoticed.
-        (Settings::SelfManaged(_) | Settings::AksEngine(_) | Settings::Aks(_), _) => {
+        (
+            Settings::SelfManaged(_)
+            | Settings::AksEngine(_)
+            | Settings::Aks(_)
+            | Settings::Eks(_)
+            | Settings::Gke(_),
+            _,
+        ) => {
             let platform = |cluster: &Cluster| Sourced::literal(cluster.platform(), cluster.anchor).into();
             let mut comparison = Comparison::default();
             comparison.value("platform", &platform(old), &platform(new), |_, _| {

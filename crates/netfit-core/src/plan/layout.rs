@@ -45,6 +45,8 @@ pub enum Purpose {
     Services,
     NodeSubnet,
     PodSubnet,
+    /// All of a VPC, which is cut into a subnet for each zone.
+    Vpc,
 }
 
 impl Purpose {
@@ -53,7 +55,7 @@ impl Purpose {
         match self {
             Purpose::NodeSubnet => Some("nodes"),
             Purpose::PodSubnet => Some("pods"),
-            Purpose::Pods | Purpose::Services => None,
+            Purpose::Pods | Purpose::Services | Purpose::Vpc => None,
         }
     }
 }
@@ -64,14 +66,15 @@ impl Part {
         match self.purpose {
             Purpose::Pods => &nodes_exceed_pod_range::RULE,
             Purpose::Services => &services_exceed_range::RULE,
-            Purpose::NodeSubnet | Purpose::PodSubnet => &subnet_too_small::RULE,
+            Purpose::NodeSubnet | Purpose::PodSubnet | Purpose::Vpc => &subnet_too_small::RULE,
         }
     }
 
     /// Whether a larger range is what `finding` calls for.
     pub(super) fn is_blamed_by(self, finding: &Finding) -> bool {
         let Some(name) = self.purpose.subnet() else {
-            return finding.is(self.rule()) && finding.subject == self.family.to_string();
+            return finding.is(self.rule())
+                && (self.purpose == Purpose::Vpc || finding.subject == self.family.to_string());
         };
         let crowds_masters =
             finding.is(&static_address_race::RULE) || finding.is(&static_address_unusable::RULE);
@@ -89,6 +92,7 @@ impl fmt::Display for Part {
             Purpose::Services => "service range",
             Purpose::NodeSubnet => "node subnet",
             Purpose::PodSubnet => "pod subnet",
+            Purpose::Vpc => "VPC",
         })
     }
 }

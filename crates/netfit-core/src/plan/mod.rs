@@ -22,6 +22,7 @@ pub use layout::{Layout, Part, Placed, Purpose};
 pub use needs::{Growth, Mode, Needs, PoolNeed, Target, Unplannable};
 pub use outline::{Outline, Pool};
 pub use recipes::aks_engine::ApiModel;
+pub use recipes::eks::EksVpc;
 pub use refusal::{Alternative, Refusal};
 
 use crate::Assessment;

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use super::outline::Outline;
 use crate::cloud::Surge;
+use crate::eks::InstanceType;
 use crate::net::{AddrRange, Family};
 use crate::self_managed::Distribution;
 use crate::words::counted;
@@ -21,6 +22,8 @@ pub struct Needs {
     pub control_planes: Option<u32>,
     pub pools: Vec<PoolNeed>,
     pub max_pods: Option<u32>,
+    /// On EKS, where it decides how many pods a node has addresses for.
+    pub instance_type: Option<InstanceType>,
     pub services: Option<u32>,
     pub dual_stack: bool,
     pub growth: Growth,
@@ -38,15 +41,18 @@ pub enum Target {
     SelfManaged(Distribution),
     AksEngine,
     Aks,
+    Eks,
+    Gke,
 }
 
-/// Where pods get their addresses on Azure.
+/// Where pods get their addresses on Azure and on AWS.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
     Overlay,
     Kubenet,
     NodeSubnet,
     PodSubnet,
+    Prefixes,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -76,6 +82,7 @@ impl Needs {
             control_planes: None,
             pools: Vec::new(),
             max_pods: None,
+            instance_type: None,
             services: None,
             dual_stack: false,
             growth: Growth::default(),
@@ -101,6 +108,8 @@ impl Needs {
         let has_ipv6 = self.within.iter().any(|range| range.family() == Family::V6);
         require(self.dual_stack || !has_ipv6, "--within names an IPv6 range, which needs --dual-stack")?;
 
+        require(self.instance_type.is_none() || self.target == Target::Eks, "--instance-type is for eks")?;
+
         let outline = Outline::of(self);
         for (index, pool) in outline.pools.iter().enumerate() {
             let is_new = outline.pools[..index].iter().all(|earlier| earlier.name != pool.name);
@@ -119,9 +128,8 @@ impl Needs {
         self.pools.iter().map(|pool| pool.nodes).fold(self.control_plane_nodes(), u32::saturating_add)
     }
 
-    /// Azure runs the control plane of AKS, on no node of the cluster.
     pub(super) fn control_plane_nodes(&self) -> u32 {
-        if self.target == Target::Aks { 0 } else { self.control_planes.unwrap_or(1) }
+        if self.target.is_managed() { 0 } else { self.control_planes.unwrap_or(1) }
     }
 }
 
@@ -132,7 +140,14 @@ impl Target {
             Target::SelfManaged(distribution) => distribution.id(),
             Target::AksEngine => "aks-engine",
             Target::Aks => "aks",
+            Target::Eks => "eks",
+            Target::Gke => "gke",
         }
+    }
+
+    /// Whether a cloud runs the control plane, on no node of the cluster.
+    pub(super) fn is_managed(self) -> bool {
+        matches!(self, Target::Aks | Target::Eks | Target::Gke)
     }
 }
 
@@ -143,6 +158,7 @@ impl fmt::Display for Mode {
             Mode::Kubenet => "kubenet",
             Mode::NodeSubnet => "node-subnet",
             Mode::PodSubnet => "pod-subnet",
+            Mode::Prefixes => "prefixes",
         })
     }
 }

@@ -3,6 +3,7 @@
 use super::needs::{Growth, Mode, Needs, Target};
 use crate::Version;
 use crate::cloud::Surge;
+use crate::eks::InstanceType;
 use crate::net::Family;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -13,6 +14,7 @@ pub struct Outline {
     pub version: Option<Version>,
     pub control_planes: Pool,
     pub pools: Vec<Pool>,
+    pub instance_type: Option<InstanceType>,
     pub services: Option<u32>,
     pub dual_stack: bool,
     pub surge: Surge,
@@ -29,7 +31,7 @@ impl Outline {
     pub(super) fn of(needs: &Needs) -> Outline {
         let recipe = needs.target.recipe();
         let mode = needs.mode.or_else(|| recipe.usual_mode(needs));
-        let max_pods = needs.max_pods.unwrap_or(recipe.default_max_pods(mode));
+        let max_pods = needs.max_pods.unwrap_or(recipe.default_max_pods(needs, mode));
 
         let rest = Pool {
             name: "main".into(),
@@ -51,8 +53,8 @@ impl Outline {
             nodes: needs.control_plane_nodes(),
             max_pods: needs.max_pods.unwrap_or(max_pods.min(roomiest)),
         };
-        let &Needs { target, version, services, dual_stack, surge, .. } = needs;
-        Outline { target, mode, version, control_planes, pools, services, dual_stack, surge }
+        let &Needs { target, version, instance_type, services, dual_stack, surge, .. } = needs;
+        Outline { target, mode, version, control_planes, pools, instance_type, services, dual_stack, surge }
     }
 
     fn all_pools(&self) -> impl Iterator<Item = &Pool> {
@@ -76,10 +78,10 @@ impl Outline {
         self.version.is_some_and(|version| version.before(1, minor))
     }
 
-    /// With the nodes that an upgrade adds. The forward check counts those of AKS by itself.
+    /// With the nodes that an upgrade adds. The forward check counts those of a managed cluster by itself.
     pub(super) fn during_upgrade(&self) -> Outline {
         let mut outline = self.clone();
-        if self.target != Target::Aks {
+        if !self.target.is_managed() {
             outline.add_nodes(u32::try_from(self.surge.nodes(self.nodes().into())).unwrap_or(u32::MAX));
         }
         outline

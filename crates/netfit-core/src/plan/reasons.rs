@@ -19,7 +19,9 @@ pub(super) fn explain(needs: &Needs, Search { space, wants, layout, .. }: Search
 
     let mut choices = vec![nodes(needs, &layout), growth(needs, &layout)];
     choices.extend(layout.masks.iter().map(|(&family, &mask)| node_block(&layout, family, mask)));
-    choices.extend(wants.iter().zip(&layout.placed).map(|(want, placed)| range(want, placed, &space)));
+    choices.extend(
+        wants.iter().zip(&layout.placed).map(|(want, placed)| range(needs.target, want, placed, &space)),
+    );
     choices.extend(recipe.choices(needs, &layout));
 
     let mut concessions: Vec<String> = lost_growth(needs, &layout, &assessment.model).collect();
@@ -40,7 +42,8 @@ pub(super) fn explain(needs: &Needs, Search { space, wants, layout, .. }: Search
         }
     }
     let mut to_do = recipe.to_do(&layout);
-    to_do.extend(azure_address_limit(&assessment.model));
+    let is_on_azure = matches!(needs.target, Target::Aks | Target::AksEngine);
+    to_do.extend(azure_address_limit(&assessment.model).filter(|_| is_on_azure));
     Plan { to_do, layout, assessment, choices, concessions }
 }
 
@@ -51,8 +54,8 @@ fn nodes(needs: &Needs, Layout { outline, .. }: &Layout) -> Choice {
         format!("{} in pool {} with {} each", number(pool.nodes), pool.name, counted(pool.max_pods, "pod"))
     });
     let mut reason = listed(planes.into_iter().chain(pools));
-    if needs.target == Target::Aks && needs.control_planes.is_some() {
-        reason += "; Azure runs the control plane, so --control-planes has no effect";
+    if needs.target.is_managed() && needs.control_planes.is_some() {
+        reason += "; the cloud runs the control plane, so --control-planes has no effect";
     }
     Choice::new("nodes", number(outline.nodes()), reason)
 }
@@ -60,9 +63,12 @@ fn nodes(needs: &Needs, Layout { outline, .. }: &Layout) -> Choice {
 fn growth(needs: &Needs, Layout { outline, .. }: &Layout) -> Choice {
     let services = needs.services.map(|services| counted(needs.growth.of(services), "Service"));
     let sizes = listed([counted(needs.growth.of(outline.nodes()), "node")].into_iter().chain(services));
-    let each = if needs.target == Target::Aks { " in each pool" } else { "" };
-    let reason =
-        format!("the aim is room for {sizes} (--growth), and for a surge of {}{each} (--surge)", needs.surge);
+    let surge = match needs.target {
+        Target::Eks => "the two nodes a zone that EKS adds to a pool in an update".to_owned(),
+        target if target.is_managed() => format!("a surge of {} in each pool (--surge)", needs.surge),
+        _ => format!("a surge of {} (--surge)", needs.surge),
+    };
+    let reason = format!("the aim is room for {sizes} (--growth), and for {surge}");
     Choice::new("growth", needs.growth, reason)
 }
 
@@ -84,7 +90,7 @@ fn node_block(layout: &Layout, family: Family, mask: u8) -> Choice {
     )
 }
 
-fn range(want: &Want, placed: &Placed, space: &Space) -> Choice {
+fn range(target: Target, want: &Want, placed: &Placed, space: &Space) -> Choice {
     let source = if space.is_given(placed.part.family) { "free in --within" } else { "free private space" };
     let mut reason = match want.default {
         Some((owner, _)) if placed.is_default => format!("the {owner} default"),
@@ -100,7 +106,7 @@ fn range(want: &Want, placed: &Placed, space: &Space) -> Choice {
         None => source.to_owned(),
     };
     match placed.room {
-        Some(room) if placed.part.purpose == Purpose::Pods => {
+        Some(room) if placed.part.purpose == Purpose::Pods || target == Target::Gke => {
             reason += &format!("; it can be widened in place to {room}")
         }
         Some(room) => reason += &format!("; the virtual network keeps {room} for it"),

@@ -140,7 +140,7 @@ fn fewer_nodes(needs: &Needs) -> Option<Alternative> {
 /// The needs with every pod limit that is stated moved by `bound`, and `--max-pods` stated.
 fn with_pod_limits(needs: &Needs, bound: impl Fn(u32) -> u32) -> Needs {
     let outline = Outline::of(needs);
-    let general = needs.max_pods.unwrap_or(needs.target.recipe().default_max_pods(outline.mode));
+    let general = needs.max_pods.unwrap_or(needs.target.recipe().default_max_pods(needs, outline.mode));
     let mut changed = Needs { max_pods: Some(bound(general)), ..needs.clone() };
     changed.pools.iter_mut().for_each(|pool| pool.max_pods = pool.max_pods.map(&bound));
     changed

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use super::layout::{Layout, Part, Placed, Purpose};
+use super::layout::{Layout, Placed, Purpose};
 use super::outline::Outline;
 use super::recipes::Want;
 use crate::net::{Cidr, Family, host_local_addresses};
-use crate::rules::shared::service_range_size::MAX_HOST_BITS;
 
 /// The prefix length of the smallest block that gives every pod an address.
 pub(super) fn tightest_mask(family: Family, max_pods: u32) -> u8 {
@@ -19,7 +18,7 @@ pub(super) fn smallest_layout(outline: &Outline, masks: &BTreeMap<Family, u8>, w
     let smallest = |(slot, want): (u8, &Want)| {
         let one_block = masks.get(&want.part.family).filter(|_| want.part.purpose == Purpose::Pods);
         let prefix = one_block.map_or(want.smallest, |&mask| mask.min(want.smallest));
-        let range = Cidr::new(start_of(slot, want.part.family), prefix)?;
+        let range = Cidr::new(want.trial.unwrap_or(start_of(slot, want.part.family)), prefix)?;
         Some(Placed { part: want.part, range, room: None, is_default: false })
     };
     let placed = (1..).zip(wants).filter_map(smallest).collect();
@@ -27,10 +26,10 @@ pub(super) fn smallest_layout(outline: &Outline, masks: &BTreeMap<Family, u8>, w
     loop {
         let faults = layout.faults(&[]);
         let mut widened = false;
-        for placed in &mut layout.placed {
+        for (placed, want) in layout.placed.iter_mut().zip(wants) {
             let is_short = faults.iter().any(|fault| placed.part.is_blamed_by(fault));
             let prefix = placed.range.prefix();
-            if is_short && prefix > shortest_prefix(placed.part) {
+            if is_short && prefix > want.largest {
                 placed.range = placed.range.resized(prefix - 1).unwrap_or(placed.range);
                 widened = true;
             }
@@ -46,14 +45,5 @@ fn start_of(slot: u8, family: Family) -> IpAddr {
     match family {
         Family::V4 => Ipv4Addr::new(slot << 4, 0, 0, 0).into(),
         Family::V6 => Ipv6Addr::new(0xfd00 + u16::from(slot), 0, 0, 0, 0, 0, 0, 0).into(),
-    }
-}
-
-/// A range stays inside its slot, and a service range within what every platform accepts.
-fn shortest_prefix(part: Part) -> u8 {
-    match (part.purpose, part.family) {
-        (Purpose::Services, family) => family.bits() - MAX_HOST_BITS,
-        (_, Family::V4) => 4,
-        (_, Family::V6) => 16,
     }
 }

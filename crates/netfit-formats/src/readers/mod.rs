@@ -3,6 +3,7 @@
 pub mod aks_engine;
 pub mod ansible;
 pub mod azure;
+pub mod cloud;
 mod cloud_init;
 mod components;
 pub mod described_nodes;
@@ -209,6 +210,9 @@ impl<'a> Reader<'a> {
             && (terraform::read_record(document, path, named, self)
                 || azure::template::read_json(document, text, path, named, self))
         {
+            return Ok(true);
+        }
+        if cloud::read_output(documents, self) {
             return Ok(true);
         }
         let mut recognised = objects::read(documents, self) | azure::output::read(documents, self);

@@ -5,7 +5,8 @@ use std::path::Path;
 use netfit_core::{NotChecked, Span};
 
 use super::{
-    Reader, azure, components, flannel, kubeadm, nodes, plugins, pod_pools, rancher, static_pods, workload,
+    Reader, azure, cloud, components, flannel, kubeadm, nodes, plugins, pod_pools, rancher, static_pods,
+    workload,
 };
 use crate::syntax::{Node, Text, json, yaml};
 
@@ -49,6 +50,7 @@ pub fn read(documents: &[Node], reader: &mut Reader) -> bool {
     recognised |= reader.add(workload::read(&objects));
     recognised |= reader.add(objects.iter().copied().filter_map(azure::load_balancer::read));
     recognised |= plugins::read(&objects, reader);
+    recognised |= reader.add(objects.iter().copied().filter_map(cloud::aws::object));
     for object in objects {
         recognised |= match (object.group, object.kind) {
             ("kubelet.config.k8s.io", "KubeletConfiguration") => {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Reader, azure, installers, kubeadm, plugins, rancher, slips};
+use super::{Reader, azure, cloud, installers, kubeadm, plugins, rancher, slips};
 use crate::syntax::shell::{self, Command, InPlaceEdit, Sourceable};
 use crate::syntax::{SyntaxError, Text};
 
@@ -46,6 +46,7 @@ pub fn read(commands: &[Command], script: &Text, reader: &mut Reader) -> bool {
     reader.written.extend(written.iter().map(|file| file.path.clone()));
 
     azure::command::read(commands, reader);
+    let is_for_a_cloud = cloud::read_commands(commands, reader);
     let deploys_a_template = azure::template::read_commands(commands, reader);
     let mut has_a_plugin = false;
     for command in commands.iter().filter(|command| !command.words.is_empty()) {
@@ -63,6 +64,7 @@ pub fn read(commands: &[Command], script: &Text, reader: &mut Reader) -> bool {
     rancher::read_commands(commands, script, reader);
     reader.add(slips::read(commands));
     installers::read_commands(commands, reader)
+        || is_for_a_cloud
         || deploys_a_template
         || has_a_plugin
         || (reader.parts.len(), reader.rancher.len()) != found_before

@@ -4,6 +4,8 @@ mod aks_engine;
 mod az;
 mod azurerm;
 mod bicep;
+mod eks;
+mod gke;
 pub(crate) mod hcl;
 mod kubeadm;
 mod rancher;
@@ -25,6 +27,10 @@ pub enum Writer {
     Bicep,
     /// Terraform for AKS.
     Azurerm,
+    Eksctl,
+    EksTerraform,
+    Gcloud,
+    GkeTerraform,
 }
 
 /// Comments are wrapped at this many characters.
@@ -40,6 +46,8 @@ impl Writer {
             Target::SelfManaged(_) => &[Writer::Kubeadm, Writer::Flannel],
             Target::AksEngine => &[Writer::AksEngine],
             Target::Aks => &[Writer::Az, Writer::Bicep, Writer::Azurerm],
+            Target::Eks => &[Writer::Eksctl, Writer::EksTerraform],
+            Target::Gke => &[Writer::Gcloud, Writer::GkeTerraform],
         }
     }
 
@@ -54,7 +62,9 @@ impl Writer {
             Writer::AksEngine => "aks-engine",
             Writer::Az => "az",
             Writer::Bicep => "bicep",
-            Writer::Azurerm => "terraform",
+            Writer::Eksctl => "eksctl",
+            Writer::Gcloud => "gcloud",
+            Writer::Azurerm | Writer::EksTerraform | Writer::GkeTerraform => "terraform",
         }
     }
 
@@ -69,6 +79,10 @@ impl Writer {
             Writer::Az => az::script(layout),
             Writer::Bicep => bicep::template(layout),
             Writer::Azurerm => azurerm::module(layout),
+            Writer::Eksctl => eks::cluster_config(layout),
+            Writer::EksTerraform => eks::terraform(layout),
+            Writer::Gcloud => gke::script(layout),
+            Writer::GkeTerraform => gke::terraform(layout),
         }
     }
 
@@ -91,6 +105,7 @@ impl Writer {
         match self {
             Writer::K3s | Writer::Rke2 | Writer::Kubeadm | Writer::Talos | Writer::Az => Some("#"),
             Writer::Azurerm => Some("#"),
+            Writer::Eksctl | Writer::EksTerraform | Writer::Gcloud | Writer::GkeTerraform => Some("#"),
             Writer::Bicep => Some("//"),
             Writer::Flannel | Writer::AksEngine => None,
         }

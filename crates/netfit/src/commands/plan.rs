@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{ValueEnum, value_parser};
 use netfit_core::claim::Role;
 use netfit_core::cloud::Surge;
+use netfit_core::eks::InstanceType;
 use netfit_core::net::AddrRange;
 use netfit_core::plan::{Growth, Mode, Needs, PoolNeed, Target, plan};
 use netfit_core::self_managed::Distribution;
@@ -31,7 +32,7 @@ pub struct Args {
     #[arg(value_enum)]
     platform: Platform,
 
-    /// Print only the configuration: k3s, rke2, kubeadm or flannel, talos, aks-engine, az, bicep or terraform [default: the platform's own]
+    /// Print only the configuration: k3s, rke2, kubeadm or flannel, talos, aks-engine, az, bicep, eksctl, gcloud or terraform [default: the platform's own]
     #[arg(long, value_name = "FORMAT", num_args = 0..=1)]
     emit: Option<Option<String>>,
 
@@ -61,7 +62,7 @@ struct ClusterArgs {
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     services: Option<u32>,
 
-    /// How many of the nodes are control planes [default: 1, and none on AKS]
+    /// How many of the nodes are control planes [default: 1, and none on AKS, EKS and GKE]
     #[arg(long, value_name = "N", value_parser = size)]
     control_planes: Option<u32>,
 
@@ -81,9 +82,13 @@ struct ClusterArgs {
     #[arg(long, value_name = "N|N%", value_parser = surge, default_value = "1")]
     surge: Surge,
 
-    /// On Azure, where pods get their addresses [default: overlay on AKS, node-subnet on aks-engine]
+    /// On Azure and EKS, where pods get their addresses [default: overlay on AKS, else node-subnet if that holds them]
     #[arg(long, value_enum, value_name = "MODE")]
     network_mode: Option<NetworkMode>,
+
+    /// On EKS, the nodes' EC2 instance type [default: m5.large]
+    #[arg(long, value_name = "TYPE", value_parser = instance_type)]
+    instance_type: Option<InstanceType>,
 
     /// The Kubernetes version [default: the newest known]
     #[arg(long, value_name = "X.Y[.Z]")]
@@ -118,6 +123,8 @@ enum Platform {
     Talos,
     AksEngine,
     Aks,
+    Eks,
+    Gke,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -126,10 +133,12 @@ enum NetworkMode {
     Overlay,
     /// A block for each node, and a route to it
     Kubenet,
-    /// Azure CNI, with pods in the nodes' subnet
+    /// Azure CNI or AWS's VPC CNI, with pods in the nodes' subnet
     NodeSubnet,
     /// Azure CNI, with pods in a subnet of their own (AKS only)
     PodSubnet,
+    /// The VPC CNI with prefix delegation (EKS only)
+    Prefixes,
 }
 
 pub fn run(args: &Args) -> Result<Status> {
@@ -178,6 +187,7 @@ impl Args {
             control_planes: cluster.control_planes,
             pools: cluster.pool.clone(),
             max_pods: cluster.max_pods,
+            instance_type: cluster.instance_type,
             services: cluster.services,
             dual_stack: cluster.dual_stack,
             growth: cluster.growth,
@@ -248,6 +258,10 @@ fn pool(text: &str) -> std::result::Result<PoolNeed, String> {
     Ok(PoolNeed { name: name.to_owned(), nodes: size(nodes)?, max_pods: max_pods.map(size).transpose()? })
 }
 
+fn instance_type(text: &str) -> std::result::Result<InstanceType, &'static str> {
+    InstanceType::named(text).ok_or("expected an EC2 instance type that netfit knows, such as m6i.xlarge")
+}
+
 fn surge(text: &str) -> std::result::Result<Surge, &'static str> {
     match text.parse()? {
         Surge::Percent(101..) => Err("an upgrade adds at most 100%"),
@@ -264,6 +278,8 @@ impl From<Platform> for Target {
             Platform::Talos => Target::SelfManaged(Distribution::Talos),
             Platform::AksEngine => Target::AksEngine,
             Platform::Aks => Target::Aks,
+            Platform::Eks => Target::Eks,
+            Platform::Gke => Target::Gke,
         }
     }
 }
@@ -275,6 +291,7 @@ impl From<NetworkMode> for Mode {
             NetworkMode::Kubenet => Mode::Kubenet,
             NetworkMode::NodeSubnet => Mode::NodeSubnet,
             NetworkMode::PodSubnet => Mode::PodSubnet,
+            NetworkMode::Prefixes => Mode::Prefixes,
         }
     }
 }

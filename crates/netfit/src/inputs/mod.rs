@@ -29,6 +29,7 @@ const FORMATS_READ: &str = "netfit reads k3s and RKE2 config.yaml files, units, 
     static pods, `kubectl describe node`, kubectl dumps of Nodes (with Pods, Services and \
     ServiceCIDRs), aks-engine API models, ARM templates, Bicep, \
     Terraform configurations, plans and state, \
+    eksctl files and commands, `gcloud` commands, what `aws` and `gcloud` print of clusters and subnets, \
     `az aks` and `az network` commands and their output, and LoadBalancer Services beside anything of Azure";
 
 pub fn is_stdin(path: &Path) -> bool {

@@ -8,7 +8,9 @@ mod bicep;
 mod check;
 mod config;
 mod diff;
+mod eks;
 mod explain;
+mod gke;
 mod grouping;
 #[cfg(unix)]
 mod guard;

@@ -45,6 +45,8 @@ fn what_is_emitted_can_be_piped_into_check() {
         ("kubeadm", "kubeadm", office),
         ("aks-engine", "", ""),
         ("aks", "az", office),
+        ("eks", "eksctl", office),
+        ("gke", "gcloud", office),
     ] {
         let run =
             project.run(&format!("plan {platform} --nodes 300 --max-pods 200 {networks} --emit {emit}"));
@@ -141,6 +143,25 @@ fn a_limit_of_the_platform_is_a_refusal_too() {
 }
 
 #[test]
+fn eks_gets_prefixes_where_the_instance_type_has_too_few_addresses() {
+    let mode = |needs| chosen(&plan(&format!("eks --nodes 20 {needs}")), "network mode").to_owned();
+    assert_eq!([mode(""), mode("--max-pods 30")], ["node-subnet", "prefixes"]);
+    assert_eq!(mode("--max-pods 58 --instance-type m5.xlarge"), "node-subnet");
+    assert_eq!(
+        plan("eks --nodes 3 --max-pods 60 --instance-type m4.large").rules("error"),
+        ["max-pods-exceeds-interface"]
+    );
+}
+
+#[test]
+fn a_vpc_beyond_what_eksctl_makes_has_several_ranges() {
+    let report = plan("eks --nodes 400 --max-pods 110");
+    assert_eq!(chosen(&report, "VPC"), "10.64.0.0/15");
+    assert_eq!(chosen(&report, "private subnets"), "10.64.0.0/17, 10.64.128.0/17 and 10.65.0.0/17");
+    assert!(report.json["to_do"].to_string().contains("first make the VPC"));
+}
+
+#[test]
 fn a_networks_name_cannot_end_a_comment() {
     let project = Project::new(&[]);
     let mut command = project.command("plan aks --nodes 3 --emit az --network");
@@ -163,6 +184,10 @@ fn needs_that_make_no_sense_are_wrong_usage() {
         ("k3s --nodes 5 --within fd00::/48", "--dual-stack"),
         ("aks --pool a-b=5", "letters and digits"),
         ("aks --nodes 5 --network-mode node-subnet --dual-stack", "overlay or kubenet"),
+        ("eks --nodes 5 --dual-stack", "no dual-stack"),
+        ("eks --nodes 5 --instance-type m4.large --network-mode prefixes", "no Nitro type"),
+        ("eks --nodes 5 --instance-type m5.huge", "EC2 instance type"),
+        ("gke --nodes 5 --instance-type m5.large", "is for eks"),
         ("aks-engine --nodes 5 --control-planes 2", "1, 3 or 5"),
         ("aks-engine --nodes 5 --kubernetes-version 1.30", "1.6 to 1.24"),
     ] {

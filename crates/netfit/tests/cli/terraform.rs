@@ -1,7 +1,9 @@
 //! Terraform. The sample cluster has Azure CNI and a /20, which holds 131 nodes of 31 addresses.
 
+mod aws;
 mod azurerm;
 mod environments;
+mod google;
 mod kube_hetzner;
 mod language;
 mod plans;

@@ -27,6 +27,18 @@ impl Report {
         self.json["findings"][0]["help"][0].as_str().unwrap_or_default()
     }
 
+    /// The severity and message of each finding.
+    pub fn said(&self) -> Vec<String> {
+        let findings = self.each("findings", "severity").into_iter().zip(self.each("findings", "message"));
+        findings.map(|(severity, message)| format!("{severity}: {message}")).collect()
+    }
+
+    /// The setting and the class of each change.
+    pub fn classes(&self) -> Vec<String> {
+        let changes = self.each("changes", "setting").into_iter().zip(self.each("changes", "class"));
+        changes.map(|(setting, class)| format!("{setting}: {class}")).collect()
+    }
+
     /// The first cluster's nodes, pods per node and Services.
     pub fn limits(&self) -> [Option<u64>; 3] {
         ["max_nodes", "max_pods_per_node", "max_services"].map(|figure| self.capacity(figure))

@@ -71,11 +71,11 @@ impl Recipe for AksRecipe {
         forward_check(&settings, &facts)
     }
 
-    fn default_max_pods(&self, mode: Option<Mode>) -> u32 {
+    fn default_max_pods(&self, _: &Needs, mode: Option<Mode>) -> u32 {
         match mode {
             Some(Mode::NodeSubnet) => 30,
             Some(Mode::Kubenet | Mode::PodSubnet) => 110,
-            Some(Mode::Overlay) | None => 250,
+            _ => 250,
         }
     }
 

@@ -203,7 +203,7 @@ impl Recipe for AksEngineRecipe {
         forward_check(&model.settings(layout), &facts)
     }
 
-    fn default_max_pods(&self, mode: Option<Mode>) -> u32 {
+    fn default_max_pods(&self, _: &Needs, mode: Option<Mode>) -> u32 {
         if mode == Some(Mode::Kubenet) { 110 } else { 30 }
     }
 

@@ -2,7 +2,11 @@
 
 mod aks;
 pub(super) mod aks_engine;
+pub(super) mod eks;
+mod gke;
 mod self_managed;
+
+use std::net::IpAddr;
 
 use super::Choice;
 use super::layout::{Layout, Part, Purpose};
@@ -11,6 +15,7 @@ use super::outline::Outline;
 use super::space::Space;
 use crate::field::proposed;
 use crate::net::{Cidr, Family};
+use crate::rules::shared::service_range_size::MAX_HOST_BITS;
 use crate::{Assessment, Facts, FileId, Span, Value, Version};
 
 pub(super) trait Recipe {
@@ -22,7 +27,7 @@ pub(super) trait Recipe {
     /// Builds the settings and runs the forward check on them.
     fn assess(&self, layout: &Layout, facts: Facts) -> Assessment;
 
-    fn default_max_pods(&self, mode: Option<Mode>) -> u32;
+    fn default_max_pods(&self, needs: &Needs, mode: Option<Mode>) -> u32;
 
     /// Whether the size of a node's block is a setting.
     fn chooses_masks(&self, outline: &Outline) -> bool;
@@ -62,6 +67,8 @@ impl Target {
             Target::SelfManaged(_) => &self_managed::SelfManagedRecipe,
             Target::AksEngine => &aks_engine::AksEngineRecipe,
             Target::Aks => &aks::AksRecipe,
+            Target::Eks => &eks::EksRecipe,
+            Target::Gke => &gke::GkeRecipe,
         }
     }
 }
@@ -72,6 +79,10 @@ pub(super) struct Want {
     pub part: Part,
     /// The prefix length of the smallest that it can be, however small the cluster.
     pub smallest: u8,
+    /// That of the largest, however large the cluster.
+    pub largest: u8,
+    /// Where to try out its sizes, if its platform refuses it in empty public space.
+    pub trial: Option<IpAddr>,
     /// The prefix length that it gets where addresses are plentiful.
     pub usual: u8,
     /// Whose default, and which.
@@ -89,9 +100,24 @@ impl Want {
             (Purpose::Services, Family::V6) => (124, 112),
             (Purpose::NodeSubnet | Purpose::PodSubnet, Family::V4) => (29, 24),
             (Purpose::NodeSubnet | Purpose::PodSubnet, Family::V6) => (64, 64),
+            (Purpose::Vpc, _) => (24, 16),
+        };
+        // A range stays inside the slot where it is tried out, and a service range within what Kubernetes accepts.
+        let largest = match (purpose, family) {
+            (Purpose::Services, _) => family.bits() - MAX_HOST_BITS,
+            (_, Family::V4) => 4,
+            (_, Family::V6) => 16,
         };
         let may_widen = purpose == Purpose::Pods || purpose.subnet().is_some() && family == Family::V4;
-        Want { part: Part { purpose, family }, smallest, usual, default: None, may_widen }
+        Want {
+            part: Part { purpose, family },
+            smallest,
+            largest,
+            trial: None,
+            usual,
+            default: None,
+            may_widen,
+        }
     }
 
     /// Takes the one among `defaults` that is of its family.
@@ -124,6 +150,7 @@ fn mode_choice(needs: &Needs, mode: Mode) -> Choice {
         Mode::Kubenet => "pods take no addresses of the virtual network, and each node needs a route",
         Mode::NodeSubnet => "each node takes an address of its subnet for itself and for every pod slot",
         Mode::PodSubnet => "pods take addresses of a subnet of their own, 16 at a time",
+        Mode::Prefixes => "nodes take addresses of their subnet 16 at a time, and so hold more pods",
     };
     let source = if needs.mode.is_some() { "" } else { "; --network-mode chooses another" };
     Choice::new("network mode", mode, format!("{effect}{source}"))

@@ -4,7 +4,7 @@ use super::{NOWHERE, Recipe, Want, proposed_ranges};
 use crate::field::proposed;
 use crate::net::{Cidr, Family};
 use crate::plan::layout::{Layout, Purpose};
-use crate::plan::needs::{Mode, Target, Unplannable, require};
+use crate::plan::needs::{Mode, Needs, Target, Unplannable, require};
 use crate::plan::outline::Outline;
 use crate::plan::space::Space;
 use crate::platform::forward_check;
@@ -19,7 +19,7 @@ pub(super) struct SelfManagedRecipe;
 fn distribution(outline: &Outline) -> Distribution {
     match outline.target {
         Target::SelfManaged(distribution) => distribution,
-        Target::AksEngine | Target::Aks => Distribution::Kubernetes,
+        _ => Distribution::Kubernetes,
     }
 }
 
@@ -85,7 +85,7 @@ impl Recipe for SelfManagedRecipe {
         forward_check(&settings, &facts)
     }
 
-    fn default_max_pods(&self, _: Option<Mode>) -> u32 {
+    fn default_max_pods(&self, _: &Needs, _: Option<Mode>) -> u32 {
         DEFAULT_MAX_PODS
     }
 

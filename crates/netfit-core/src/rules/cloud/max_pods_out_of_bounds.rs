@@ -8,10 +8,10 @@ use crate::{Finding, Kind, Outcome, Severity, Sourced};
 pub static RULE: Rule = Rule {
     name: "max-pods-out-of-bounds",
     kind: Kind::Invalid,
-    summary: "An AKS node pool has more or fewer pods per node than AKS accepts.",
+    summary: "A node pool has more or fewer pods per node than its cloud accepts.",
     explanation: "\
 AKS takes 10 to 250 pods per node, with every network plugin. A pool must also have room for 30 pods in all, for the
-system's own. For a user pool that second limit is a warning, as it is confirmed only for system pools.
+system's own. For a user pool that second limit is a warning, as it is confirmed only for system pools. GKE takes 8 to 512.
 
 ```sh
 az aks create --node-count 2 --max-pods 10   # 20 pods in all

@@ -1,4 +1,4 @@
-use crate::cloud::Provider;
+use crate::cloud::{Provider, UsedSubnet};
 use crate::budget::{Budget, Demand, Dimension, Phase, Resource, Shortfall};
 use crate::net::AddrRange;
 use crate::rules::Rule;
@@ -75,6 +75,14 @@ pub fn budget(provider: Provider, name: &str, range: Option<&Sourced<AddrRange>>
     budget
 }
 
+/// The same for a subnet of AWS or Google Cloud.
+pub fn budget_of(provider: Provider, subnet: &UsedSubnet) -> Budget {
+    let id = Some(&subnet.named).filter(|_| subnet.shown.is_none() || subnet.range.is_none());
+    let budget = budget(provider, &subnet.name, subnet.range.as_ref(), id);
+    let free = subnet.shown.and_then(|shown| shown.free.get());
+    Budget { used: budget.supply.zip(free).map(|(usable, free)| usable.saturating_sub(free.into())), ..budget }
+}
+
 /// One budget of several subnets, any of which a node may be put in.
 pub fn together(mut budgets: Vec<Budget>) -> Option<Budget> {
     if budgets.len() < 2 {
@@ -107,4 +115,20 @@ pub fn not_checked(provider: Provider, budget: &Budget, id: &Origin) -> NotCheck
     }
     let skipped = NotChecked::new(format!("size of subnet {name}"), why).supply(format!("--subnet {name}=CIDR"));
     NotChecked { at: id.spans().first().copied(), ..skipped }
+}
+
+/// The admissions for those of a budget's `subnets` whose range is not known.
+pub fn unsized_among(provider: Provider, budget: &Budget, subnets: &[&UsedSubnet]) -> Vec<NotChecked> {
+    let needed = budget.demands.iter().map(Demand::high).max().unwrap_or(0);
+    let admission = |subnet: &&UsedSubnet| {
+        let name = &subnet.name;
+        let need = match (subnets.len(), provider.prefix_for(needed)) {
+            (1, Some(prefix)) if needed > 0 => format!("; for {} it must be a /{prefix} or larger", counted(needed, "address")),
+            (2.., _) if needed > 0 => format!("; {} must have {} between them", listed(subnets.iter().map(|it| &it.name)), counted(needed, "address")),
+            _ => String::new(),
+        };
+        let skipped = NotChecked::new(format!("size of subnet {name}"), format!("the inputs do not show its range{need}"));
+        NotChecked { at: subnet.named.spans().first().copied(), ..skipped.supply(format!("--subnet {name}=CIDR")) }
+    };
+    subnets.iter().filter(|subnet| subnet.range.is_none()).map(admission).collect()
 }

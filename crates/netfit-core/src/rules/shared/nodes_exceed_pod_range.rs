@@ -16,6 +16,10 @@ block is a /64 by default. A node that gets none registers all the same, and its
 netfit counts the nodes that the inputs show, or `--nodes` if that is more. Without `--nodes`, a range that is
 exactly full is a warning. So is any shortfall where the inputs do not show that the plugin uses node blocks.
 
+On GKE a node's block has twice as many addresses as it has pod slots, rounded up to a power of two: a /24 for the
+default of 110. Node counts are for each zone, and a region has three. A default pool that is made only to be removed
+must fit too.
+
 ```yaml
 cluster-cidr: 10.150.8.0/23   # two nodes; 10.150.0.0/16 holds 256
 ```",
@@ -23,6 +27,21 @@ cluster-cidr: 10.150.8.0/23   # two nodes; 10.150.0.0/16 holds 256
 
 pub static NODE_BLOCKS: Resource =
     Resource { rule: &RULE, bounds: Some(Dimension::Nodes), describe, symptom: Some("CIDRNotAvailable") };
+
+/// The same counted in addresses, where each pool has a size of block of its own.
+pub static BLOCK_ADDRESSES: Resource =
+    Resource { rule: &RULE, bounds: Some(Dimension::Nodes), describe: describe_addresses, symptom: Some("IP_SPACE_EXHAUSTED") };
+
+fn describe_addresses(short: &Shortfall) -> String {
+    let mut blocks = short.demand.pools.iter().filter(|pool| pool.nodes > 0 && pool.high > 0).map(|pool| pool.high);
+    match blocks.next().filter(|&first| blocks.all(|block| block == first)) {
+        Some(block) => describe(&Shortfall { needed: short.needed / block, supply: short.supply / block, ..*short }),
+        None => {
+            let when = if short.demand.phase == Phase::Upgrade { "during an upgrade " } else { "" };
+            format!("the pod range has {}, and {when}the nodes' blocks take {}", counted(short.supply, "address"), number(short.needed))
+        }
+    }
+}
 
 fn describe(short: &Shortfall) -> String {
     let held = counted(short.supply, "node");

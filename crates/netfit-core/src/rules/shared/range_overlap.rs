@@ -27,12 +27,13 @@ otherwise. Name the networks that the cluster must live beside with `--network N
 | Cilium's cluster pool, past its first 8,192 blocks | note with the service range, else warning |
 | A node's own bridge with the pod range, a node address or a subnet | error |
 | That bridge with the service range or a `--network` | warning |
-| Service range in a virtual network's unused space | note |
+| Service range in a virtual network's unused space | note; on EKS an error |
 | A virtual network with one that it is peered with | error |
 | A subnet with a `--network` that does not hold it | error |
 | A virtual network with a `--network` that is neither it, by name, nor one of its subnets | warning |
 
-For pod and service ranges, a peered network counts as a `--network`.
+For pod and service ranges, a peered network counts as a `--network`. GKE's control plane and the networks of
+EKS's hybrid nodes count as peered, and there any overlap is an error.
 
 Where the network plugin may not use the pod range at all, an error becomes a warning.
 
@@ -71,6 +72,8 @@ fn is_moot(claim: &Claim, other: &Claim, conflict: Conflict, claims: &[Claim]) -
         (_, Role::NodeNetwork) => of(Role::NodeAddress).any(|node| other.range.value.contains(node.range.value) && claim.conflict(node).is_some()),
         (Role::Subnet, _) => of(Role::VirtualNetwork).any(|vnet| severity(vnet, other) >= Some(conflict.severity)),
         (Role::VirtualNetwork, _) => of(Role::Subnet).any(|subnet| severity(subnet, other) > Some(conflict.severity)),
+        (_, Role::Subnet) if claim.is_exclusive => of(Role::VirtualNetwork).any(|vpc| claim.conflict(vpc).is_some()),
+        (_, Role::VirtualNetwork) if claim.is_exclusive => false,
         // Only a network whose subnets are known, as a named one's are, has unused space to speak of.
         (_, Role::VirtualNetwork) => other.name.is_none() || of(Role::Subnet).any(|subnet| claim.conflict(subnet).is_some()),
         _ => false,

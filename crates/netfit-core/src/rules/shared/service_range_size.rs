@@ -1,4 +1,7 @@
-use crate::net::Cidr;
+use std::ops::RangeInclusive;
+
+use crate::cloud::Extent;
+use crate::net::{Cidr, Family};
 use crate::rules::Rule;
 use crate::words::counted;
 use crate::{Finding, Kind, Outcome, Severity, Sourced, Version};
@@ -14,6 +17,8 @@ addresses. k3s and RKE2 put DNS on the tenth address, so they need a /28 unless 
 
 From 1.34 the API server starts with any larger range, but gives no Service an address from an IPv6 range that is
 larger than a /64.
+
+EKS takes a /12 to a /24. GKE takes a /16 to a /28, or to a /27 if it makes the range itself.
 
 ```yaml
 serviceSubnet: 10.96.0.0/12,fd00:43::/64   # fd00:43::/112 is accepted
@@ -74,4 +79,16 @@ pub fn check(range: &Sourced<Cidr>, bounds: &[Bounds], outcome: &mut Outcome) {
         let note = "the API server starts, but gives no Service an address from a range larger than a /64";
         outcome.report(finding("large").note(note).symptom("error creating new IPAllocator for Service CIDR"));
     }
+}
+
+/// A finding, unless the IPv4 range has one of the prefix lengths that `platform` takes.
+pub fn outside(prefixes: RangeInclusive<u8>, platform: &str, range: &Sourced<Extent>) -> Option<Finding> {
+    let (prefix, specimen) = (range.value.prefix(), range.value.specimen());
+    (specimen.family() == Family::V4 && !prefixes.contains(&prefix)).then(|| {
+        let size = if prefix < *prefixes.start() { "large" } else { "small" };
+        Finding::new(&RULE, Severity::Error, format!("service range {range} is too {size}"))
+            .about(Family::V4)
+            .citing(&range.origin, counted(specimen.size(), "address"))
+            .note(format!("{platform} takes a /{} to a /{}", prefixes.start(), prefixes.end()))
+    })
 }

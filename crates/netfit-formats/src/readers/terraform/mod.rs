@@ -7,11 +7,14 @@
 //!
 //! A provider is one submodule and one line in [`PROVIDERS`].
 
+mod aws;
 mod azurerm;
 mod environments;
 mod folders;
 mod gaps;
+mod google;
 mod kube_hetzner;
+mod managed;
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
@@ -40,7 +43,7 @@ struct Provider {
     read: fn(&Stack, &mut Reader),
 }
 
-const PROVIDERS: &[Provider] = &[azurerm::PROVIDER, kube_hetzner::PROVIDER];
+const PROVIDERS: &[Provider] = &[aws::PROVIDER, azurerm::PROVIDER, google::PROVIDER, kube_hetzner::PROVIDER];
 
 fn is_wanted(kind: &str) -> bool {
     PROVIDERS.iter().any(|provider| provider.kinds.contains(&kind))

@@ -25,6 +25,12 @@ fn least_sizes(needs: &Needs) -> Vec<Count> {
             vec![subnet((nodes + 1) * (pods + 8).next_multiple_of(16)), subnet(nodes + 1)]
         }
         (Target::Aks, _) => vec![(nodes + 1) * 256, subnet(nodes + 1)],
+        // An update doubles so small a group. Each of three subnets is an eighth of the VPC, which is at least a /24.
+        (Target::Eks, _) => {
+            let each = pods.next_multiple_of(16) + 1;
+            return vec![(((2 * nodes * each).div_ceil(3) + 5) * 8).max(256), services.max(256)];
+        }
+        (Target::Gke, _) => vec![((nodes + 1) * (2 * pods).next_power_of_two()).max(256), (nodes + 5).max(8)],
     };
     sizes.push(services);
     sizes
@@ -54,7 +60,10 @@ fn plan_refuses_exactly_where_no_arrangement_exists() {
     let engine = [Mode::NodeSubnet, Mode::Kubenet].map(|mode| (Target::AksEngine, Some(mode)));
     let aks = [Mode::Overlay, Mode::Kubenet, Mode::NodeSubnet, Mode::PodSubnet]
         .map(|mode| (Target::Aks, Some(mode)));
-    for (target, mode) in self_managed.map(|target| (target, None)).into_iter().chain(engine).chain(aks) {
+    let others = [(Target::Eks, Some(Mode::Prefixes)), (Target::Gke, None)];
+    for (target, mode) in
+        self_managed.map(|target| (target, None)).into_iter().chain(engine).chain(aks).chain(others)
+    {
         let mut fitting = 0;
         for seed in 0..SEEDS {
             let rng = &mut Rng::with_seed(seed);

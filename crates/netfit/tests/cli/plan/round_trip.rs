@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use fastrand::Rng;
 use netfit_core::cloud::Surge;
+use netfit_core::eks::InstanceType;
 use netfit_core::net::{AddrRange, Cidr, Count};
 use netfit_core::plan::{ApiModel, Mode, Needs, Plan, PoolNeed, Target, plan};
 use netfit_core::self_managed::Distribution;
@@ -35,6 +36,8 @@ fn random_needs(target: Target, rng: &mut Rng) -> Needs {
         Target::Aks => {
             (&[None, Some(Mode::Kubenet), Some(Mode::NodeSubnet), Some(Mode::PodSubnet)], &["1.32"])
         }
+        Target::Eks => (&[None, Some(Mode::NodeSubnet), Some(Mode::Prefixes)], &["1.32", "1.33.2"]),
+        Target::Gke => (&[None], &["1.32"]),
     };
     let limits: &[u32] =
         if target == Target::Aks { &[30, 31, 110, 250] } else { &[13, 30, 110, 125, 253, 254, 500] };
@@ -56,6 +59,10 @@ fn random_needs(target: Target, rng: &mut Rng) -> Needs {
         surge: pick(rng, &[Surge::Nodes(1), Surge::Nodes(5), Surge::Percent(33)]),
         ..Needs::new(target, 0)
     };
+    if target == Target::Eks {
+        needs.instance_type =
+            InstanceType::named(pick(rng, &["", "t3.medium", "c6g.4xlarge", "r7i.16xlarge"]));
+    }
     let most = pick(rng, &[4, 60, 300, 2_500]);
     needs.nodes = needs.nodes_spoken_for() + rng.u32(1..most);
 
@@ -81,21 +88,27 @@ impl Sources for Files {
     }
 
     fn list(&self, _: &Path) -> Vec<PathBuf> {
-        Vec::new()
+        self.0.iter().map(|(path, _)| path.clone()).collect()
     }
 }
 
-/// Bicep and Terraform say again what `az` says, and have tests of their own.
-fn read_back(plan: &Plan, facts: &Facts) -> Assessment {
+/// Each set of files that makes the whole cluster. Bicep and Terraform for AKS have tests of their own.
+fn emitted(plan: &Plan) -> Vec<Files> {
     let target = plan.layout.outline.target;
     let writers = Writer::all_for(target)
         .iter()
-        .filter(|&&writer| ![Writer::Bicep, Writer::Azurerm].contains(&writer))
+        .filter(|writer| ![Writer::Bicep, Writer::Azurerm].contains(writer))
         .enumerate();
-    let files = Files(writers.map(|(index, writer)| (index.to_string().into(), writer.file(plan))).collect());
+    let (terraform, native): (Vec<_>, Vec<_>) = writers.partition(|(_, writer)| writer.name() == "terraform");
+    let native = native.into_iter().map(|(index, writer)| (index.to_string().into(), writer.file(plan)));
+    let modules = terraform.into_iter().map(|(_, writer)| Files(vec![("main.tf".into(), writer.file(plan))]));
+    [Files(native.collect())].into_iter().chain(modules).collect()
+}
+
+fn read_back(files: &Files, target: Target, facts: &Facts) -> Assessment {
     let inputs: Vec<_> =
         files.0.iter().map(|(path, _)| Input { path: path.clone(), named: true, cluster: None }).collect();
-    let reading = netfit_formats::read(&inputs, &files, &mut SourceMap::default()).expect("it can be read");
+    let reading = netfit_formats::read(&inputs, files, &mut SourceMap::default()).expect("it can be read");
     let [cluster] = &reading.clusters[..] else { panic!("not one cluster in {:?}", files.0) };
     assert_eq!(cluster.platform(), target.id());
 
@@ -108,6 +121,11 @@ fn read_back(plan: &Plan, facts: &Facts) -> Assessment {
 
 #[track_caller]
 pub fn assert_sound(needs: &Needs, plan: &Plan) {
+    emitted(plan).iter().for_each(|files| assert_files_sound(files, needs, plan));
+}
+
+#[track_caller]
+fn assert_files_sound(files: &Files, needs: &Needs, plan: &Plan) {
     let model = ApiModel::of(&plan.layout).filter(|_| needs.target == Target::AksEngine);
     let facts = Facts {
         nodes: Some(Sourced::new(needs.nodes.into(), Origin::Flag("--nodes"))),
@@ -115,7 +133,7 @@ pub fn assert_sound(needs: &Needs, plan: &Plan) {
         subnets: Vec::from_iter(model.and_then(|model| model.own_subnet).map(|range| named("nodes", range))),
         kubernetes_version: needs.version,
     };
-    let Assessment { model, outcome } = read_back(plan, &facts);
+    let Assessment { model, outcome } = read_back(files, needs.target, &facts);
     assert_eq!(outcome.not_checked, [], "{needs:?}");
     assert!(model.budgets.iter().all(|budget| budget.shortfall().is_none()), "{needs:?}");
     let (capacity, outline) = (model.capacity(), &plan.layout.outline);
@@ -143,7 +161,7 @@ pub fn assert_sound(needs: &Needs, plan: &Plan) {
     }
     // The text alone is sound too, unless the cluster is so tight that `check` warns of one node more.
     if capacity.max_nodes > Some(1) {
-        read_back(plan, &Facts::default());
+        read_back(files, needs.target, &Facts::default());
     }
 }
 
@@ -202,4 +220,14 @@ fn aks_engine() {
 #[test]
 fn aks() {
     round_trips(Target::Aks);
+}
+
+#[test]
+fn eks() {
+    round_trips(Target::Eks);
+}
+
+#[test]
+fn gke() {
+    round_trips(Target::Gke);
 }

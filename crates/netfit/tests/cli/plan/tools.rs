@@ -1,4 +1,4 @@
-//! Bash, ShellCheck, the Bicep compiler and OpenTofu accept what is written for AKS.
+//! Bash, ShellCheck, the Bicep compiler and OpenTofu accept what is written for the clouds.
 
 use std::process::Command;
 
@@ -28,10 +28,11 @@ fn the_script_passes_bash_and_shellcheck() {
         crate::support::report_not_run("shellcheck is not installed");
     }
     let judges = [("bash", "-n")].into_iter().chain(has_shellcheck.then_some(("shellcheck", "--norc")));
-    for (needs, (program, flag)) in
-        NEEDS.into_iter().flat_map(|needs| judges.clone().map(move |judge| (needs, judge)))
+    let scripts =
+        NEEDS.into_iter().chain(["gke --nodes 30 --pool gpu=4:30 --dual-stack --kubernetes-version 1.32"]);
+    for (needs, (program, flag)) in scripts.flat_map(|needs| judges.clone().map(move |judge| (needs, judge)))
     {
-        let project = emitted(needs, "az", "create.sh");
+        let project = emitted(needs, "", "create.sh");
         let run = Run::of(Command::new(program).arg(flag).arg(project.path("create.sh")));
         assert_eq!(run.status, 0, "{needs}: {}{}", run.stdout, run.stderr);
     }
@@ -59,7 +60,11 @@ fn the_bicep_compiles_and_reads_back_as_planned() {
 
 #[test]
 fn the_terraform_module_is_formatted_and_reads_back_as_planned() {
-    for needs in NEEDS {
+    let others = [
+        "eks --nodes 400 --pool gpu=4:110 --kubernetes-version 1.33",
+        "gke --nodes 30 --pool gpu=4:30 --dual-stack",
+    ];
+    for needs in NEEDS.into_iter().chain(others) {
         let project = emitted(needs, "terraform", "main.tf");
         let report = project.check("");
         assert_eq!((report.list("findings"), report.list("not_checked")), (&[][..], &[][..]), "{needs}");

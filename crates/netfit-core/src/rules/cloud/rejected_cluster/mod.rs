@@ -1,4 +1,6 @@
 pub mod aks;
+pub mod eks;
+pub mod gke;
 
 use crate::rules::Rule;
 use crate::{Field, Finding, Kind, Origin, Severity};
@@ -6,7 +8,7 @@ use crate::{Field, Finding, Kind, Origin, Severity};
 pub static RULE: Rule = Rule {
     name: "rejected-cluster",
     kind: Kind::Invalid,
-    summary: "AKS or `az` refuses a combination of network settings.",
+    summary: "A cloud, or its command line, refuses a combination of network settings.",
     explanation: "\
 The deployment stops before a node is made. AKS wants:
 
@@ -18,6 +20,16 @@ The deployment stops before a node is made. AKS wants:
 - your own network for `userDefinedRouting` and `userAssignedNATGateway`, and AKS's for `managedNATGateway`;
 - a route table, and so a subnet, for each kubenet cluster alone;
 - an autoscaler's minimum no higher than its maximum. `az` also wants both, with the node count between them.
+
+EKS wants subnets in two zones, no IPv4 service range in an IPv6 cluster, and Nitro machines for IPv6. A VPC's ranges are
+/16 to /28, and eksctl cuts up only a /16 to a /24.
+
+GKE wants:
+
+- two different secondary ranges for pods and Services, both of which the subnet has;
+- a pod range of /21 or larger if it makes the range, /24 or larger for a pool, and /9 to /19 in a routes-based cluster;
+- a /28 for the control plane;
+- a VPC-native cluster for secondary ranges and pod limits. `gcloud` wants `--enable-ip-alias` written out for them.
 
 ```sh
 az aks create --network-plugin azure --pod-cidr 10.244.0.0/16   # add --network-plugin-mode overlay

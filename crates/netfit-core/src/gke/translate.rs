@@ -1,0 +1,80 @@
+//! From the settings to claims and budgets.
+
+use super::budgets::Pools;
+use super::layout::USUAL_SERVICES;
+use super::{Change, Gke, OWNER, Pool, remedies};
+use crate::budget::Budget;
+use crate::cloud::Provider;
+use crate::cloud::sizing::leave_open;
+use crate::edit::Edit;
+use crate::net::Count;
+use crate::platform::Platform;
+use crate::rules::cloud::{rejected_cluster, rejected_subnet};
+use crate::{Facts, Finding, Model, NotChecked, Outcome, Value};
+
+impl Gke {
+    pub(super) fn pools<'a>(&'a self, unseen: Option<&'a Pool>, facts: &'a Facts) -> Pools<'a> {
+        Pools { gke: self, kept: self.groups(unseen, facts), removed: self.removed_groups(), facts }
+    }
+}
+
+impl Platform for Gke {
+    type Change = Change;
+
+    fn translate(&self, facts: &Facts, outcome: &mut Outcome) -> Model {
+        let unseen = self.unseen_pool();
+        let pools = self.pools(unseen.as_ref(), facts);
+        let mut budgets = Vec::from_iter(pools.subnet(outcome));
+        budgets.extend(pools.pod_ranges(outcome).into_iter().map(|(_, budget)| budget));
+        if self.is_autopilot() {
+            budgets.iter_mut().for_each(|budget| leave_open(budget, "Autopilot sizes the nodes"));
+        }
+        budgets.extend(services(self, facts));
+
+        rejected_cluster::gke::check(self, facts, outcome);
+        rejected_subnet::check(&self.network.pieces(Provider::Google), outcome);
+        admissions(self, &pools).into_iter().for_each(|skipped| outcome.skip(skipped));
+        let limits: Option<Vec<u32>> = pools.kept.iter().map(|group| group.max_pods.get().copied()).collect();
+        let max_pods_per_node = limits.and_then(|limits| limits.into_iter().max()).map(Count::from);
+        Model { claims: self.claims(facts), budgets, max_pods_per_node }
+    }
+
+    fn candidates(&self, finding: &Finding, model: &Model, facts: &Facts) -> Vec<Vec<Change>> {
+        remedies::candidates(self, finding, model, facts)
+    }
+
+    fn apply(&mut self, change: &Change, facts: &mut Facts) -> String {
+        change.apply(self, facts).unwrap_or_default()
+    }
+
+    fn edits(&self, change: &Change, _: &Facts) -> Option<Vec<Edit>> {
+        change.edit(self).map(|edit| vec![edit])
+    }
+}
+
+fn services(gke: &Gke, facts: &Facts) -> Option<Budget> {
+    let range = gke.service_range(facts)?;
+    let extent =
+        if gke.uses_routes() { Value::default_of(OWNER, USUAL_SERVICES) } else { range.extent.clone() };
+    let is_unsized = range.name.is_some() && extent.known().is_none();
+    let hint = is_unsized.then(|| format!("give --subnet {}=CIDR to check", range.key()));
+    Some(Budget { hint, ..extent.service_budget() })
+}
+
+fn admissions(gke: &Gke, pools: &Pools) -> Vec<NotChecked> {
+    let mut all = Vec::from_iter(gke.missing_definition("gcloud container clusters describe"));
+    let Some(cluster) = gke.cluster.as_ref().filter(|cluster| cluster.header.complete) else { return all };
+    let skipped = match gke.provisioner() {
+        Some(owner) => NotChecked::new("the number of nodes", format!("{owner} chooses it")),
+        None if gke.kept_pools().next().is_none() => {
+            NotChecked::new("the number of nodes", "the inputs show no pool")
+        }
+        None if !cluster.zones.is_set() && gke.kept_pools().any(|pool| !pool.zones.is_set()) => {
+            let why = "counts are for each zone, and the inputs name no location; one zone is counted";
+            NotChecked::new("the number of nodes", why)
+        }
+        None => return all,
+    };
+    all.extend(pools.facts.nodes.is_none().then(|| skipped.supply("--nodes N").at(cluster.header.at)));
+    all
+}

@@ -1,0 +1,84 @@
+//! What `gcloud` prints of clusters, node pools and subnets, with `describe` or `list`, as JSON or YAML.
+
+use netfit_core::cloud::{Form, Names, Network, Subnet};
+use netfit_core::gke::{Cluster, Gke, Pool};
+use netfit_core::{Field, Outcome, Value};
+
+use super::{Location, part, secondary_range, zone_count};
+use crate::part::Part;
+use crate::readers::cloud::{Entry, made};
+use crate::syntax::Node;
+
+pub fn read(documents: &[Node]) -> Vec<Part> {
+    let items =
+        documents.iter().filter(|document| document.text().is_none()).flat_map(|it| Entry::of(it).items());
+    let items: Vec<Entry> = items.filter(|item| item.has("name")).collect();
+    let resources = items.iter().filter_map(|item| cluster(item).or_else(|| lone_pool(item)));
+    resources.chain(network(&items)).collect()
+}
+
+fn cluster(body: &Entry) -> Option<Part> {
+    let at =
+        body.get("name").span().filter(|_| body.has("clusterIpv4Cidr") || body.has("ipAllocationPolicy"))?;
+    let mut outcome = Outcome::default();
+    let place = body.get("location zone");
+    let location = Location { entry: &place, is_zone: None };
+    let aliases = body.get("ipAllocationPolicy.useIpAliases").switch(&mut outcome);
+    let cluster = Cluster {
+        region: location.region(),
+        zones: zone_count(&body.get("locations"), &mut outcome).or(&location.zones(&mut outcome)).clone(),
+        // What is false is left out.
+        vpc_native: aliases.or(&Value::literal(false, at).into()).clone(),
+        ..super::cluster(body, made(at, Form::Output), &mut outcome)
+    };
+    // Autopilot lists the pools that it may fill, with sizes that mean nothing.
+    let pools = if cluster.autopilot.is(true) { Vec::new() } else { body.get("nodePools").items() };
+    let pools = pools.iter().filter_map(|body| pool(body, &mut outcome)).collect();
+    Some(part(
+        at,
+        Gke { names: body.get("name").names(), cluster: Some(cluster), pools, ..Gke::default() },
+        outcome,
+    ))
+}
+
+fn pool(body: &Entry, outcome: &mut Outcome) -> Option<Pool> {
+    let name = body.get("name");
+    let mut pool = super::pool(body, made(name.span()?, Form::Output), name.text()?, outcome);
+    // The maximum of a pool that GKE made by itself is the same for all, and nobody's intent.
+    if body.get("autoscaling.autoprovisioned").is("true") {
+        (pool.max_count, pool.total_max_count) = (Value::Unknown.into(), Field::default());
+    }
+    Some(pool)
+}
+
+fn lone_pool(body: &Entry) -> Option<Part> {
+    let (link, mut outcome) = (body.get("selfLink"), Outcome::default());
+    let (cluster, _) = link.text()?.split_once("/clusters/")?.1.split_once("/nodePools/")?;
+    let pool = pool(body, &mut outcome)?;
+    Some(part(
+        pool.header.at,
+        Gke { names: Names::new([cluster]), pools: vec![pool], ..Gke::default() },
+        outcome,
+    ))
+}
+
+fn network(items: &[Entry]) -> Option<Part> {
+    let (mut network, mut outcome) = (Network::default(), Outcome::default());
+    let subnets: Vec<&Entry> = items.iter().filter(|item| item.has("ipCidrRange")).collect();
+    for subnet in &subnets {
+        let region = subnet.get("region");
+        let secondary = subnet.get("secondaryIpRanges").items();
+        network.subnets.push(Subnet {
+            vpc: subnet.get("network").link(),
+            location: Location { entry: &region, is_zone: None }.region(),
+            range: subnet.get("ipCidrRange").parsed(&mut outcome),
+            secondary: secondary
+                .iter()
+                .filter_map(|it| secondary_range(&it.get("rangeName"), &it.get("ipCidrRange"), &mut outcome))
+                .collect(),
+            complete: true,
+            ..Subnet::new(subnet.get("name").names(), Form::Output)
+        });
+    }
+    Some(part(subnets.first()?.get("name").span()?, Gke { network, ..Gke::default() }, outcome))
+}

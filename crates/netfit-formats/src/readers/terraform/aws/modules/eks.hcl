@@ -1,0 +1,98 @@
+# terraform-aws-modules/eks/aws, with the names of versions 18 to 21.
+
+variable "create" { default = true }
+variable "subnet_ids" { default = [] }
+variable "control_plane_subnet_ids" { default = [] }
+variable "addons" { default = {} }
+variable "cluster_addons" { default = {} }
+variable "fargate_profiles" { default = {} }
+variable "eks_managed_node_groups" { default = {} }
+variable "eks_managed_node_group_defaults" { default = {} }
+variable "self_managed_node_groups" { default = {} }
+variable "self_managed_node_group_defaults" { default = {} }
+
+locals {
+  name = try(coalesce(var.name, var.cluster_name), "eks")
+  managed = {
+    for key, group in coalesce(var.eks_managed_node_groups, {}) :
+    key => merge(var.eks_managed_node_group_defaults, group) if var.create && try(group.create, true)
+  }
+  self_managed = {
+    for key, group in coalesce(var.self_managed_node_groups, {}) :
+    key => merge(var.self_managed_node_group_defaults, group) if var.create && try(group.create, true)
+  }
+}
+
+resource "aws_eks_cluster" "this" {
+  count                 = var.create ? 1 : 0
+  name                  = local.name
+  compute_config        = var.compute_config == null ? var.cluster_compute_config : var.compute_config
+  remote_network_config = var.remote_network_config == null ? var.cluster_remote_network_config : var.remote_network_config
+  outpost_config        = var.outpost_config
+
+  # Version 21, which has `name`, installs no add-on by itself.
+  bootstrap_self_managed_addons = var.name == null ? var.bootstrap_self_managed_addons : false
+
+  vpc_config {
+    subnet_ids = length(var.control_plane_subnet_ids) > 0 ? var.control_plane_subnet_ids : var.subnet_ids
+  }
+
+  kubernetes_network_config {
+    ip_family         = try(coalesce(var.ip_family, var.cluster_ip_family), null)
+    service_ipv4_cidr = try(coalesce(var.service_ipv4_cidr, var.cluster_service_ipv4_cidr), null)
+  }
+}
+
+resource "aws_eks_addon" "this" {
+  for_each             = merge(var.cluster_addons, var.addons)
+  cluster_name         = local.name
+  addon_name           = try(each.value.name, each.key)
+  configuration_values = try(each.value.configuration_values, null)
+}
+
+resource "aws_eks_fargate_profile" "this" {
+  for_each     = coalesce(var.fargate_profiles, {})
+  cluster_name = local.name
+}
+
+# Of the start script, only what may set kubelet's pod limit is kept.
+resource "aws_launch_template" "this" {
+  for_each      = merge(local.managed, { for key, group in local.self_managed : "self-${key}" => group })
+  image_id      = try(each.value.ami_id, null)
+  instance_type = startswith(each.key, "self-") ? try(each.value.instance_type, "m6i.large") : null
+  user_data = join("\n", concat(
+    ["#!", try(each.value.pre_bootstrap_user_data, ""), try(each.value.bootstrap_extra_args, "")],
+    [for part in try(each.value.cloudinit_pre_nodeadm, []) : part.content],
+    [for part in try(each.value.cloudinit_post_nodeadm, []) : part.content],
+  ))
+}
+
+resource "aws_eks_node_group" "this" {
+  for_each        = local.managed
+  cluster_name    = local.name
+  node_group_name = each.key
+  subnet_ids      = try(each.value.subnet_ids, var.subnet_ids)
+  instance_types  = try(each.value.instance_types, null)
+  ami_type        = try(each.value.ami_type, null)
+  update_config   = try(each.value.update_config, { max_unavailable_percentage = 33 })
+
+  scaling_config { max_size = try(each.value.max_size, 3) }
+  launch_template { id = try(each.value.launch_template_id, aws_launch_template.this[each.key].id) }
+}
+
+resource "aws_autoscaling_group" "this" {
+  for_each               = local.self_managed
+  name                   = each.key
+  vpc_zone_identifier    = try(each.value.subnet_ids, var.subnet_ids)
+  max_size               = try(each.value.max_size, 3)
+  ami_type               = try(each.value.ami_type, each.value.platform, null)
+  mixed_instances_policy = { launch_template = { override = try(
+    each.value.mixed_instances_policy.launch_template.override, each.value.mixed_instances_policy.override, []
+  ) } }
+
+  tag { key = "kubernetes.io/cluster/${local.name}" }
+  launch_template { id = try(each.value.launch_template_id, aws_launch_template.this["self-${each.key}"].id) }
+}
+
+output "cluster_name" { value = local.name }
+output "cluster_id" { value = local.name }

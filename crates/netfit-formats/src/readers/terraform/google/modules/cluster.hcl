@@ -1,0 +1,60 @@
+# terraform-google-modules/kubernetes-engine/google, and its private, beta and safer variants.
+
+variable "regional" { default = true }
+variable "zones" { default = [] }
+variable "initial_node_count" { default = 0 }
+variable "additional_ip_range_pods" { default = [] }
+variable "node_pools" { default = [{ name = "default-node-pool" }] }
+
+resource "google_container_cluster" "primary" {
+  name     = var.name
+  location = var.regional ? var.region : var.zones[0]
+  # Given no zones, the module picks three.
+  node_locations = var.regional ? coalescelist(var.zones, ["a", "b", "c"]) : slice(var.zones, 1, length(var.zones))
+
+  project                   = try(coalesce(var.network_project_id, var.project_id), null)
+  network                   = var.network
+  subnetwork                = var.subnetwork
+  default_max_pods_per_node = var.default_max_pods_per_node
+  initial_node_count        = var.initial_node_count
+  remove_default_node_pool  = var.remove_default_node_pool
+  cluster_autoscaling       = var.cluster_autoscaling
+
+  ip_allocation_policy {
+    cluster_secondary_range_name  = var.ip_range_pods
+    services_secondary_range_name = var.ip_range_services
+    additional_pod_ranges_config { pod_range_names = var.additional_ip_range_pods }
+  }
+
+  private_cluster_config { master_ipv4_cidr_block = var.master_ipv4_cidr_block }
+}
+
+resource "google_container_node_pool" "pools" {
+  for_each          = { for pool in var.node_pools : pool.name => pool }
+  cluster           = google_container_cluster.primary.id
+  name              = each.key
+  node_locations    = lookup(each.value, "node_locations", null)
+  max_pods_per_node = lookup(each.value, "max_pods_per_node", null)
+  node_count = (lookup(each.value, "autoscaling", true)
+    ? lookup(each.value, "initial_node_count", lookup(each.value, "min_count", 1))
+  : lookup(each.value, "node_count", 1))
+
+  dynamic "autoscaling" {
+    for_each = lookup(each.value, "autoscaling", true) ? [each.value] : []
+    content {
+      max_node_count       = can(each.value.total_max_count) ? null : lookup(each.value, "max_count", 100)
+      total_max_node_count = lookup(each.value, "total_max_count", null)
+    }
+  }
+
+  network_config { pod_range = lookup(each.value, "pod_range", null) }
+
+  upgrade_settings {
+    strategy  = lookup(each.value, "strategy", null)
+    max_surge = lookup(each.value, "max_surge", null)
+  }
+}
+
+output "name" { value = var.name }
+output "cluster_id" { value = google_container_cluster.primary.id }
+output "location" { value = google_container_cluster.primary.location }

@@ -1,0 +1,177 @@
+//! EKS, as resources and as the registry's modules.
+
+use serde_json::json;
+
+use super::*;
+
+/// Three /24s, and a group of up to ten machines that take 30 addresses each.
+const RESOURCES: &str = r#"
+data "aws_availability_zones" "all" {}
+resource "aws_vpc" "this" { cidr_block = "10.32.0.0/16" }
+resource "aws_subnet" "nodes" {
+  count             = 3
+  vpc_id            = aws_vpc.this.id
+  availability_zone = data.aws_availability_zones.all.names[count.index]
+  cidr_block        = cidrsubnet(aws_vpc.this.cidr_block, 8, count.index)
+}
+resource "aws_eks_cluster" "this" {
+  name = "shop"
+  vpc_config { subnet_ids = aws_subnet.nodes[*].id }
+}
+resource "aws_eks_node_group" "web" {
+  cluster_name   = aws_eks_cluster.this.name
+  subnet_ids     = aws_subnet.nodes[*].id
+  instance_types = ["m5.large"]
+  scaling_config { max_size = 10 }
+}
+"#;
+
+/// The same subnets, with these inputs of the cluster's module.
+fn modules(inputs: &str) -> String {
+    format!(
+        r#"
+data "aws_availability_zones" "all" {{}}
+locals {{ zones = slice(data.aws_availability_zones.all.names, 0, 3) }}
+module "vpc" {{
+  source          = "terraform-aws-modules/vpc/aws"
+  azs             = local.zones
+  private_subnets = [for index, zone in local.zones : cidrsubnet("10.0.0.0/16", 8, index)]
+}}
+module "eks" {{
+  source     = "terraform-aws-modules/eks/aws"
+  subnet_ids = module.vpc.private_subnets
+{inputs}
+}}
+"#
+    )
+}
+
+fn one(text: &str) -> Report {
+    check(&[("main.tf", text)])
+}
+
+#[test]
+fn nodes_share_the_subnets_that_their_group_names() {
+    let report = one(RESOURCES);
+    assert_clean(&report);
+    assert_eq!((report.each("clusters", "platform"), report.capacity("max_nodes")), (vec!["eks"], Some(25)));
+
+    let project = Project::new(&[("main.tf", &RESOURCES.replace("max_size = 10", "max_size = 76"))]);
+    let report = project.check("");
+    assert_eq!(report.rules("error"), [SUBNET]);
+    assert_points_at(&report, SUBNET, "main.tf:8");
+    assert_points_at(&report, SUBNET, "main.tf:18");
+    assert!(report.remedy().contains("a /22 each"), "{}", report.remedy());
+}
+
+#[test]
+fn an_addon_and_a_tagged_subnet_change_the_arithmetic() {
+    let addon = r#"resource "aws_eks_addon" "cni" {
+      cluster_name         = aws_eks_cluster.this.id
+      addon_name           = "vpc-cni"
+      configuration_values = jsonencode({ env = { ENABLE_PREFIX_DELEGATION = "true" } })
+    }"#;
+    let report = one(&format!("{RESOURCES}{addon}"));
+    assert_eq!((report.capacity("max_pods_per_node"), report.rules("warning")), (Some(110), vec![SUBNET]));
+    let tagged = r#"
+    resource "aws_subnet" "pods" {
+      vpc_id     = aws_vpc.this.id
+      cidr_block = "10.32.128.0/17"
+      tags       = { "kubernetes.io/role/cni" = "1" }
+    }"#;
+    assert_clean(&one(&format!("{RESOURCES}{addon}{tagged}")));
+}
+
+#[test]
+fn a_subnet_outside_the_vpc_and_a_single_zone_are_refused() {
+    let outside = RESOURCES.replace("cidrsubnet(aws_vpc.this.cidr_block", "cidrsubnet(\"100.64.0.0/16\"");
+    assert_eq!(one(&outside).rules("error"), ["rejected-subnet"; 3]);
+    let block = "resource \"aws_vpc_ipv4_cidr_block_association\" \"a\" {\n vpc_id = aws_vpc.this.id\n cidr_block = \"100.64.0.0/16\"\n}";
+    assert_clean(&one(&(outside + block)));
+    let one_zone = RESOURCES.replace("data.aws_availability_zones.all.names[count.index]", "\"eu-west-1a\"");
+    assert_eq!(one(&one_zone).rules("error"), ["rejected-cluster"]);
+}
+
+#[test]
+fn the_modules_of_both_versions_are_known() {
+    let old = one(&modules(
+        r#"cluster_name = "shop"
+        eks_managed_node_group_defaults = { instance_types = ["m5.large"] }
+        eks_managed_node_groups = { web = {} }"#,
+    ));
+    assert_clean(&old);
+    assert_eq!((old.capacity("max_nodes"), old.capacity("max_pods_per_node")), (Some(25), Some(29)));
+
+    let groups = "name = \"shop\"\neks_managed_node_groups = { web = {} }\n";
+    let new = one(&modules(&format!("{groups}addons = {{ vpc-cni = {{}} }}")));
+    assert_eq!(new.capacity("max_pods_per_node"), Some(17));
+    assert_eq!(one(&modules(groups)).each("not_checked", "what"), ["pod addresses"]);
+
+    let own = one(&modules(
+        "self_managed_node_groups = { web = { instance_type = \"m5.4xlarge\", max_size = 26 } }",
+    ));
+    assert_eq!((own.rules("error"), own.capacity("max_pods_per_node")), (vec![SUBNET], Some(234)));
+    assert_eq!(one(&modules("cluster_service_ipv4_cidr = \"10.0.128.0/20\"")).rules("error"), [OVERLAP]);
+}
+
+#[test]
+fn a_pod_limit_in_a_start_script_only_warns_unless_the_addon_says_no_prefixes() {
+    let group = "eks_managed_node_groups = { web = { bootstrap_extra_args = \"--kubelet-extra-args '--max-pods=110'\" } }\n";
+    assert_eq!(one(&modules(group)).rules("warning"), ["max-pods-exceeds-interface"]);
+    let off = "cluster_addons = { vpc-cni = { configuration_values = jsonencode({ env = { ENABLE_PREFIX_DELEGATION = false } }) } }";
+    assert_eq!(one(&modules(&format!("{group}{off}"))).rules("error"), ["max-pods-exceeds-interface"]);
+}
+
+#[test]
+fn karpenter_and_unknown_values_leave_the_number_of_nodes_open() {
+    let karpenter = "module \"karpenter\" { source = \"terraform-aws-modules/eks/aws//modules/karpenter\" }";
+    for text in [
+        format!("{RESOURCES}{karpenter}"),
+        RESOURCES.replace("aws_subnet.nodes[*].id", "var.subnets") + "variable \"subnets\" {}",
+        RESOURCES
+            .replace("  count             = 3", "  count = length(data.aws_availability_zones.all.names)"),
+        RESOURCES.replace("instance_types = [\"m5.large\"]", "launch_template { id = \"lt-1\" }"),
+    ] {
+        let report = one(&text);
+        assert_eq!((report.said().len(), report.capacity("max_nodes")), (0, None), "{text}");
+        assert!(!report.list("not_checked").is_empty(), "{text}");
+    }
+}
+
+#[test]
+fn a_resized_subnet_needs_a_migration() {
+    let project =
+        Project::new(&[("old/main.tf", RESOURCES), ("new/main.tf", &RESOURCES.replace(", 8, ", ", 4, "))]);
+    assert_eq!(
+        project.run("diff --format json old new").report().rules("error"),
+        ["change-needs-migration"; 3]
+    );
+}
+
+#[test]
+fn a_state_links_by_real_ids() {
+    let resource = |kind: &str, name: &str, values| json!({ "address": format!("{kind}.{name}"), "mode": "managed", "type": kind, "values": values });
+    let subnet = |id: &str, range| {
+        resource("aws_subnet", id, json!({ "id": id, "vpc_id": "vpc-1", "cidr_block": range }))
+    };
+    let subnets = ["subnet-a", "subnet-b"];
+    let resources = [
+        subnet("subnet-a", "10.0.0.0/24"),
+        subnet("subnet-b", "10.0.1.0/24"),
+        resource(
+            "aws_eks_cluster",
+            "this",
+            json!({ "name": "shop", "vpc_config": [{ "subnet_ids": subnets }], "compute_config": [] }),
+        ),
+        resource(
+            "aws_eks_node_group",
+            "web",
+            json!({ "cluster_name": "shop", "subnet_ids": subnets, "launch_template": [], "scaling_config": [{ "max_size": 3 }] }),
+        ),
+    ];
+    let state =
+        json!({ "terraform_version": "1.9.0", "values": { "root_module": { "resources": resources } } });
+    let report = check(&[("state.json", &state.to_string())]);
+    assert_clean(&report);
+    assert_eq!(report.capacity("max_nodes"), Some(500 / 18));
+}

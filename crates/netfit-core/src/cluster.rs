@@ -2,8 +2,10 @@
 
 use crate::aks::Aks;
 use crate::aks_engine::AksEngine;
+use crate::eks::Eks;
 use crate::facts::Facts;
 use crate::finding::{Label, Outcome};
+use crate::gke::Gke;
 use crate::net::Cidr;
 use crate::platform::Assessment;
 use crate::search::check_with_remedies;
@@ -27,6 +29,8 @@ pub enum Settings {
     SelfManaged(Box<SelfManaged>),
     AksEngine(Box<AksEngine>),
     Aks(Box<Aks>),
+    Eks(Box<Eks>),
+    Gke(Box<Gke>),
 }
 
 impl Cluster {
@@ -35,6 +39,8 @@ impl Cluster {
             Settings::SelfManaged(settings) => settings.platform(),
             Settings::AksEngine(_) => "aks-engine",
             Settings::Aks(_) => "aks",
+            Settings::Eks(_) => "eks",
+            Settings::Gke(_) => "gke",
         }
     }
 
@@ -50,10 +56,17 @@ impl Cluster {
             Settings::SelfManaged(settings) => check_with_remedies(&**settings, facts),
             Settings::Aks(settings) => check_with_remedies(&**settings, facts),
             Settings::AksEngine(settings) => check_with_remedies(&**settings, facts),
+            Settings::Eks(settings) => check_with_remedies(&**settings, facts),
+            Settings::Gke(settings) => check_with_remedies(&**settings, facts),
         };
         let mut outcome = self.read.clone();
         outcome.merge(judged);
         for finding in &mut outcome.findings {
+            let ingredients = finding.labels.iter().flat_map(|label| {
+                let places = self.read.ingredients.get(&label.span).into_iter().flatten();
+                places.map(|&span| Label { span, text: format!("used to compute: {}", label.text) })
+            });
+            finding.labels.extend(ingredients.collect::<Vec<_>>());
             let mut seen = std::collections::HashSet::new();
             finding.labels.retain(|label| seen.insert(label.span));
             // A finding made of defaults and facts would point nowhere, or only at netfit.toml.

@@ -1,6 +1,7 @@
 //! How Talos, kind, k0s, k3d, Kubespray and Cluster API spell their settings, and a change to them.
 
-use super::{Change, Distribution, Form, MaskFlag, RangeKind, SelfManaged};
+use super::plugin_pools::remedies::PoolChange;
+use super::{Change, Distribution, Form, MaskFlag, PoolSource, RangeKind, SelfManaged};
 use crate::edit::{Edit, Literal, Slot};
 use crate::net::{Cidr, Family};
 use crate::words::comma_separated;
@@ -14,6 +15,7 @@ pub(crate) enum Dialect {
     K0s,
     K3d,
     Kubespray,
+    KubeHetzner,
     /// With the installer that its provider runs.
     ClusterApi(Distribution),
 }
@@ -25,6 +27,7 @@ impl Dialect {
             (Form::TalosDocuments, _) => Dialect::TalosDocuments,
             (Form::Talhelper, _) => Dialect::Talhelper,
             (Form::K3d, _) => Dialect::K3d,
+            (Form::KubeHetzner, _) => Dialect::KubeHetzner,
             (Form::ClusterApi, installer) => Dialect::ClusterApi(installer),
             (_, Distribution::Talos) => Dialect::Talos,
             (_, Distribution::Kind) => Dialect::Kind,
@@ -42,6 +45,7 @@ impl Dialect {
             Dialect::Talhelper => ["clusterPodNets", "clusterSvcNets"],
             Dialect::Kind => ["networking.podSubnet", "networking.serviceSubnet"],
             Dialect::K0s => ["spec.network.podCIDR", "spec.network.serviceCIDR"],
+            Dialect::KubeHetzner => ["cluster_ipv4_cidr", "service_ipv4_cidr"],
             Dialect::K3d => ["cluster-cidr", "service-cidr"],
             Dialect::Kubespray => ["kube_pods_subnet", "kube_service_addresses"],
             Dialect::ClusterApi(Distribution::K3s) => {
@@ -86,6 +90,10 @@ impl Dialect {
                 Some(self.set_ranges(kind, ranges, settings))
             }
             Change::Mask(flag, Some(mask)) => Some(self.set_mask(flag, mask)),
+            Change::Pool(ref change) if self == Dialect::Kubespray => set_kubespray_pool(change),
+            Change::DefaultDns if self == Dialect::Kubespray => {
+                Some("remove `skydns_server`, so that it follows the service range".into())
+            }
             _ => None,
         }
     }
@@ -95,6 +103,7 @@ impl Dialect {
         let everywhere = if settings.servers.len() > 1 { " for every machine" } else { "" };
         match self {
             Dialect::K3d => format!("give k3s `--{key}={list}`, with the node filter `server:*`"),
+            Dialect::KubeHetzner => format!("set `{key} = \"{list}\"`"),
             Dialect::Kind | Dialect::ClusterApi(Distribution::K3s) => format!("set `{key}: {list}`"),
             Dialect::K0s | Dialect::Kubespray => {
                 let ipv6_key = if kind == RangeKind::Services { "IPv6serviceCIDR" } else { "IPv6podCIDR" };
@@ -119,6 +128,11 @@ impl Dialect {
                 return format!("set `kube_network_node_prefix_ipv6: {mask}`");
             }
             (Dialect::Kubespray, _) => return format!("set `kube_network_node_prefix: {mask}`"),
+            (Dialect::KubeHetzner, _) => {
+                return format!(
+                    "add `--kube-controller-manager-arg={name}={mask}` to `k3s_exec_server_args`"
+                );
+            }
             (Dialect::K3d, _) => {
                 return format!(
                     "give k3s `--kube-controller-manager-arg={name}={mask}`, with the node filter `server:*`"
@@ -145,4 +159,22 @@ impl Dialect {
         };
         format!("set `{name}` to \"{mask}\" in {place}")
     }
+}
+
+fn set_kubespray_pool(change: &PoolChange) -> Option<String> {
+    let (source, [calico, cilium], range, value) = match *change {
+        PoolChange::Range { source, to, .. } => {
+            (source, ["calico_pool_cidr", "cilium_pool_cidr"], to, to.to_string())
+        }
+        PoolChange::Block { source, pool, to, .. } => {
+            (source, ["calico_pool_blocksize", "cilium_pool_mask_size"], pool, to.to_string())
+        }
+        _ => return None,
+    };
+    let name = match source {
+        PoolSource::Installation => calico,
+        PoolSource::ClusterPool => cilium,
+        _ => return None,
+    };
+    Some(format!("set `{name}{}: {value}`", if range.family() == Family::V6 { "_ipv6" } else { "" }))
 }

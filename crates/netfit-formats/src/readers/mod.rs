@@ -1,7 +1,9 @@
 //! One reader per format, and the dispatch that offers each document to them.
 
 pub mod aks_engine;
+pub mod ansible;
 pub mod azure;
+pub mod cloud;
 mod cloud_init;
 mod components;
 pub mod described_nodes;
@@ -210,6 +212,9 @@ impl<'a> Reader<'a> {
         {
             return Ok(true);
         }
+        if cloud::read_output(documents, self) {
+            return Ok(true);
+        }
         let mut recognised = objects::read(documents, self) | azure::output::read(documents, self);
         if installers::read(documents, text, path, named, self) {
             return Ok(true);
@@ -230,6 +235,7 @@ impl<'a> Reader<'a> {
             recognised |= self.add(part)
                 || plugins::read_document(document, self)
                 || rancher::read_config(document, text, path, named, self)
+                || ansible::read_variables(document, text, named, self)
                 || cloud_init::read(document, text, self)?;
         }
         Ok(recognised)

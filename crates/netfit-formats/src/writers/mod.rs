@@ -2,7 +2,11 @@
 
 mod aks_engine;
 mod az;
+mod azurerm;
 mod bicep;
+mod eks;
+mod gke;
+pub(crate) mod hcl;
 mod kubeadm;
 mod rancher;
 mod talos;
@@ -21,6 +25,12 @@ pub enum Writer {
     AksEngine,
     Az,
     Bicep,
+    /// Terraform for AKS.
+    Azurerm,
+    Eksctl,
+    EksTerraform,
+    Gcloud,
+    GkeTerraform,
 }
 
 /// Comments are wrapped at this many characters.
@@ -35,7 +45,9 @@ impl Writer {
             Target::SelfManaged(Distribution::Talos) => &[Writer::Talos],
             Target::SelfManaged(_) => &[Writer::Kubeadm, Writer::Flannel],
             Target::AksEngine => &[Writer::AksEngine],
-            Target::Aks => &[Writer::Az, Writer::Bicep],
+            Target::Aks => &[Writer::Az, Writer::Bicep, Writer::Azurerm],
+            Target::Eks => &[Writer::Eksctl, Writer::EksTerraform],
+            Target::Gke => &[Writer::Gcloud, Writer::GkeTerraform],
         }
     }
 
@@ -50,6 +62,9 @@ impl Writer {
             Writer::AksEngine => "aks-engine",
             Writer::Az => "az",
             Writer::Bicep => "bicep",
+            Writer::Eksctl => "eksctl",
+            Writer::Gcloud => "gcloud",
+            Writer::Azurerm | Writer::EksTerraform | Writer::GkeTerraform => "terraform",
         }
     }
 
@@ -63,6 +78,11 @@ impl Writer {
             Writer::AksEngine => aks_engine::api_model(layout),
             Writer::Az => az::script(layout),
             Writer::Bicep => bicep::template(layout),
+            Writer::Azurerm => azurerm::module(layout),
+            Writer::Eksctl => eks::cluster_config(layout),
+            Writer::EksTerraform => eks::terraform(layout),
+            Writer::Gcloud => gke::script(layout),
+            Writer::GkeTerraform => gke::terraform(layout),
         }
     }
 
@@ -84,6 +104,8 @@ impl Writer {
     fn comment_mark(self) -> Option<&'static str> {
         match self {
             Writer::K3s | Writer::Rke2 | Writer::Kubeadm | Writer::Talos | Writer::Az => Some("#"),
+            Writer::Azurerm => Some("#"),
+            Writer::Eksctl | Writer::EksTerraform | Writer::Gcloud | Writer::GkeTerraform => Some("#"),
             Writer::Bicep => Some("//"),
             Writer::Flannel | Writer::AksEngine => None,
         }

@@ -1,14 +1,17 @@
 //! Runs the binary as a user would. All of these tests are one program, because linking is slow.
 
 mod aks;
+mod ansible;
 mod arm;
 #[cfg(unix)]
 mod bicep;
 mod check;
 mod config;
 mod diff;
+mod eks;
 mod explain;
 mod formats;
+mod gke;
 mod grouping;
 #[cfg(unix)]
 mod guard;

@@ -9,6 +9,7 @@
 pub mod decode;
 pub mod edit;
 mod flags;
+mod glance;
 mod group;
 mod library;
 pub mod machine;
@@ -23,6 +24,7 @@ mod source;
 pub mod syntax;
 pub mod writers;
 
+pub use glance::Glance;
 pub use read::{Input, ReadError, Reading, read, read_with};
 pub use readers::azure::records;
 pub use source::{BicepError, LIVE_PREFIX, Position, SourceFile, SourceMap, Sources};

@@ -20,6 +20,15 @@ pub enum Limit {
     Unnamed,
 }
 
+impl Limit {
+    pub fn bytes(self) -> u64 {
+        match self {
+            Limit::Named => 256 * MIB,
+            Limit::Unnamed => 16 * MIB,
+        }
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum LoadError {
     #[error("it is larger than the limit of {0} MiB")]
@@ -64,12 +73,8 @@ impl<'a> Library<'a> {
         if let Some(text) = self.loaded.get(&normalized(path)) {
             return Ok(Some(text.clone()));
         }
-        let mebibytes = match limit {
-            Limit::Named => 256,
-            Limit::Unnamed => 16,
-        };
-        let bytes = self.sources.read(path, mebibytes * MIB).map_err(|error| match error.kind() {
-            io::ErrorKind::FileTooLarge => LoadError::TooLarge(mebibytes),
+        let bytes = self.sources.read(path, limit.bytes()).map_err(|error| match error.kind() {
+            io::ErrorKind::FileTooLarge => LoadError::TooLarge(limit.bytes() / MIB),
             _ => LoadError::Io(error),
         })?;
         let content = decode(bytes)?;

@@ -124,9 +124,7 @@ pub(crate) fn read_met(input: &Input, reader: &mut Reader) {
     if sniff::is_foreign(&input.path) {
         return;
     }
-    let may_be_ours = |text: &str| {
-        sniff::is_bicep(&input.path) || sniff::is_terraform(&input.path) || sniff::may_be_ours(text)
-    };
+    let may_be_ours = |text: &str| sniff::is_known_by_name(&input.path) || sniff::may_be_ours(text);
     match reader.library.load_if(&input.path, Limit::Unnamed, may_be_ours) {
         Ok(Some(text)) => reader.optional_file(&text),
         Err(error @ (LoadError::TooLarge(_) | LoadError::Io(_)))

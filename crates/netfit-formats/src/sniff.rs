@@ -1,6 +1,10 @@
 //! A first look at a file: whether it may be ours, and which syntax it has. The name is only a hint.
 
+use std::collections::HashSet;
 use std::path::Path;
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
 
 use crate::readers::{described_nodes, rancher};
 
@@ -61,7 +65,9 @@ const MARKERS: &[&str] = &[
     "global.clusterCIDR",
     "podCidr",
     "podCIDR",
-    "podIP",
+    "podIP:",
+    "podIP\"",
+    "podIPs",
     "clusterIPs",
     "ServiceCIDR",
     "PodPool",
@@ -74,13 +80,15 @@ const MARKERS: &[&str] = &[
     "metallb",
     "address-pools",
     "postBuild",
-    "kind: ConfigMap",
     "NativeRoutingCIDR",
     "kubernetesProvider",
     "weave",
     "ipam",
     "kubeProxyReplacement",
-    "Profile",
+    "Profile\"",
+    "Profiles",
+    "masterProfile",
+    "networkProfile",
     "profile\"",
     "az aks",
     "az network",
@@ -190,8 +198,10 @@ pub fn is_foreign(path: &Path) -> bool {
         return true;
     }
     let stem = path.file_stem().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
-    let is_among = |list: &str, word: &str| list.split_whitespace().any(|entry| entry == word);
-    is_among(FOREIGN_EXTENSIONS, &extension(path)) || is_among(FOREIGN_NAMES, &stem)
+    static FOREIGN: LazyLock<[HashSet<&str>; 2]> =
+        LazyLock::new(|| [FOREIGN_EXTENSIONS, FOREIGN_NAMES].map(|list| list.split_whitespace().collect()));
+    let [extensions, names] = &*FOREIGN;
+    extensions.contains(extension(path).as_str()) || names.contains(stem.as_str())
 }
 
 /// Whether the name alone suggests configuration, for a file whose content cannot be seen.
@@ -201,7 +211,17 @@ pub fn is_named_like_ours(path: &Path) -> bool {
 
 /// False only for text that no reader would recognise.
 pub fn may_be_ours(text: &str) -> bool {
-    MARKERS.iter().any(|marker| text.contains(marker)) || rancher::mentions_a_setting(text)
+    has_a_marker(text) || text.contains("kind: ConfigMap")
+}
+
+pub fn has_a_marker(text: &str) -> bool {
+    static SEARCH: LazyLock<AhoCorasick> =
+        LazyLock::new(|| AhoCorasick::new(MARKERS).expect("a few short words make an automaton"));
+    SEARCH.is_match(text) || rancher::mentions_a_setting(text)
+}
+
+pub fn is_known_by_name(path: &Path) -> bool {
+    is_bicep(path) || is_terraform(path)
 }
 
 pub fn looks_like_ours(text: &str) -> bool {

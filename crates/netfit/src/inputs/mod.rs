@@ -17,7 +17,7 @@ pub use bicep::compile_copy;
 pub use disk::Disk;
 pub use git::Commit;
 pub use live::{ConnectArgs, Live, duration};
-pub use walk::walk;
+pub use walk::{all_files, walk};
 
 use crate::config::{self, Config};
 use crate::error::{Error, Result};

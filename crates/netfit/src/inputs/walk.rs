@@ -4,29 +4,61 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc;
 
-use ignore::{Walk, WalkBuilder};
+use ignore::{DirEntry, WalkBuilder, WalkParallel, WalkState};
 use netfit_core::NotChecked;
-use netfit_formats::Input;
+use netfit_formats::{Glance, Input};
 
-use super::{Selection, is_stdin};
+use super::{Disk, Selection, is_stdin};
 use crate::error::{Error, Result, cause_of};
-use crate::paths;
+use crate::{config, paths};
 
-/// The named files and the files in the named folders, each once. No path means the current folder.
+/// The named files, and those in the named folders that may bear on a cluster. No path means the current folder.
 pub fn walk(paths: &[PathBuf]) -> Result<Selection> {
-    let mut walker = Walker::default();
+    walk_with(paths, |path| {
+        if path.ends_with(config::FILE_NAME) { Glance::Promising } else { Glance::at(path, &Disk) }
+    })
+}
+
+/// The same with every file.
+pub fn all_files(paths: &[PathBuf]) -> Result<Selection> {
+    walk_with(paths, |_| Glance::Promising)
+}
+
+fn walk_with(paths: &[PathBuf], glance: fn(&Path) -> Glance) -> Result<Selection> {
+    let mut selection = Selection::default();
+    let mut found: Vec<(Input, Glance)> = Vec::new();
+    let met = |(path, glance): (PathBuf, Glance)| (Input { path, named: false, cluster: None }, glance);
     if paths.is_empty() {
-        walker.add_folder(Path::new("."), ".");
+        // The user did not write the dot, and so should not see it.
+        let undotted =
+            |(path, glance): (PathBuf, Glance)| (path.strip_prefix(".").unwrap_or(&path).to_owned(), glance);
+        found.extend(files_in(Path::new("."), glance, &mut selection).into_iter().map(undotted).map(met));
     }
     for path in paths {
         if !is_stdin(path) && is_folder(path)? {
-            walker.add_folder(path, "");
+            found.extend(files_in(path, glance, &mut selection).into_iter().map(met));
         } else {
-            walker.add_file(path, true);
+            // A pipe can be read only once, so it gets no glance.
+            found.push((Input { path: path.clone(), named: true, cluster: None }, Glance::TakesValues));
         }
     }
-    Ok(walker.selection)
+    if found.iter().all(|(_, glance)| *glance != Glance::TakesValues) {
+        found.retain(|(_, glance)| *glance != Glance::ConfigMap);
+    }
+
+    let mut places: HashMap<PathBuf, usize> = HashMap::new();
+    for (input, _) in found {
+        match places.entry(paths::identity(&input.path)) {
+            Entry::Occupied(place) => selection.inputs[*place.get()].named |= input.named,
+            Entry::Vacant(place) => {
+                place.insert(selection.inputs.len());
+                selection.inputs.push(input);
+            }
+        }
+    }
+    Ok(selection)
 }
 
 fn is_folder(path: &Path) -> Result<bool> {
@@ -34,41 +66,43 @@ fn is_folder(path: &Path) -> Result<bool> {
     Ok(metadata.is_dir())
 }
 
-#[derive(Default)]
-struct Walker {
-    selection: Selection,
-    /// Where each file stands among the inputs.
-    seen: HashMap<PathBuf, usize>,
-}
-
-impl Walker {
-    fn add_file(&mut self, path: &Path, named: bool) {
-        let inputs = &mut self.selection.inputs;
-        match self.seen.entry(paths::identity(path)) {
-            Entry::Occupied(index) => inputs[*index.get()].named |= named,
-            Entry::Vacant(index) => {
-                index.insert(inputs.len());
-                inputs.push(Input { path: path.to_owned(), named, cluster: None });
-            }
+/// In the order of their paths, although all cores look. What cannot be looked into is added to `selection`.
+fn files_in(folder: &Path, glance: fn(&Path) -> Glance, selection: &mut Selection) -> Vec<(PathBuf, Glance)> {
+    let (sender, results) = mpsc::channel();
+    walker(folder).run(|| {
+        let sender = sender.clone();
+        Box::new(move |entry| {
+            let result = match entry {
+                Ok(entry) => Some(entry)
+                    .filter(is_regular)
+                    .map(|entry| (glance(entry.path()), entry))
+                    .filter(|(glance, _)| *glance != Glance::Unrelated)
+                    .map(|(glance, entry)| Ok((entry.into_path(), glance))),
+                Err(error) => unreadable(&error, folder).map(Err),
+            };
+            result.into_iter().for_each(|result| _ = sender.send(result));
+            WalkState::Continue
+        })
+    });
+    let (mut files, mut closed) = (Vec::new(), Vec::new());
+    for result in results.try_iter() {
+        match result {
+            Ok(file) => files.push(file),
+            Err(skipped) => closed.push(skipped),
         }
     }
-
-    /// `unwritten` is the start of each path that the user did not write, and so should not see.
-    fn add_folder(&mut self, folder: &Path, unwritten: &str) {
-        for entry in entries(folder) {
-            match entry {
-                // Opening a pipe or a device that merely lies in the folder could block for ever.
-                Ok(entry) if !entry.path().is_file() => {}
-                Ok(entry) => {
-                    self.add_file(entry.path().strip_prefix(unwritten).unwrap_or(entry.path()), false)
-                }
-                Err(error) => self.selection.not_checked.extend(unreadable(&error, folder)),
-            }
-        }
-    }
+    files.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
+    closed.sort_by(|one: &NotChecked, other| one.what.cmp(&other.what));
+    selection.not_checked.extend(closed);
+    files
 }
 
-fn entries(folder: &Path) -> Walk {
+/// Opening a pipe or a device that merely lies in the folder could block for ever.
+fn is_regular(entry: &DirEntry) -> bool {
+    entry.file_type().is_some_and(|kind| kind.is_file() || kind.is_symlink() && entry.path().is_file())
+}
+
+fn walker(folder: &Path) -> WalkParallel {
     // Ignore files above the folder count only within its repository, and the user's global one never does:
     // a checkout gives the same report on every machine.
     let in_repository = paths::repository_root(&paths::absolute(folder)).is_some();
@@ -78,8 +112,7 @@ fn entries(folder: &Path) -> Walk {
         .parents(in_repository)
         .require_git(in_repository)
         .filter_entry(|entry| entry.file_name() != ".git")
-        .sort_by_file_name(Ord::cmp)
-        .build()
+        .build_parallel()
 }
 
 /// A bad pattern in an ignore file hides nothing from the walk, so only failures to read are told.
@@ -111,7 +144,7 @@ mod tests {
     fn walked(root: &Path, paths: &[&str]) -> Vec<(String, bool)> {
         let paths: Vec<PathBuf> = paths.iter().map(|path| root.join(path)).collect();
         let name = |input: &Input| input.path.strip_prefix(root).unwrap().display().to_string();
-        walk(&paths).unwrap().inputs.iter().map(|input| (name(input), input.named)).collect()
+        all_files(&paths).unwrap().inputs.iter().map(|input| (name(input), input.named)).collect()
     }
 
     #[test]
@@ -132,6 +165,15 @@ mod tests {
     fn a_file_given_twice_is_read_once_and_counts_as_named() {
         let folder = folder_with(&[("in/a", "")]);
         assert_eq!(walked(folder.path(), &["in", "in/../in/a", "in/a"]), [("in/a".to_owned(), true)]);
+    }
+
+    #[test]
+    fn a_config_map_is_read_only_beside_what_may_take_its_values() {
+        let ordinary =
+            [("app/map.yaml", "kind: ConfigMap"), ("app/pod.yaml", "kind: Pod"), ("k3s.yaml", "tls-san: a")];
+        let count = |files: &[(&str, &str)]| walk(&[folder_with(files).path().into()]).unwrap().inputs.len();
+        assert_eq!(count(&ordinary), 1);
+        assert_eq!(count(&[&ordinary[..], &[("flux.yaml", "postBuild: {substituteFrom: []}")]].concat()), 3);
     }
 
     #[test]

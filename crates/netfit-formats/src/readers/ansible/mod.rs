@@ -32,6 +32,7 @@ use crate::syntax::{Node, Text, yaml};
 use files::Files;
 use inventory::Inventory;
 use project::{Project, Source};
+pub use project::{may_tell_by_its_place, may_tell_by_its_text};
 use variables::World;
 
 /// The ways to learn what an inventory's hosts are given, surest first.

@@ -1,5 +1,8 @@
 //! The flags of `k3s` and `rke2`, which are also the keys of `config.yaml`.
 
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
 use netfit_core::self_managed::Distribution;
 
 #[derive(Clone, Copy, Debug)]
@@ -77,10 +80,14 @@ fn is_among(names: &str, name: &str) -> bool {
 }
 
 pub fn spec(name: &str) -> Option<Spec> {
-    FLAGS
-        .iter()
-        .find(|(.., names)| is_among(names, name))
-        .map(|&(server_only, only_in, _)| Spec { server_only, only_in })
+    // Each top-level key of each file in a folder is looked up.
+    static ROWS: LazyLock<HashMap<&str, usize>> = LazyLock::new(|| {
+        let rows = FLAGS.iter().enumerate().rev();
+        rows.flat_map(|(row, (.., names))| names.split_ascii_whitespace().map(move |name| (name, row)))
+            .collect()
+    });
+    let (server_only, only_in, _) = FLAGS[*ROWS.get(name)?];
+    Some(Spec { server_only, only_in })
 }
 
 pub fn names() -> impl Iterator<Item = &'static str> {
@@ -101,7 +108,7 @@ fn top_level_keys(text: &str) -> impl Iterator<Item = &str> {
     let is_key = |key: &&str| {
         key.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-')
     };
-    let keys = text.lines().filter_map(|line| line.split_once(':'));
+    let keys = text.lines().filter(|line| !line.starts_with(' ')).filter_map(|line| line.split_once(':'));
     keys.map(|(key, _)| key.trim_matches(['"', '\'', '+', '{'])).filter(is_key)
 }
 

@@ -18,7 +18,7 @@ use crate::terminal;
 const MAX_FILE: u64 = 16 << 20;
 
 pub fn show(args: &WishArgs, place: &Place, api: &Api) -> Result<Plan> {
-    let sources = if args.paths.is_empty() { Selection::default() } else { inputs::walk(&args.paths)? };
+    let sources = if args.paths.is_empty() { Selection::default() } else { inputs::all_files(&args.paths)? };
     let mut map = SourceMap::default();
     let config = Config::find(args.facts.config.as_deref(), &args.paths, &mut map)?;
     let (live, mut selection) = (Live::fetch(&place.connection)?, Selection::default());

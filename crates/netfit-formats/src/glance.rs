@@ -1,0 +1,41 @@
+//! Most files of a repository have nothing to do with a cluster's network. One look at each, on any thread, tells which.
+
+use std::path::Path;
+
+use crate::decode::decode;
+use crate::library::Limit;
+use crate::readers::ansible;
+use crate::sniff;
+use crate::source::Sources;
+
+/// What a file that was met in a folder may be good for. Any file is still read if another refers to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Glance {
+    Unrelated,
+    /// It matters only if some other file [takes values](Glance::TakesValues) from a ConfigMap.
+    ConfigMap,
+    TakesValues,
+    Promising,
+}
+
+impl Glance {
+    pub fn at(path: &Path, sources: &dyn Sources) -> Glance {
+        if ansible::may_tell_by_its_place(path) || sniff::is_known_by_name(path) {
+            return Glance::Promising;
+        }
+        if sniff::is_foreign(path) {
+            return Glance::Unrelated;
+        }
+        match sources.read(path, Limit::Unnamed.bytes()).map(decode) {
+            // The reader tells of a file that it cannot read.
+            Err(_) => Glance::Promising,
+            Ok(Err(_not_text)) => Glance::Unrelated,
+            Ok(Ok(text)) if sniff::has_a_marker(&text) || ansible::may_tell_by_its_text(path, &text) => {
+                let takes_values = text.contains("valuesFrom") || text.contains("substituteFrom");
+                if takes_values { Glance::TakesValues } else { Glance::Promising }
+            }
+            Ok(Ok(text)) if sniff::may_be_ours(&text) => Glance::ConfigMap,
+            Ok(Ok(_)) => Glance::Unrelated,
+        }
+    }
+}

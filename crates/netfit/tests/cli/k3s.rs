@@ -16,15 +16,6 @@ const DUAL_STACK: &str =
 const JOINING: &str = "server: https://first.example:6443\ntoken: abc\n";
 
 #[test]
-fn the_readme_shows_what_the_example_prints() {
-    let project =
-        Project::new(&[("examples/k3s/config.yaml", include_str!("../../../../examples/k3s/config.yaml"))]);
-    let run = project.run("check examples/k3s");
-    assert_eq!(run.status, 1);
-    assert!(include_str!("../../../../README.md").contains(&run.stdout), "README.md lacks:\n{}", run.stdout);
-}
-
-#[test]
 fn the_defaults_fit() {
     let report = config("tls-san: [api.example]");
     report.assert_clean();

@@ -27,6 +27,7 @@ mod kubeadm;
 mod logs;
 #[cfg(unix)]
 mod machine;
+mod manual;
 mod node_dumps;
 mod nsg;
 mod plan;

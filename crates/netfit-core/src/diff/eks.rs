@@ -50,8 +50,9 @@ impl Both<'_> {
         let (form, [was, now]) = (new.header.form, self.eks.map(Eks::family));
         self.comparison.value(FAMILY.name(form), &was, &now, |_, _| fixed(OWNER, "the address family"));
         // A default follows the VPC, whose own change says all there is to say.
+        // Terraform keeps the range that it finds, if none is written.
         let is_left_open =
-            !new.service_range.is_set() && (!old.service_range.is_set() || new.header.form == Form::Output);
+            !new.service_range.is_set() && (!old.service_range.is_set() || form == Form::Terraform);
         if !self.eks.iter().any(|eks| eks.is_ipv6()) && !is_left_open {
             let [was, now] = self.eks.map(|eks| eks.service_range(self.facts));
             self.comparison.extents(

@@ -75,7 +75,8 @@ impl Both<'_> {
             self.comparison
                 .value(name(CONTROL_PLANE), &old, &new, |_, _| fixed(OWNER, "the control plane's range"));
         }
-        if !self.gke.iter().any(|gke| gke.is_autopilot()) {
+        let is_kept = !both[1].default_max_pods.is_set() && both[1].header.form == Form::Terraform;
+        if !is_kept && !self.gke.iter().any(|gke| gke.is_autopilot()) {
             let [old, new] = in_force(both, |cluster| &cluster.default_max_pods, USUAL_MAX_PODS);
             self.comparison.value(name(DEFAULT_MAX_PODS), &old, &new, |_, _| {
                 fixed(OWNER, "the default pod limit")
@@ -84,13 +85,19 @@ impl Both<'_> {
         }
     }
 
+    /// Whether a setting that NEW leaves out keeps its value. Terraform keeps what it finds, and a running cluster
+    /// shows what GKE chose.
+    fn omission_keeps(&self) -> bool {
+        let [old, new] = self.gke.map(|gke| gke.header().map(|header| header.form));
+        old == Some(Form::Output) || new == Some(Form::Terraform)
+    }
+
     /// By their addresses where both are known, and else by name.
     fn range(&mut self, setting: &str, both: [Option<UsedRange>; 2], verdict: Verdict) {
         let [Some(old), Some(new)] = both else { return };
-        let is_running = self.gke[0].header().is_some_and(|header| header.form == Form::Output);
         let is_left_open = new.extent.known().is_some_and(|extent| extent.origin.is_default());
         match (old.extent.known().and(new.extent.known()), old.name, new.name) {
-            _ if is_running && is_left_open => {}
+            _ if is_left_open && self.omission_keeps() => {}
             (None, Some(was), Some(now)) => self.comparison.names(setting, [was.into(), now.into()], verdict),
             _ => self.comparison.extents(setting, [&old.extent, &new.extent], verdict),
         }

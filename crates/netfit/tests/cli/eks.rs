@@ -234,12 +234,19 @@ fn a_script_makes_a_cluster_and_changes_its_plugin() {
     for remedy in [
         "kubectl set env daemonset aws-node -n kube-system ENABLE_PREFIX_DELEGATION=true",
         "kubectl -n kube-system delete ds aws-node",
+        "helm install cilium cilium/cilium --set ipam.mode=cluster-pool",
         r#"aws eks update-addon --cluster-name shop --addon-name vpc-cni --configuration-values '{"env":{"ENABLE_PREFIX_DELEGATION":"true"}}'"#,
     ] {
         assert_eq!(script(remedy).said(), NONE, "{remedy}");
     }
     let grown = "eksctl create nodegroup --cluster shop -n big -t m5.24xlarge\neksctl scale nodegroup --cluster shop -n big --nodes-max 900";
     assert!(script(grown).rules("error").contains(&"subnet-too-small"));
+
+    let short =
+        "eksctl create cluster -n shop --vpc-private-subnets=subnet-1,subnet-2 -P -N 5 -M 90 -t m5.large";
+    let report = Project::new(&[("up.sh", short)])
+        .check("--subnet subnet-1=10.0.0.0/24 --subnet subnet-2=10.0.1.0/24");
+    assert!(report.said()[0].ends_with("the cluster needs 2,702"), "{:?}", report.said());
 
     let piped = format!("eksctl create cluster -f - <<EOF\n{HEAD}{}EOF\n", managed("minSize: 1"));
     assert_eq!(Project::new(&[("up.sh", &piped)]).check("").capacity("max_pods_per_node"), Some(29));

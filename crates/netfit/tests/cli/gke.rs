@@ -151,6 +151,7 @@ fn what_gke_or_gcloud_refuses_is_an_error() {
         (zonal("--services-ipv4-cidr /28"), "service-range-size"),
         (zonal("--cluster-ipv4-cidr 10.4.0.0/14 --services-ipv4-cidr 10.5.0.0/20"), "range-overlap"),
         (zonal("--cluster-ipv4-cidr 10.4.0.0"), "invalid-value"),
+        (zonal("--cluster-ipv4-cidr fd00::/20"), "invalid-value"),
         (zonal("--max-pods-per-node 7"), "max-pods-out-of-bounds"),
         (zonal("--master-ipv4-cidr 172.16.0.0/28"), "rejected-cluster"),
         (format!("{CREATE} --max-pods-per-node 32"), "rejected-cluster"),

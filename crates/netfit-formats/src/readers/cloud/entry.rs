@@ -54,7 +54,9 @@ impl Entry {
             _ => false,
         };
         let open_end = node.entries().iter().map(|(key, _)| key).find(|key| is_placeholder(key));
-        match (node.get_any_case(key), open_end) {
+        // Go reads keys in any letter case, but `-n` is not `-N`.
+        let value = if key.starts_with("--") { node.get(key) } else { node.get_any_case(key) };
+        match (value, open_end) {
             (None, Some(open)) => Entry { name: LEFT_OUT.into(), node: Some(Node::Scalar(open.clone())) },
             (value, _) => Entry { name: key.into(), node: value.filter(|value| !is_blank(value)).cloned() },
         }
@@ -202,7 +204,7 @@ impl Entry {
     }
 
     pub fn references(&self) -> Vec<Sourced<String>> {
-        self.items().iter().filter_map(Entry::reference).collect()
+        self.items().iter().filter(|item| item.is_written()).filter_map(Entry::reference).collect()
     }
 
     /// The same as a field. What an unknown may or may not name is unknown.

@@ -8,7 +8,7 @@ use crate::syntax::shell::Command;
 use crate::syntax::{Node, Text, placeholder};
 
 /// The switches that do not start with `enable-`, `disable-`, `no-` or `with`.
-const SWITCHES: &str = "async quiet q spot preemptible managed fargate node-private-networking ssh-access asg-access \
+const SWITCHES: &str = "async quiet q P spot preemptible managed fargate node-private-networking ssh-access asg-access \
     full-ecr-access alb-ingress-access external-dns-access appmesh-access auto-kubeconfig dry-run approve wait install \
     private-cluster shielded-secure-boot shielded-integrity-monitoring issue-client-certificate create-namespace";
 

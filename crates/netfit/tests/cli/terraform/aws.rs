@@ -175,3 +175,59 @@ fn a_state_links_by_real_ids() {
     assert_clean(&report);
     assert_eq!(report.capacity("max_nodes"), Some(500 / 18));
 }
+
+#[test]
+fn a_plan_links_through_its_configuration() {
+    let change = |address: &str, after, unknown| {
+        let kind = address.split('.').next();
+        let change =
+            json!({ "actions": ["create"], "before": null, "after": after, "after_unknown": unknown });
+        json!({ "address": address, "mode": "managed", "type": kind, "change": change })
+    };
+    let subnet = |index: u8| {
+        let range = json!({ "cidr_block": format!("10.0.{index}.0/24") });
+        change(&format!("aws_subnet.nodes[{index}]"), range, json!({ "id": true, "availability_zone": true }))
+    };
+    let open_network = json!({ "vpc_config": [{ "subnet_ids": true }], "kubernetes_network_config": true });
+    let group = json!({ "cluster_name": "shop", "scaling_config": [{ "max_size": 60 }], "instance_types": ["m5.large"] });
+    let changes = [
+        subnet(0),
+        subnet(1),
+        change("aws_eks_cluster.this", json!({ "name": "shop", "vpc_config": [{}] }), open_network),
+        change("aws_eks_node_group.web", group, json!({ "subnet_ids": true, "node_group_name": true })),
+    ];
+    let splat = json!({ "subnet_ids": { "references": ["aws_subnet.nodes"] } });
+    let configured = [
+        json!({ "address": "aws_subnet.nodes", "expressions": {} }),
+        json!({ "address": "aws_eks_cluster.this", "expressions": { "vpc_config": [splat] } }),
+        json!({ "address": "aws_eks_node_group.web", "expressions": splat }),
+    ];
+    let configuration = json!({ "root_module": { "resources": configured } });
+    let plan =
+        json!({ "terraform_version": "1.9.0", "resource_changes": changes, "configuration": configuration });
+    let report = check(&[("plan.json", &plan.to_string())]);
+    assert_eq!((report.rules("error"), report.capacity("max_nodes")), (vec![SUBNET], Some(16)));
+}
+
+#[test]
+fn a_fix_changes_the_value_where_it_is_written() {
+    let text =
+        modules("cluster_service_ipv4_cidr = local.services") + "locals { services = \"198.51.100.0/24\" }\n";
+    let project = Project::new(&[("main.tf", &text)]);
+    assert_eq!(project.run("check --fix=new-cluster").status, 0);
+    let report = project.check("");
+    assert_eq!((report.said().len(), report.capacity("max_services")), (0, Some(254)));
+}
+
+#[test]
+fn a_service_range_that_is_no_longer_written_is_kept() {
+    let project = Project::new(&[
+        ("old/main.tf", &modules("service_ipv4_cidr = \"10.9.0.0/16\"")),
+        ("new/main.tf", &modules("")),
+    ]);
+    assert_eq!(project.run("diff --format json old new").report().classes(), [""; 0]);
+    assert_eq!(
+        project.run("diff --format json new old").report().rules("error"),
+        ["change-needs-new-cluster"]
+    );
+}

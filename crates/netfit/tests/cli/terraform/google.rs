@@ -139,7 +139,7 @@ fn networks_of_one_name_in_two_projects_are_two() {
 }
 
 #[test]
-fn routes_cannot_become_aliases() {
+fn routes_cannot_become_aliases_and_what_is_left_out_is_kept() {
     let cluster = |more: &str| {
         format!(
             "resource \"google_container_cluster\" \"this\" {{\nlocation = \"europe-west1-b\"\ninitial_node_count = 1\n{more}\n}}"
@@ -153,6 +153,10 @@ fn routes_cannot_become_aliases() {
         classes("networking_mode = \"ROUTES\"", "ip_allocation_policy {}"),
         ["the networking mode: needs-new-cluster"]
     );
+    let written =
+        "default_max_pods_per_node = 32\nip_allocation_policy { cluster_ipv4_cidr_block = \"/18\" }";
+    assert_eq!(classes(written, "ip_allocation_policy {}"), [""; 0]);
+    assert_eq!(classes("ip_allocation_policy {}", written).len(), 2);
     assert_eq!(classes("ip_allocation_policy {}", "networking_mode = \"VPC_NATIVE\""), [""; 0]);
 }
 

@@ -33,7 +33,16 @@ pub fn read(commands: &[Command], reader: &mut Reader) -> bool {
             _ => reader.add(in_the_cluster(&line, command)),
         };
     }
+    let makes_a_cluster = commands.iter().any(|command| command.program() == "eksctl");
+    let rival =
+        commands.iter().find(|command| makes_a_cluster && installs_cilium(command)).map(Command::span);
+    reader.add(rival.map(|at| plugin_update(Names::default(), at, cni::replaced(at), Outcome::default())));
     recognised
+}
+
+fn installs_cilium(command: &Command) -> bool {
+    let has = |word: &str| command.words.iter().any(|own| own.rsplit('/').next() == Some(word));
+    matches!(command.program(), "helm" | "cilium") && has("cilium") && (has("install") || has("upgrade"))
 }
 
 fn eksctl_line(line: &Line) -> Option<Part> {
@@ -63,10 +72,10 @@ fn eksctl_line(line: &Line) -> Option<Part> {
         Eks { names: flags.get("--cluster --c").names(), pools, ..Eks::default() }
     } else {
         let flags = line.changes(line.after("scale nodegroup")?.first());
-        let maximum = flags.get("--nodes-max");
+        let maximum = flags.get("--nodes-max --M");
         let group = NodeGroup {
             autoscales: maximum.is_set(),
-            size: maximum.or(flags.get("--nodes")).number(&mut outcome),
+            size: maximum.or(flags.get("--nodes --N")).number(&mut outcome),
             ..NodeGroup::new(changed(line.at, Form::Command), flags.get("--name --n NAME").text()?.as_str())
         };
         Eks { names: flags.get("--cluster --c").names(), pools: vec![group], ..Eks::default() }

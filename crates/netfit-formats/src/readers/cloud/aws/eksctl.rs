@@ -152,8 +152,9 @@ pub fn node_group(
     let types = group.get(
         "instanceTypes instancesDistribution.instanceTypes --instance-types instanceType --node-type --t",
     );
-    let maximum = group.get("maxSize --nodes-max");
-    let size = maximum.clone().or(group.get("desiredCapacity --nodes minSize --nodes-min")).number(outcome);
+    let maximum = group.get("maxSize --nodes-max --M");
+    let size =
+        maximum.clone().or(group.get("desiredCapacity --nodes --N minSize --nodes-min --m")).number(outcome);
     let mut max_pods = max_pods(group, outcome);
     if let Some(at) = template.span().filter(|_| template.is_written() && !max_pods.is_set()) {
         outcome
@@ -178,7 +179,7 @@ pub fn node_group(
         max_pods,
         max_unavailable: group.get("updateConfig.maxUnavailable").parsed(outcome).or(&percent).clone(),
         subnets: group.get("subnets --subnet-ids").references(),
-        private: group.get("privateNetworking --node-private-networking").switch(outcome),
+        private: group.get("privateNetworking --node-private-networking --P").switch(outcome),
         zones: group.get("availabilityZones localZones --node-zones").list(&mut Outcome::default()),
         ..NodeGroup::new(header, name)
     }

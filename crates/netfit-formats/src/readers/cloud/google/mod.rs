@@ -3,8 +3,9 @@
 pub(super) mod command;
 pub(super) mod output;
 
-use netfit_core::cloud::{Header, SecondaryRange, Surge};
+use netfit_core::cloud::{Extent, Header, SecondaryRange, Surge};
 use netfit_core::gke::{Cluster, Gke, Pool, RangeChoice};
+use netfit_core::net::Family;
 use netfit_core::{Field, Outcome, Settings, Span, Value};
 
 use super::Entry;
@@ -32,20 +33,18 @@ pub fn cluster(body: &Entry, header: Header, outcome: &mut Outcome) -> Cluster {
             extent: policy
                 .get("--cluster-ipv4-cidr clusterIpv4CidrBlock cluster_ipv4_cidr_block")
                 .or(body.get("clusterIpv4Cidr cluster_ipv4_cidr"))
-                .parsed(outcome),
+                .field(outcome, extent),
         },
         services: RangeChoice {
             name: policy.get("--services-secondary-range-name servicesSecondaryRangeName services_secondary_range_name").link(),
             extent: policy
                 .get("--services-ipv4-cidr servicesIpv4CidrBlock services_ipv4_cidr_block")
                 .or(body.get("servicesIpv4Cidr"))
-                .parsed(outcome),
+                .field(outcome, extent),
         },
-        additional_pods: Some(policy.get(
+        additional_pods: policy.get(
             "--additional-pod-ipv4-ranges additionalPodRangesConfig.podRangeNames additional_pod_ranges_config.pod_range_names",
-        ))
-        .filter(Entry::is_written)
-        .map_or_else(Vec::new, |names| names.references()),
+        ).references(),
         control_plane: body
             .get("--master-ipv4-cidr privateClusterConfig.masterIpv4CidrBlock private_cluster_config.master_ipv4_cidr_block")
             .parsed(outcome),
@@ -86,7 +85,10 @@ pub fn pool(body: &Entry, header: Header, name: &str, outcome: &mut Outcome) -> 
         tight_blocks: network.get(TIGHT_BLOCKS).switch(outcome),
         pods: RangeChoice {
             name: network.get("--pod-ipv4-range podRange pod_range").link(),
-            extent: network.get("podIpv4CidrBlock pod_ipv4_cidr_block").or(made.get("range")).parsed(outcome),
+            extent: network
+                .get("podIpv4CidrBlock pod_ipv4_cidr_block")
+                .or(made.get("range"))
+                .field(outcome, extent),
         },
         surge: match doubles {
             Some(at) => Value::literal(Surge::Percent(100), at).into(),
@@ -95,6 +97,15 @@ pub fn pool(body: &Entry, header: Header, name: &str, outcome: &mut Outcome) -> 
                 .parsed(outcome),
         },
         ..Pool::new(header, name)
+    }
+}
+
+fn extent(text: &str) -> Result<Extent, String> {
+    let extent = text.parse::<Extent>().map_err(|error| error.to_string())?;
+    if extent.specimen().family() == Family::V4 {
+        Ok(extent)
+    } else {
+        Err("an IPv4 range is expected".into())
     }
 }
 

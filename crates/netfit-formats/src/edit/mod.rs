@@ -136,6 +136,8 @@ fn splices(edit: &Edit, at: Span, text: &Text, path: &Path) -> Result<Vec<Splice
             Some(splice) => Ok(vec![splice]),
             None => in_each_site(&|site| site.remove(source, at)),
         },
+        // Nothing shows which hosts and which starts of the program a new line of a template would reach.
+        Edit::Set { value: Some(_), .. } if sniff::extension(path) == "j2" => Err(EditError::Layout),
         // A configuration without settings has no map yet.
         Edit::Set { slot, value, .. } if at.range().is_empty() => {
             document::start(source, slot, value.as_ref())

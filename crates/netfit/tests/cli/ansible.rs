@@ -239,6 +239,51 @@ fn kubeadm_commands_are_filled_in_too() {
 }
 
 #[test]
+fn kubeadms_nodes_are_counted_by_their_groups() {
+    let site = "\
+- hosts: masters[0]
+  tasks:
+  - command: kubeadm init --pod-network-cidr=10.244.0.0/23
+  - command: helm install flannel flannel/flannel --set podCidr=10.244.0.0/23
+- hosts: k3s:!masters[0]
+  tasks:
+  - command: '{{ hostvars.m1.join.stdout }}'
+";
+    let report = check(&[("site.yml", site), ("hosts.ini", HOSTS)], "");
+    assert_eq!(report.each("findings", "message"), ["only 2 of 4 nodes can get a pod range"]);
+}
+
+/// Three hosts, each of which runs one of two commands.
+fn either_command(one: &str, other: &str) -> Report {
+    let site = format!(
+        "- hosts: all\n  tasks:\n  - command: {one}\n    when: ansible_x\n  - command: {other}\n    when: not ansible_x"
+    );
+    check(&[("site.yml", &site), ("production", "[pis]\npi[1:3]")], "")
+}
+
+#[test]
+fn of_two_possible_starts_the_first_host_makes_the_cluster_and_rival_ranges_are_unknown() {
+    let first = "k3s server --cluster-cidr 10.1.0.0/23";
+    let joined = either_command(first, "k3s agent --server https://pi1:6443");
+    assert_eq!(joined.each("findings", "message"), ["only 2 of 3 nodes can get a pod range"]);
+    let rivals = either_command(first, "k3s server");
+    assert_eq!((rivals.verdict(), rivals.capacity("max_nodes")), (vec![], None));
+}
+
+#[test]
+fn k3sup_sets_up_the_hosts_that_it_names() {
+    let site = "\
+- hosts: localhost
+  tasks:
+  - command: k3sup install --ip 192.168.1.21 --k3s-extra-args '--cluster-cidr 10.1.0.0/23'
+  - command: k3sup join --host {{ item }} --server-ip 192.168.1.21
+    loop: '{{ groups.masters }}'
+";
+    let report = check(&[("site.yml", site), ("hosts.ini", HOSTS)], "");
+    assert_eq!(report.each("findings", "message"), ["only 2 of 4 nodes can get a pod range"]);
+}
+
+#[test]
 fn a_fix_edits_the_variable() {
     let project = project(&[("hosts.ini", HOSTS), ("group_vars/all.yml", "pod_cidr: 10.3.0.0/23 # pods\n")]);
     project.run("check --fix=new-cluster");
@@ -246,6 +291,14 @@ fn a_fix_edits_the_variable() {
     let read = |name| std::fs::read_to_string(project.path(name)).unwrap();
     assert_eq!(read(ROLE[2].0), TEMPLATE);
     assert!(read("group_vars/all.yml").ends_with(" # pods\n"));
+}
+
+#[test]
+fn a_fix_adds_no_setting_to_a_template() {
+    let project = project(&[("hosts.ini", HOSTS)]);
+    project.run("check --fix=new-cluster --network lan=10.43.0.0/24");
+    assert_eq!(std::fs::read_to_string(project.path(ROLE[2].0)).unwrap(), TEMPLATE);
+    assert_eq!(project.check("--network lan=10.43.0.0/24").verdict(), ["warning range-overlap"]);
 }
 
 #[test]

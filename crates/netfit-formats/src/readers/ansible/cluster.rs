@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::net::IpAddr;
 use std::path::Path;
 
-use netfit_core::self_managed::{Distribution, Form, SelfManaged, Server};
+use netfit_core::claim::{self, Claim};
+use netfit_core::self_managed::{Distribution, Form, Host, SelfManaged, Server};
 use netfit_core::{Outcome, Settings, Value};
 
 use super::inventory::{Inventory, Purpose};
@@ -16,12 +17,16 @@ use crate::syntax::shell::Command;
 use crate::syntax::{Node, Text};
 
 pub fn parts(inventory: &Inventory, setups: &[Setup], reader: &mut Reader) -> Vec<Part> {
-    let (mut members, mut others) = (Vec::new(), Vec::new());
+    let (mut members, mut others, mut has_leader) = (Vec::new(), Vec::new(), false);
     for (host, purpose) in inventory.purposes().into_iter().enumerate() {
         let expected =
             purpose.map(|purpose| if purpose == Purpose::Servers { Role::Server } else { Role::Agent });
-        match setups[host].machine.member(&inventory.hosts[host].name, expected, reader.library.map) {
-            Some(member) => members.push((host, member)),
+        let leads = !has_leader && expected != Some(Role::Agent);
+        match setups[host].machine.member(&inventory.hosts[host].name, expected, leads, reader.library.map) {
+            Some(member) => {
+                has_leader |= member.role() == Role::Server;
+                members.push((host, member));
+            }
             None => others.push(host),
         }
     }
@@ -34,6 +39,9 @@ pub fn parts(inventory: &Inventory, setups: &[Setup], reader: &mut Reader) -> Ve
             |part: &Part| part.rank == Rank::Definition && matches!(part.settings, Settings::SelfManaged(_));
         if let Some(first) = found.iter().position(defines).map(|index| found.remove(index)) {
             parts.extend(whole(first, found, inventory, inventory.hosts_of("all")[0]));
+            if let Settings::SelfManaged(settings) = &mut parts[0].settings {
+                add_joining_hosts(settings, inventory, setups);
+            }
         }
     }
     for cluster in clusters(members, inventory, setups) {
@@ -52,6 +60,20 @@ pub fn parts(inventory: &Inventory, setups: &[Setup], reader: &mut Reader) -> Ve
         parts.extend(whole(first, machines, inventory, hosts[0]));
     }
     parts
+}
+
+/// kubeadm's nodes mostly join by a command that the first one prints, so only their groups show them.
+fn add_joining_hosts(settings: &mut SelfManaged, inventory: &Inventory, setups: &[Setup]) {
+    let nodes =
+        inventory.usual_nodes().into_iter().filter(|_| settings.distribution == Distribution::Kubeadm);
+    for (position, node) in nodes.collect::<Vec<_>>().into_iter().enumerate() {
+        let name = &inventory.hosts[node].name;
+        if position >= settings.hosts.len() {
+            settings.hosts.push(Host::new(name.as_str(), name.span()));
+        }
+        let address = setups[node].address.as_ref().and_then(reached_at).and_then(Value::into_known);
+        settings.surroundings.extend(address.map(|address| Claim::new(claim::Role::NodeAddress, &address)));
+    }
 }
 
 /// The address at which Ansible reaches a host, if that is one of the host's own.

@@ -7,7 +7,7 @@ use regex::Regex;
 use super::playbook::texts;
 use super::tasks::Action;
 use super::variables::View;
-use crate::flags::quoted_words;
+use crate::flags::{Flags, quoted_words};
 use crate::sniff;
 use crate::syntax::jinja::{self, Gap, IN_DOUBT, Scope};
 use crate::syntax::shell::{self, Command, InPlaceEdit};
@@ -92,8 +92,16 @@ fn is_ours(path: &str) -> bool {
     ["k3s", "rke2", "kubeadm", "kubelet"].iter().any(|word| path.contains(word))
 }
 
+/// False for firewall rules, certificates and the like, which can cost much to fill in.
+fn may_be_read(path: &Text) -> bool {
+    let extension = sniff::extension(Path::new(path.as_str()));
+    path.why_unknown().is_some()
+        || ["", "yaml", "yml", "json", "d", "conf", "config", "cfg", "env", "service", "sh"]
+            .contains(&extension.as_str())
+}
+
 fn place(view: View, arguments: &Arguments, kind: &str) {
-    let Some(target) = arguments.target(view) else { return };
+    let Some(target) = arguments.target(view).filter(may_be_read) else { return };
     let write = |path: &str, content: Text| {
         if is_ours(path) || sniff::may_be_ours(&content) {
             view.setup().write(path, content, view.frame.doubt);
@@ -300,10 +308,22 @@ fn record(view: View, commands: Vec<Command>, environment: &[(Text, Text)], dept
             }
             None => {
                 command.conditional |= doubt.is_some();
-                view.setup().machine.commands.push(command);
+                let host = installed_over_ssh(&command, view).unwrap_or(view.host);
+                View { host, ..view }.setup().machine.commands.push(command);
             }
         }
     }
+}
+
+/// The host of the inventory that a `k3sup` command sets up.
+fn installed_over_ssh(command: &Command, view: View) -> Option<usize> {
+    let words = command.words.get(1..).filter(|_| command.program() == "k3sup")?;
+    let flags = Flags::parse(words, |_, next| !next.starts_with('-'));
+    let target = flags.value("host").or(flags.value("ip"))?;
+    let has_address =
+        |host: &usize| View { host: *host, ..view }.address().is_some_and(|own| *own == **target);
+    let inventory = view.world.inventory;
+    inventory.named(target).or_else(|| inventory.hosts_of("all").iter().copied().find(has_address))
 }
 
 fn service(view: View, arguments: &Arguments) {

@@ -8,7 +8,7 @@ use super::files::Files;
 use super::inventory::{self, Inventory};
 use crate::library::{Library, Limit, folder_of, normalized};
 use crate::read::Input;
-use crate::sniff::extension;
+use crate::sniff::{extension, is_foreign};
 
 const VARIABLE_FOLDERS: [&str; 2] = ["group_vars", "host_vars"];
 const INVENTORY_FOLDERS: [&str; 4] = ["inventory", "inventories", "environments", "hosts"];
@@ -63,7 +63,8 @@ pub fn find(inputs: &[&Input], all: &[Input], library: &mut Library) -> Vec<Proj
         let path = normalized(&input.path);
         // A named path may be a pipe, which can be read only once.
         let is_regular = || library.files_in(folder_of(&path)).contains(&path);
-        let Some(clue) = (!input.named || is_regular()).then(|| clue(&path, library)).flatten() else {
+        let Some(clue) = (!input.named || is_regular()).then(|| clue(&path, input.named, library)).flatten()
+        else {
             continue;
         };
         let folder = match &clue {
@@ -89,7 +90,7 @@ fn enclosing<'a>(path: &'a Path, names: &[&str]) -> Option<&'a Path> {
     path.ancestors().skip(1).take(5).find(|folder| is_called(folder, names))
 }
 
-fn clue(path: &Path, library: &mut Library) -> Option<Clue> {
+fn clue(path: &Path, named: bool, library: &mut Library) -> Option<Clue> {
     if enclosing(path, &[TEST_FOLDER]).is_some() {
         return None;
     }
@@ -106,21 +107,27 @@ fn clue(path: &Path, library: &mut Library) -> Option<Clue> {
     if path.ends_with("ansible.cfg") {
         return Some(Clue::Shared(folder_of(path).to_owned()));
     }
-    by_content(path, library).or_else(|| {
+    by_content(path, named, library).or_else(|| {
         let folder = owner.unwrap_or(folder_of(path));
         (extension(path) == "j2" && has_variables(folder, library)).then(|| Clue::Shared(folder.to_owned()))
     })
 }
 
 /// Tells playbooks and inventories, and keeps no other file in memory.
-fn by_content(path: &Path, library: &mut Library) -> Option<Clue> {
+/// Where an inventory `is_likely`, it may have any name.
+fn by_content(path: &Path, is_likely: bool, library: &mut Library) -> Option<Clue> {
     let is_yaml = matches!(extension(path).as_str(), "yml" | "yaml");
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     let is_named_so = ["host", "inventory"].iter().any(|word| stem.contains(word));
     let lies_so = || path.ancestors().skip(1).take(2).any(|folder| is_called(folder, &INVENTORY_FOLDERS));
     let may_be_ini = match extension(path).as_str() {
         "ini" => true,
-        "" => is_named_so || lies_so() || has_variables(folder_of(path), library),
+        "" => {
+            is_likely && !is_foreign(path)
+                || is_named_so
+                || lies_so()
+                || has_variables(folder_of(path), library)
+        }
         "cfg" | "txt" => is_named_so,
         _ => false,
     };
@@ -217,7 +224,7 @@ impl Project {
         let (mut playbooks, mut inventory_files) = (BTreeSet::new(), BTreeSet::new());
         let given = clues.iter().filter(|(_, clue)| matches!(clue, Clue::Playbook | Clue::Inventory));
         for path in given.map(|(input, _)| normalized(&input.path)).chain(nearby).collect::<BTreeSet<_>>() {
-            match by_content(&path, library) {
+            match by_content(&path, true, library) {
                 Some(Clue::Playbook) => _ = playbooks.insert(path),
                 Some(Clue::Inventory) => _ = inventory_files.insert(path),
                 _ => {}
@@ -278,7 +285,8 @@ impl Project {
             clues.iter().any(|(_, clue)| matches!(clue, Clue::Variables(folder) if *folder == source.folder))
         };
         let is_given = |source: &Source| clues.iter().any(|(input, _)| has_file(source, input));
-        let is_claimed = |source: &Source| all.iter().any(|input| has_file(source, input));
+        let elsewhere = || all.iter().filter(|input| input.cluster != clues[0].0.cluster);
+        let is_claimed = |source: &Source| elsewhere().any(|input| has_file(source, input));
         let is_walked = clues.iter().any(|(input, _)| !input.named && input.cluster.is_none());
         let takes_others = is_walked || !sources.iter().any(is_given);
         let choose = |source: Source| {

@@ -116,9 +116,8 @@ impl<'a, 'l> World<'a, 'l> {
 
     pub fn finish(self) -> Outcome {
         let frame = Frame::default();
-        for &host in self.inventory.hosts_of("all") {
-            let view = self.view(host, &frame);
-            if !view.setup().is_empty() {
+        if !self.outcome.borrow().setups.iter().all(Setup::is_empty) {
+            for view in self.inventory.hosts_of("all").iter().map(|&host| self.view(host, &frame)) {
                 let address = view.address();
                 view.setup().address = address;
             }

@@ -8,9 +8,11 @@ use super::config::{self, Config};
 use super::invocation::{self, Invocation, Role};
 use super::machine::Machine;
 use super::{catalog, settings};
+use crate::flags::{Flag, Flags};
 use crate::part::Part;
 use crate::readers::Reader;
 use crate::source::SourceMap;
+use crate::syntax::jinja::IN_DOUBT;
 use crate::syntax::shell::Command;
 use crate::syntax::unit::{Service, environment_file};
 use crate::syntax::{Text, yaml};
@@ -76,14 +78,11 @@ impl Provisioned {
         reader.written.extend(self.naming_a_file(words.iter()));
     }
 
-    /// `expected` is the role that its place in an inventory suggests. `None` if it runs neither program.
-    pub fn member(&self, name: &str, expected: Option<Role>, map: &SourceMap) -> Option<Member> {
+    /// Its place in an inventory suggests the `expected` role, and whether it `leads` as the first server.
+    /// `None` if it runs neither program.
+    pub fn member(&self, name: &str, expected: Option<Role>, leads: bool, map: &SourceMap) -> Option<Member> {
         let starts = self.starts();
-        // A unit outlasts the commands before it, and of several alike the last counts.
-        let start = starts
-            .iter()
-            .max_by_key(|(start, is_certain)| (*is_certain, expected.is_some() && start.role == expected));
-        let start = start.map(|(start, _)| start.clone());
+        let start = in_force(&starts, expected, leads);
         let is_configured =
             |program: &Distribution| self.files.iter().any(|file| is_usual_config(&file.path, *program));
         let program =
@@ -110,8 +109,6 @@ impl Provisioned {
         machine.files.extend(machine.flags.flags.iter().map(|flag| flag.value.span().file));
 
         let flags = &machine.flags;
-        let names_a_server =
-            |start: &Invocation| start.flags.last("server").is_some() || start.variable("URL").is_some();
         let may_join = self.joins
             || machine.role == Role::Agent
             || flags.last("server").is_some()
@@ -178,6 +175,33 @@ impl Provisioned {
         files.sort_by_key(|file| &file.path);
         files
     }
+}
+
+fn names_a_server(start: &Invocation) -> bool {
+    start.flags.last("server").is_some() || start.variable("URL").is_some()
+}
+
+/// A unit outlasts the commands before it, and of several alike the last counts. Where conditions hide which of
+/// them happens, the host's place decides, and flags on which the rest differ are in doubt.
+fn in_force(starts: &[(Invocation, bool)], expected: Option<Role>, leads: bool) -> Option<Invocation> {
+    let rank = |(start, is_certain): &(Invocation, bool)| {
+        let is_first = start.role != Some(Role::Agent) && !names_a_server(start);
+        (*is_certain, expected.is_some() && start.role == expected, !is_certain && is_first == leads)
+    };
+    let best = starts.iter().max_by_key(|start| rank(start))?;
+    let mut start = best.0.clone();
+    for (rival, _) in starts.iter().filter(|rival| !best.1 && rank(rival) == rank(best)) {
+        let is_among =
+            |flag: &Flag, flags: &Flags| flags.all(&flag.name).any(|other| *other.value == *flag.value);
+        let missing = rival.flags.flags.iter().filter(|flag| !is_among(flag, &start.flags));
+        start.flags.flags.extend(missing.cloned().collect::<Vec<_>>());
+        for flag in &mut start.flags.flags {
+            if !is_among(flag, &rival.flags) || !is_among(flag, &best.0.flags) {
+                *flag = Flag { name: flag.name.doubted(IN_DOUBT), value: flag.value.doubted(IN_DOUBT) };
+            }
+        }
+    }
+    Some(start)
 }
 
 /// A folder that cannot be told may be the usual one.

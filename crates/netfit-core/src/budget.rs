@@ -1,7 +1,7 @@
 //! Budgets: things that run out. Platforms work out supply and demand; this module only compares.
 
 use crate::finding::{Finding, Label, Severity};
-use crate::net::Count;
+use crate::net::{AddrRange, Count};
 use crate::rules::Rule;
 
 /// A kind of thing that runs out. Each is defined beside the rule that reports its shortfall.
@@ -32,6 +32,8 @@ pub struct Budget {
     pub title: String,
     /// `None` where the inputs do not tell.
     pub supply: Option<Count>,
+    /// The cloud subnets or secondary ranges that the supply lies in. Other clusters can draw on them too.
+    pub sources: Vec<AddrRange>,
     /// The first is the one that the capacity table shows.
     pub demands: Vec<Demand>,
     /// How much a running cluster has taken.
@@ -127,6 +129,7 @@ impl Budget {
             subject: subject.to_string(),
             title: title.into(),
             supply: None,
+            sources: Vec::new(),
             demands: Vec::new(),
             used: None,
             hint: None,

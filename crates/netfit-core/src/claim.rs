@@ -4,6 +4,7 @@ use std::fmt;
 use std::net::IpAddr;
 
 use crate::finding::Severity;
+use crate::fleet::Holder;
 use crate::net::AddrRange;
 use crate::value::Sourced;
 
@@ -80,6 +81,8 @@ pub struct Claim {
     pub reach: Option<AddrRange>,
     /// For a service range: its cloud refuses it anywhere in the cluster's network, or in one peered with that.
     pub is_exclusive: bool,
+    /// Set on a range of another cluster, which is a network to this one.
+    pub holder: Option<Holder>,
 }
 
 impl Claim {
@@ -91,6 +94,7 @@ impl Claim {
             doubt: None,
             reach: None,
             is_exclusive: false,
+            holder: None,
         }
     }
 
@@ -112,6 +116,7 @@ impl Claim {
     /// `pod range` or `network lan`.
     pub fn title(&self) -> String {
         match &self.name {
+            Some(name) if self.holder.is_some() => name.clone(),
             Some(name) if self.role == Role::PluginPool => format!("{name}'s {}", self.role),
             Some(name) if self.role == Role::NodeAddress => format!("{name} {}", self.role),
             Some(name) => format!("{} {name}", self.role),
@@ -137,6 +142,9 @@ impl Claim {
         let comes_first = (mine, &self.name) < (theirs, &other.name);
         let role = if self.role == PluginPool && other.role != PluginPool { PodPool } else { self.role };
         let (severity, effect) = match (role, other.role) {
+            _ if let Some(holder) = &other.holder => {
+                holder.conflict(self.role).filter(|_| other.reach.is_none_or(|reach| reach.overlaps(mine)))?
+            }
             (PluginPool, PluginPool) | (LoadBalancerPool, LoadBalancerPool) if comes_first => {
                 (Error, "pools may not share addresses, so one of the two is refused")
             }

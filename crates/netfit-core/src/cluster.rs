@@ -6,7 +6,8 @@ use crate::eks::Eks;
 use crate::facts::Facts;
 use crate::finding::{Label, Outcome};
 use crate::gke::Gke;
-use crate::platform::Assessment;
+use crate::model::Model;
+use crate::platform::{Assessment, forward_check};
 use crate::search::check_with_remedies;
 use crate::self_managed::SelfManaged;
 use crate::value::{FileId, Span};
@@ -18,6 +19,8 @@ pub struct Cluster {
     /// Where the cluster is defined. A finding made of defaults alone points here.
     pub anchor: Span,
     pub settings: Settings,
+    /// Clusters that share this are made together, so that a name means the same to both.
+    pub deployment: Option<usize>,
     /// What came up while reading: rejected values, and those that could not be known.
     pub read: Outcome,
 }
@@ -40,6 +43,17 @@ impl Cluster {
             Settings::Aks(_) => "aks",
             Settings::Eks(_) => "eks",
             Settings::Gke(_) => "gke",
+        }
+    }
+
+    /// Its claims and budgets, without the search for remedies.
+    pub(crate) fn model(&self, facts: &Facts) -> Model {
+        match &self.settings {
+            Settings::SelfManaged(settings) => forward_check(&**settings, facts).model,
+            Settings::Aks(settings) => forward_check(&**settings, facts).model,
+            Settings::Eks(settings) => forward_check(&**settings, facts).model,
+            Settings::Gke(settings) => forward_check(&**settings, facts).model,
+            Settings::AksEngine(settings) => forward_check(&**settings, facts).model,
         }
     }
 

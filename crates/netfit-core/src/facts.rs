@@ -1,5 +1,6 @@
 //! What the user tells netfit because no configuration file holds it.
 
+use crate::fleet::Neighbour;
 use crate::net::AddrRange;
 use crate::value::Sourced;
 use crate::version::Version;
@@ -14,6 +15,8 @@ pub struct Facts {
     pub subnets: Vec<NamedRange>,
     /// Applies where the files give no version.
     pub kubernetes_version: Option<Version>,
+    /// The other clusters that share its network, or are connected with it.
+    pub neighbours: Vec<Neighbour>,
 }
 
 #[derive(Clone, Debug)]

@@ -20,6 +20,7 @@ pub mod eks;
 mod facts;
 mod field;
 mod finding;
+pub mod fleet;
 pub mod gke;
 pub mod misspelling;
 mod model;

@@ -51,6 +51,7 @@ pub fn forward_check(settings: &impl Platform, facts: &Facts) -> Assessment {
     model
         .claims
         .extend(networks.map(|network| Claim::new(Role::Network, &network.range).named(&network.name)));
+    facts.neighbours.iter().for_each(|neighbour| neighbour.add_to(&mut model));
 
     range_overlap::check(&model.claims, &mut outcome);
     reserved_range::check(&model.claims, &mut outcome);

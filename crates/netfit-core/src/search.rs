@@ -25,6 +25,7 @@ pub fn check_with_remedies(settings: &impl Platform, facts: &Facts) -> Assessmen
         finding.help.insert(0, remedy.help_line(capacity));
         finding.fix = remedy.fix.map(Box::new);
     }
+    assessment.model.claims.retain(|claim| claim.holder.is_none());
     assessment
 }
 

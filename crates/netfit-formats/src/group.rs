@@ -80,7 +80,9 @@ pub fn as_one(parts: Vec<Part>, name: &str, map: &SourceMap) -> Vec<Cluster> {
             None => wholes.push(part),
         }
     }
-    let clusters = wholes.into_iter().map(|whole| cluster(whole, name.to_owned()));
+    // Each table is read on its own, and numbers its deployments anew.
+    let clusters =
+        wholes.into_iter().map(|whole| Cluster { deployment: None, ..cluster(whole, name.to_owned()) });
     security::settle(clusters.collect(), services, map)
 }
 
@@ -161,5 +163,6 @@ fn cluster(mut whole: Part, name: String) -> Cluster {
     if let Settings::SelfManaged(settings) = &mut whole.settings {
         settings.settle(&mut whole.outcome);
     }
-    Cluster { name, files: whole.files, anchor: whole.anchor, settings: whole.settings, read: whole.outcome }
+    let Part { files, anchor, settings, links, outcome: read, .. } = whole;
+    Cluster { name, files, anchor, settings, deployment: links.deployment, read }
 }

@@ -76,6 +76,7 @@ impl Found {
             files,
             anchor,
             settings: Settings::SelfManaged(Box::new(settings)),
+            deployment: None,
             read,
         }
     }

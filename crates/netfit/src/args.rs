@@ -40,6 +40,7 @@ impl FactArgs {
             networks: self.network.clone(),
             subnets: self.subnet.clone(),
             kubernetes_version: self.kubernetes_version,
+            neighbours: Vec::new(),
         }
     }
 }

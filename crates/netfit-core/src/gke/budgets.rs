@@ -50,6 +50,7 @@ impl Pools<'_> {
                 let mut budget =
                     subnet_too_small::budget(Provider::Google, "of the nodes", Some(&range), None);
                 budget.title = format!("addresses (subnet, {})", extent.value);
+                budget.sources.clear();
                 budget.notes = vec![format!("GKE makes a subnet of {extent}, and keeps 4 of its addresses")];
                 budget
             }
@@ -106,6 +107,8 @@ impl Pools<'_> {
         let mut budget =
             Budget::new(&nodes_exceed_pod_range::BLOCK_ADDRESSES, subject, title.trim_end_matches(" ()"));
         budget.supply = ranges.iter().map(|range| Some(range.extent.get()?.specimen().size())).sum();
+        let secondary = ranges.iter().filter(|range| range.name.is_some()).filter_map(UsedRange::place);
+        budget.sources = secondary.map(|range| range.value.into()).collect();
         for range in ranges {
             let Some(extent) = range.extent.known() else {
                 budget.hint =

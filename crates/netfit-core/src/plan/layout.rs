@@ -128,8 +128,8 @@ impl Layout {
         let facts = Facts {
             nodes: Some(Sourced::new(self.outline.nodes().into(), Origin::Derived(Vec::new()))),
             networks: networks.to_vec(),
-            subnets: Vec::new(),
             kubernetes_version: self.outline.version,
+            ..Facts::default()
         };
         let Assessment { mut model, mut outcome } = self.outline.target.recipe().assess(self, facts);
         if let Some(services) = self.outline.services {

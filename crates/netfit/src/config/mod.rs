@@ -1,5 +1,6 @@
 //! `netfit.toml`: facts, which files form which cluster, and findings to ignore.
 
+mod connections;
 mod locate;
 mod parse;
 mod patterns;
@@ -11,6 +12,7 @@ use netfit_core::rules::Rule;
 use netfit_core::{Facts, NamedRange, Span};
 use netfit_formats::{Input, SourceMap, Sources, decode::decode};
 
+use self::connections::Connections;
 use self::patterns::Patterns;
 use crate::error::{Error, Result};
 use crate::inputs::Disk;
@@ -24,6 +26,7 @@ pub struct Config {
     path: Option<PathBuf>,
     facts: Facts,
     clusters: Vec<ClusterTable>,
+    pub connections: Connections,
     pub ignores: Vec<Ignore>,
     /// Those of `--var-file`.
     pub var_files: Vec<PathBuf>,
@@ -100,6 +103,7 @@ fn overlay(below: Facts, above: &Facts) -> Facts {
         networks: overlay_ranges(below.networks, &above.networks),
         subnets: overlay_ranges(below.subnets, &above.subnets),
         kubernetes_version: above.kubernetes_version.or(below.kubernetes_version),
+        ..below
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 use netfit_core::{Facts, FileId, NamedRange, Origin, Sourced, rules};
 use netfit_formats::SourceMap;
 
+use super::connections::Connections;
 use super::patterns::{Pattern, Patterns};
 use super::table::{self, Item};
 use super::{ClusterTable, Config, Ignore};
@@ -20,17 +21,28 @@ pub fn config(file: FileId, map: &SourceMap) -> Result<Config> {
     let root = Item::root(&document, file, map);
     // First, because a newer file's unknown keys are not the user's mistake.
     root.get("version").map_or(Ok(()), check_version)?;
-    root.allow_only(&[&["version", "cluster", "ignore"], FACT_KEYS].concat())?;
+    root.allow_only(&[&["version", "cluster", "connected", "ignore"], FACT_KEYS].concat())?;
 
     let path = &map.file(file).path;
     let folder = paths::absolute(path.parent().unwrap_or(path));
     let tables = |key| root.get(key).map(Item::list).unwrap_or_default();
-    let mut clusters = Vec::new();
+    let (mut clusters, mut connections) = (Vec::new(), Connections::default());
+    root.get("connected").map_or(Ok(()), |groups| connections.add_groups(groups, &folder))?;
     for table in tables("cluster") {
         clusters.push(cluster(table, path.parent().unwrap_or(path), &clusters)?);
+        if let Some(spokes) = table.get("connected") {
+            connections.add_spokes(table.require("name")?, spokes, &folder)?;
+        }
     }
     let ignores = tables("ignore").into_iter().map(|table| ignore(table, &folder)).collect::<Result<_>>()?;
-    Ok(Config { path: Some(path.clone()), facts: facts(root)?, clusters, ignores, var_files: Vec::new() })
+    Ok(Config {
+        path: Some(path.clone()),
+        facts: facts(root)?,
+        clusters,
+        connections,
+        ignores,
+        var_files: Vec::new(),
+    })
 }
 
 fn check_version(item: Item) -> Result<()> {
@@ -81,7 +93,7 @@ fn ranges(item: Item) -> Result<Vec<NamedRange>> {
 
 fn cluster(table: Item, shown_folder: &Path, earlier: &[ClusterTable]) -> Result<ClusterTable> {
     let folder = &paths::absolute(shown_folder);
-    table.allow_only(&[&["name", "paths", "var-files"], FACT_KEYS].concat())?;
+    table.allow_only(&[&["name", "paths", "var-files", "connected"], FACT_KEYS].concat())?;
     let name_item = table.require("name")?;
     let name = name_item.string()?;
     if earlier.iter().any(|cluster| cluster.name == name) {

@@ -9,7 +9,7 @@ mod walk;
 use std::path::Path;
 
 use netfit_core::words::number;
-use netfit_core::{Cluster, Facts, NotChecked};
+use netfit_core::{Cluster, Facts, NotChecked, fleet};
 use netfit_formats::redact::mask_secrets;
 use netfit_formats::{Input, SourceMap, Sources};
 
@@ -87,11 +87,19 @@ pub fn read(
     let reading = netfit_formats::read_with(&inputs, &config.var_files(), sources, map)?;
     not_checked.extend(reading.not_checked);
     let with_facts = |cluster: Cluster| Subject { facts: config.facts_for(&cluster.name, flags), cluster };
-    Ok(Loaded {
-        subjects: reading.clusters.into_iter().map(with_facts).collect(),
-        before: reading.before,
-        not_checked,
-    })
+    let mut subjects: Vec<Subject> = reading.clusters.into_iter().map(with_facts).collect();
+    not_checked.extend(introduce(&mut subjects, config, map));
+    Ok(Loaded { subjects, before: reading.before, not_checked })
+}
+
+/// Tells each cluster of its neighbours, and admits to those that are named and not there.
+fn introduce(subjects: &mut [Subject], config: &Config, map: &SourceMap) -> Vec<NotChecked> {
+    let clusters: Vec<&Cluster> = subjects.iter().map(|subject| &subject.cluster).collect();
+    let missing = config.connections.missing(&clusters, map);
+    let with_facts: Vec<_> = subjects.iter().map(|subject| (&subject.cluster, &subject.facts)).collect();
+    let neighbours = fleet::neighbours(&with_facts, config.connections.among(&clusters, map));
+    subjects.iter_mut().zip(neighbours).for_each(|(subject, own)| subject.facts.neighbours = own);
+    missing
 }
 
 /// The input once for each `[[cluster]]` that claims it, since clusters can share a file.

@@ -10,6 +10,7 @@ mod config;
 mod diff;
 mod eks;
 mod explain;
+mod fleet;
 mod gke;
 mod grouping;
 #[cfg(unix)]

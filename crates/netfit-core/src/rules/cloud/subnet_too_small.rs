@@ -67,6 +67,7 @@ pub fn budget(provider: Provider, name: &str, range: Option<&Sourced<AddrRange>>
     let usable = provider.usable_addresses(range.value);
     budget.title = format!("addresses (subnet {name}, {})", range.value);
     budget.supply = Some(usable);
+    budget.sources.push(range.value);
     for origin in id.into_iter().chain([&range.origin]) {
         budget.labels.extend(Label::on(origin, format!("has {}", counted(usable, "usable address"))));
     }
@@ -91,6 +92,7 @@ pub fn together(mut budgets: Vec<Budget>) -> Option<Budget> {
     let names: Vec<&str> = budgets.iter().map(|budget| budget.subject.as_str()).collect();
     Some(Budget {
         supply: budgets.iter().map(|budget| budget.supply).sum(),
+        sources: budgets.iter().flat_map(|budget| budget.sources.clone()).collect(),
         used: budgets.iter().map(|budget| budget.used).sum(),
         hint: budgets.iter().find_map(|budget| budget.hint.clone()),
         labels: budgets.iter().flat_map(|budget| budget.labels.clone()).collect(),

@@ -33,7 +33,8 @@ otherwise. Name the networks that the cluster must live beside with `--network N
 | A virtual network with a `--network` that is neither it, by name, nor one of its subnets | warning |
 
 For pod and service ranges, a peered network counts as a `--network`. GKE's control plane and the networks of
-EKS's hybrid nodes count as peered, and there any overlap is an error.
+EKS's hybrid nodes count as peered, and there any overlap is an error. The ranges of a cluster in the same cloud
+network, or of one that `connected` in `netfit.toml` names, count as a `--network` too.
 
 Where the network plugin may not use the pod range at all, an error becomes a warning.
 
@@ -47,7 +48,9 @@ pub fn check(claims: &[Claim], outcome: &mut Outcome) {
     // Only a cluster's own ranges can be the side that moves, so thousands of node addresses cost one pass each.
     for claim in claims.iter().filter(|claim| claim.role != Role::NodeAddress && claim.role < Role::Peer) {
         let conflicts = claims.iter().filter_map(|other| Some((other, claim.conflict(other)?)));
-        let (addresses, ranges): (Vec<_>, Vec<_>) = conflicts.partition(|(other, _)| other.role == Role::NodeAddress);
+        let (addresses, mut ranges): (Vec<_>, Vec<_>) = conflicts.partition(|(other, _)| other.role == Role::NodeAddress);
+        // One of another cluster's node addresses stands for all.
+        ranges.dedup_by(|(next, _), (first, _)| first.holder.is_some() && first.name == next.name);
         for (other, conflict) in ranges.into_iter().filter(|&(other, conflict)| !is_moot(claim, other, conflict, claims)) {
             outcome.report(finding(claim, &[other], conflict));
         }
@@ -67,6 +70,10 @@ fn is_moot(claim: &Claim, other: &Claim, conflict: Conflict, claims: &[Claim]) -
         same_name || ours.role != Role::VirtualNetwork && ours.range.value == other.range.value
     };
     match (claim.role, other.role) {
+        (Role::Subnet, _) if other.holder.is_some() => {
+            of(Role::VirtualNetwork).any(|vnet| of(Role::Network).any(|theirs| theirs.holder.is_some() && vnet.conflict(theirs).is_some()))
+        }
+        _ if other.holder.is_some() => false,
         (Role::Subnet | Role::VirtualNetwork, Role::Network)
             if [Role::Subnet, Role::VirtualNetwork, Role::Peer].into_iter().flat_map(of).any(is_other) => true,
         (_, Role::NodeNetwork) => of(Role::NodeAddress).any(|node| other.range.value.contains(node.range.value) && claim.conflict(node).is_some()),
@@ -93,6 +100,7 @@ fn finding(claim: &Claim, others: &[&Claim], conflict: Conflict) -> Finding {
             let ending = if others.len() == 1 { "" } else { "es" };
             format!("{ours} contains the node address{ending} {}", listed(others.iter().map(|node| &node.range)))
         }
+        _ if other.holder.is_some() => format!("{ours} overlaps {}, the {}", other.range, other.title()),
         _ => format!("{ours} overlaps {} {}", other.title(), other.range),
     };
     let mut finding = Finding::new(&RULE, conflict.severity, message)

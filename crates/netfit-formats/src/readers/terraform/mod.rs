@@ -20,7 +20,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use netfit_core::{FileId, NotChecked};
+use netfit_core::{FileId, NotChecked, Settings};
 
 use super::Reader;
 use crate::library::{folder_of, normalized};
@@ -199,6 +199,9 @@ fn parts_of(stack: &Stack, reader: &mut Reader) -> Vec<Part> {
     let mut parts = reader.parts.split_off(first);
     for part in &mut parts {
         part.links.is_terraform = true;
+        if let Settings::Eks(_) | Settings::Gke(_) = part.settings {
+            part.links.deployment = Some(first);
+        }
         gaps::explain(&mut part.outcome);
     }
     parts

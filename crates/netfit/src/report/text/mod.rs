@@ -6,6 +6,7 @@ mod excerpt;
 mod finding;
 mod fixes;
 pub(super) mod plan;
+mod summary;
 
 use std::path::Path;
 
@@ -28,6 +29,7 @@ pub fn render(report: &Report) -> String {
     blocks.extend(report.fates.iter().map(|fate| changes::render(fate, report)));
     blocks.extend(report.clusters.iter().map(|cluster| cluster::render(cluster, &report.map)));
     blocks.extend(admissions(report));
+    blocks.extend(summary::render(report));
     blocks.extend(report.fixes.iter().flat_map(fixes::render));
     blocks.push(verdict(report));
     blocks.join("\n\n") + "\n"

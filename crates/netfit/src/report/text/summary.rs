@@ -1,0 +1,63 @@
+//! One row for each of several clusters.
+
+use std::path::Path;
+
+use netfit_core::Severity;
+use netfit_core::claim::Role;
+use netfit_core::words::number;
+
+use super::file_name;
+use crate::report::{ClusterId, Judged, Report};
+use crate::terminal::{BOLD, paint};
+
+const HEADINGS: [&str; 8] =
+    ["cluster", "platform", "pods", "services", "max nodes", "errors", "warnings", "not checked"];
+/// The columns from here on hold figures.
+const FIRST_FIGURE: usize = 4;
+
+pub fn render(report: &Report) -> Option<String> {
+    if report.clusters.len() < 2 {
+        return None;
+    }
+    let clusters =
+        report.clusters.iter().enumerate().map(|(index, it)| row(it, Some(ClusterId(index)), report));
+    let rows: Vec<[String; 8]> = std::iter::once(HEADINGS.map(str::to_owned)).chain(clusters).collect();
+    let widths: [usize; 8] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let line = |row: &[String; 8]| {
+        let cell = |(column, (cell, width)): (usize, (&String, usize))| match column < FIRST_FIGURE {
+            true => format!("{cell:width$}"),
+            false => format!("{cell:>width$}"),
+        };
+        row.iter().zip(widths).enumerate().map(cell).collect::<Vec<_>>().join("  ")
+    };
+    let lines = std::iter::once(paint(BOLD, line(&rows[0]))).chain(rows[1..].iter().map(line));
+    Some(lines.collect::<Vec<_>>().join("\n"))
+}
+
+fn row(cluster: &Judged, id: Option<ClusterId>, report: &Report) -> [String; 8] {
+    let ranges = |is_wanted: fn(Role) -> bool| {
+        let mut claims = cluster.model.claims.iter().filter(|claim| is_wanted(claim.role));
+        match (claims.next(), claims.count()) {
+            (None, _) => "-".to_owned(),
+            (Some(only), 0) => only.range.value.to_string(),
+            (Some(first), more) => format!("{} +{more}", first.range.value),
+        }
+    };
+    let findings = |severity: Severity| {
+        number(
+            report.findings.iter().filter(|it| it.cluster == id && it.finding.severity == severity).count()
+                as u64,
+        )
+    };
+    [
+        file_name(Path::new(&cluster.name)),
+        cluster.platform.to_owned(),
+        ranges(Role::is_pods),
+        ranges(Role::is_services),
+        cluster.model.capacity().max_nodes.map_or("?".to_owned(), number),
+        findings(Severity::Error),
+        findings(Severity::Warning),
+        number(report.not_checked.iter().filter(|skipped| skipped.cluster == id).count() as u64),
+    ]
+}

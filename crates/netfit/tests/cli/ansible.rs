@@ -168,10 +168,12 @@ fn a_helm_task_installs_the_plugin() {
   - kubernetes.core.helm:
       chart_ref: cilium/cilium
       values: {ipam: {operator: {clusterPoolIPv4PodCIDRList: ['{{ pool }}']}}}
+  - command: helm diff upgrade cilium cilium/cilium --set ipam.mode=kubernetes
 ";
     let template = TEMPLATE.replace("cluster-cidr: {{ pod_cidr }}", "flannel-backend: none");
     let report = with_hosts(&[("cni.yml", helm), (ROLE[2].0, &template)]);
     assert_eq!(report.places("range-overlap"), ["cni.yml:2", "hosts.ini:5"]);
+    assert_eq!(report.rules("error"), ["range-overlap"]);
 }
 
 #[test]

@@ -29,7 +29,7 @@ fn part_of(command: &Command, reader: &mut Reader) -> Option<Part> {
     match command.program() {
         "kubectl" if has(&["apply", "create"]) => manifests(&flags, reader),
         "kubectl" if has(&["patch", "edit", "set", "replace"]) => amendment(&flags),
-        "helm" if has(&["install", "upgrade", "template"]) => {
+        "helm" if has(&["install", "upgrade", "template"]) && !has(&["diff"]) => {
             let words = || flags.positional.iter().rev();
             let name =
                 words().find(|word| is_chart(word)).or_else(|| words().find(|word| named(word).is_some()))?;

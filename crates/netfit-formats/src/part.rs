@@ -44,6 +44,8 @@ pub struct Links {
     pub absorbed: Vec<ResourceId>,
     /// A root module is complete in itself: its unknown names mean nothing in another, and nearness means nothing.
     pub is_terraform: bool,
+    /// It comes from a template that was met in a folder, and so may have nothing to do with Kubernetes.
+    pub is_met: bool,
 }
 
 #[derive(Clone)]

@@ -7,7 +7,7 @@ use netfit_core::aks::Aks;
 use netfit_core::azure::ResourceId;
 
 use super::shared_depth;
-use crate::library::normalized;
+use crate::library::{folder_of, normalized};
 use crate::part::{Part, Rank};
 use crate::source::SourceMap;
 
@@ -50,7 +50,26 @@ pub fn join_by_name(parts: Vec<Part>, map: &SourceMap) -> Vec<Part> {
         joined.push(whole);
     }
     joined.extend(others);
-    without_loose_terraform(joined)
+    without_loose_templates(without_loose_terraform(joined), map)
+}
+
+/// Networks of a template in a folder, which no cluster names and which have no cluster of Azure's beside them, are
+/// judged only if the inputs hold no cluster at all.
+fn without_loose_templates(mut parts: Vec<Part>, map: &SourceMap) -> Vec<Part> {
+    if parts.iter().all(|part| part.rank != Rank::Definition) {
+        return parts;
+    }
+    let folder = |part: &Part| normalized(folder_of(&map.file(part.home_file()).path));
+    let is_model = |part: &Part| matches!(part.settings, Settings::AksEngine(_));
+    let homes: Vec<PathBuf> =
+        parts.iter().filter(|part| part.is_about_a_cluster() || is_model(part)).map(folder).collect();
+    // An API model names no security group, and takes the nearest.
+    let takes_groups = parts.iter().any(is_model);
+    let has_groups = |part: &Part| aks(part).is_some_and(|settings| !settings.security.groups.is_empty());
+    parts.retain(|part| {
+        !part.links.is_met || homes.contains(&folder(part)) || takes_groups && has_groups(part)
+    });
+    parts
 }
 
 /// What a root module makes and no cluster names goes to that module's first cluster. The networks of a module

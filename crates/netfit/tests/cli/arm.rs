@@ -201,3 +201,16 @@ mod compiled {
         assert!(run.stdout.contains("172.20.0.0/16"), "{run:?}");
     }
 }
+
+#[test]
+fn a_network_in_a_folder_is_no_cluster_beside_real_ones() {
+    let network = r#"{"$schema": "deploymentTemplate.json#", "resources": [{"type": "Microsoft.Network/virtualNetworks",
+        "name": "vm", "properties": {"addressSpace": {"addressPrefixes": ["10.9.0.0/16"]}}}]}"#;
+    let project = Project::new(&[
+        ("vm/main.json", network),
+        ("k3s/install.sh", "k3s server --cluster-cidr 10.42.0.0/16"),
+    ]);
+    assert_eq!(project.check("").groups(), ["k3s: k3s/install.sh"]);
+    assert_eq!(project.check("vm").groups(), ["aks: vm/main.json"]);
+    assert_eq!(project.check("k3s vm/main.json").groups().len(), 2);
+}

@@ -168,6 +168,7 @@ fn add(deployed: Deployed, deployment: &Deployment, reader: &mut Reader) {
         [&deployment.template].into_iter().chain(&deployment.arguments).map(File::id).collect();
     for part in &mut reader.parts[first..] {
         part.links.sources.clone_from(&sources);
+        part.links.is_met = !deployment.is_named();
         let own = std::mem::take(&mut part.files);
         for file in sources.iter().copied().chain(own) {
             if !part.files.contains(&file) {

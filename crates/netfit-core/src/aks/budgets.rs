@@ -76,10 +76,8 @@ pub fn outbound_ports(aks: &Aks, groups: &[Group]) -> Option<Budget> {
             let largest = groups.iter().max_by_key(|group| group.surge())?.pool;
             let of_largest =
                 |group: &Group| if std::ptr::eq(group.pool, largest) { group.surge() } else { 0 };
-            budget.demands = vec![
-                load.demand(Phase::Creation, Severity::Error, of_largest),
-                load.demand(Phase::Upgrade, Severity::Warning, |group| group.surge()),
-            ];
+            load.require(load.demand(Phase::Creation, Severity::Error, of_largest), &mut budget);
+            budget.demands.push(load.demand(Phase::Upgrade, Severity::Warning, |group| group.surge()));
             load.admit_lower_bound(&mut budget);
             Some(budget)
         }
@@ -92,7 +90,7 @@ pub fn node_limit(groups: &[Group], others: &[Budget]) -> Option<Budget> {
     let mut budget = too_many_nodes::budget();
     let load = Load::new(groups, |_| Cost::exactly(1));
     load.add_nodes(&mut budget);
-    budget.demands = vec![load.at_full_size(Severity::Error)];
+    load.require(load.at_full_size(Severity::Error), &mut budget);
     let limits: Option<Vec<Count>> =
         others.iter().filter(|other| !other.demands.is_empty()).map(Budget::node_limit).collect();
     let is_lowest =

@@ -47,6 +47,8 @@ pub struct ManagedCluster {
 pub struct Pool {
     pub header: Header,
     pub deleted: bool,
+    /// The command that makes it may not run.
+    pub conditional: bool,
     pub count: Field<u32>,
     pub autoscaling: Field<bool>,
     pub min_count: Field<u32>,
@@ -89,7 +91,8 @@ impl Pool {
     }
 
     pub(super) fn update(&mut self, later: Pool) {
-        if self.deleted && later.header.complete {
+        // What two branches of a script make under one name are alternatives, whose settings do not mix.
+        if later.header.complete && (self.deleted || self.conditional || later.conditional) {
             *self = later;
             return;
         }

@@ -3,7 +3,7 @@
 use super::{Aks, AllocationMode, Mode, OWNER, Pool};
 use crate::azure::Form;
 use crate::cloud::Surge;
-use crate::cloud::sizing::{self, Cost, NodePool, add_wanted_nodes};
+use crate::cloud::sizing::{self, Cost, Doubt, NodePool, add_wanted_nodes};
 use crate::net::Count;
 use crate::{Facts, Sourced, Value};
 
@@ -90,6 +90,7 @@ impl<'a> Group<'a> {
             zones: 1,
             autoscales: maximum.is_some(),
             is_open_ended,
+            doubt: pool.conditional.then_some(Doubt::CONDITIONAL),
             added: 0,
             max_pods,
             surge,

@@ -91,7 +91,7 @@ fn neighbours(aks: &Aks, subnet: &UsedSubnet, budget: &mut Budget) -> Count {
     for neighbour in &aks.neighbours {
         let groups = neighbour.groups(&facts);
         let load = load(neighbour, &groups, &subnet.id, &facts);
-        let taken = load.at_full_size(Severity::Error).low();
+        let taken = load.surely(load.at_full_size(Severity::Error)).low();
         if taken > 0 {
             budget.labels.extend(load.count_labels());
             budget.notes.push(format!(

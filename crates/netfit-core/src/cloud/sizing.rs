@@ -27,11 +27,29 @@ pub struct Group<'a, P> {
     pub autoscales: bool,
     /// Whether the pool may have more nodes than [`nodes`](Group::nodes) counts.
     pub is_open_ended: bool,
+    /// Why it may never have that many.
+    pub doubt: Option<Doubt>,
     /// What `--nodes` adds.
     pub added: Count,
     pub max_pods: Value<u32>,
     /// `None` for a pool that an upgrade adds nothing to.
     pub surge: Option<Sourced<Surge>>,
+}
+
+/// A pool's size that is no ground for an error.
+#[derive(Clone, Copy, Debug)]
+pub struct Doubt {
+    /// The nodes that it has in any case.
+    sure: Count,
+    why: &'static str,
+}
+
+impl Doubt {
+    pub const CONDITIONAL: Doubt = Doubt { sure: 0, why: "it is made inside a condition" };
+
+    pub fn default_maximum(initial: Count) -> Doubt {
+        Doubt { sure: initial, why: "its maximum is the module's default, and not a size that you stated" }
+    }
 }
 
 /// What one node takes: at least, and with every pod slot filled.
@@ -78,6 +96,14 @@ impl<P: NodePool> Group<'_, P> {
             + self.added
     }
 
+    fn sure_nodes(&self) -> Count {
+        self.doubt.map_or(self.nodes(), |doubt| doubt.sure.min(self.nodes()))
+    }
+
+    fn is_doubted(&self) -> bool {
+        self.sure_nodes() < self.nodes()
+    }
+
     pub fn surge(&self) -> Count {
         self.surge.as_ref().map_or(0, |surge| surge.value.nodes(self.nodes()))
     }
@@ -120,6 +146,13 @@ pub fn add_wanted_nodes<P: NodePool, K: Ord>(
     let wanted = facts.nodes.as_ref().map_or(0, |nodes| Count::from(nodes.value));
     if let Some(dearest) = groups.iter_mut().max_by_key(|group| cost(group)) {
         dearest.added = wanted.saturating_sub(stated);
+    }
+    // As many nodes as the user asks for are beyond doubt.
+    let mut missing = wanted.saturating_sub(groups.iter().map(Group::sure_nodes).sum());
+    for group in groups {
+        let more = missing.min(group.nodes() - group.sure_nodes());
+        group.doubt.iter_mut().for_each(|doubt| doubt.sure += more);
+        missing -= more;
     }
 }
 
@@ -189,13 +222,42 @@ impl<'a, P: NodePool> Load<'a, P> {
         self.demand(if autoscales { Phase::AutoscalerMaximum } else { Phase::Creation }, severity, |_| 0)
     }
 
+    /// One of this load's demands, without the nodes that are in doubt.
+    pub fn surely(&self, mut demand: Demand) -> Demand {
+        for (pool, (group, _)) in demand.pools.iter_mut().zip(&self.groups) {
+            if group.is_doubted() {
+                pool.nodes = group.sure_nodes();
+            }
+        }
+        if !self.paying().any(|(group, _)| group.autoscales && group.added == 0 && !group.is_doubted()) {
+            demand.phase = Phase::Creation;
+        }
+        demand
+    }
+
+    /// Adds one of this load's demands to `budget`. A shortfall that rests on nodes in doubt only warns.
+    pub fn require(&self, demand: Demand, budget: &mut Budget) {
+        let doubted = self.paying().filter(|(group, _)| group.is_doubted());
+        let note = |(group, _): (&Group<P>, Cost)| {
+            let (name, sure) = (group.pool.name(), counted(group.sure_nodes(), "node"));
+            Some(format!("pool {name} counts towards an error with {sure}: {}", group.doubt?.why))
+        };
+        let notes: Vec<String> = doubted.filter_map(note).collect();
+        if notes.is_empty() {
+            return budget.demands.push(demand);
+        }
+        budget.notes.extend(notes);
+        budget
+            .demands
+            .extend([Demand { severity: Severity::Warning, ..demand.clone() }, self.surely(demand)]);
+    }
+
     /// Asks of `budget` an error at the stated size, and a warning with each pool's surge on top.
     /// Surge is mentioned only where it is what does not fit.
     pub fn add_demands(&self, budget: &mut Budget) {
-        budget.demands = vec![
-            self.at_full_size(Severity::Error),
-            self.demand(Phase::Upgrade, Severity::Warning, |group| group.surge()),
-        ];
+        budget.demands.clear();
+        self.require(self.at_full_size(Severity::Error), budget);
+        budget.demands.push(self.demand(Phase::Upgrade, Severity::Warning, |group| group.surge()));
         if budget.shortfall().is_some_and(|short| short.demand.phase == Phase::Upgrade) {
             budget.labels.extend(self.surge_labels());
             budget.notes.push(self.surge_note());

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{Cni, EksctlVpc};
-use crate::cloud::sizing::NodePool;
+use crate::cloud::sizing::{Doubt, NodePool};
 use crate::cloud::{Header, Resource, Surge, update_list};
 use crate::net::{Cidr, Family};
 use crate::{Field, Sourced, Value};
@@ -49,6 +49,8 @@ pub struct NodeGroup {
     pub size: Field<u32>,
     /// Whether that is a maximum, and not the number that it starts with.
     pub autoscales: bool,
+    /// Why it may never have that size.
+    pub doubt: Option<Doubt>,
     pub max_pods: Field<u32>,
     pub max_unavailable: Field<Surge>,
     pub subnets: Vec<Sourced<String>>,
@@ -113,6 +115,7 @@ impl NodeGroup {
             instance_types: Vec::new(),
             size: Field::default(),
             autoscales: false,
+            doubt: None,
             max_pods: Field::default(),
             max_unavailable: Field::default(),
             subnets: Vec::new(),

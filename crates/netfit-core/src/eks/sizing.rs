@@ -97,6 +97,7 @@ impl Eks {
             zones: 1,
             autoscales: pool.autoscales,
             is_open_ended: pool.size.known().is_none(),
+            doubt: pool.doubt,
             added: 0,
             max_pods: self.max_pods(pool),
             surge: None,

@@ -32,7 +32,7 @@ impl Pools<'_> {
         describe: impl Fn(&Load<Pool>, &mut Budget),
     ) {
         let (kept, removed) = (Load::new(&self.kept, &cost), Load::new(&self.removed, &cost));
-        let at_first = removed.demand(Phase::Creation, Severity::Error, |_| 0);
+        let at_first = removed.surely(removed.demand(Phase::Creation, Severity::Error, |_| 0));
         let never_starts = budget.supply.is_some_and(|supply| at_first.low() > supply);
         describe(if never_starts { &removed } else { &kept }, budget);
         kept.add_demands(budget);

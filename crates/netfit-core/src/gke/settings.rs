@@ -44,12 +44,16 @@ pub struct Pool {
     pub name: String,
     /// It is made and then removed, as the default pool often is.
     pub removed: bool,
+    /// The command that makes it may not run.
+    pub conditional: bool,
     /// In each zone.
     pub count: Field<u32>,
     pub autoscaling: Field<bool>,
     /// In each zone.
     pub max_count: Field<u32>,
     pub total_max_count: Field<u32>,
+    /// The maximum is what a registry module takes where none is written.
+    pub has_default_maximum: bool,
     pub zones: Field<u32>,
     pub max_pods: Field<u32>,
     /// The prefix length of a node's block, which a running pool shows.
@@ -130,10 +134,12 @@ impl Pool {
             header,
             name: name.into(),
             removed: false,
+            conditional: false,
             count: Field::default(),
             autoscaling: Field::default(),
             max_count: Field::default(),
             total_max_count: Field::default(),
+            has_default_maximum: false,
             zones: Field::default(),
             max_pods: Field::default(),
             block: Field::default(),
@@ -157,6 +163,7 @@ impl Resource for Pool {
         // The two maximums exclude each other.
         if later.max_count.is_set() || later.total_max_count.is_set() {
             (self.max_count, self.total_max_count) = (later.max_count, later.total_max_count);
+            self.has_default_maximum = later.has_default_maximum;
         }
         self.removed |= later.removed;
         self.count.update(later.count);

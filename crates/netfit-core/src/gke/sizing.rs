@@ -1,7 +1,7 @@
 //! How many nodes each pool may have, and the block that each node takes.
 
 use super::{Gke, OWNER, Pool};
-use crate::cloud::sizing::{self, Cost, add_wanted_nodes};
+use crate::cloud::sizing::{self, Cost, Doubt, add_wanted_nodes};
 use crate::cloud::{Form, Surge};
 use crate::net::{Count, Family};
 use crate::{Facts, Field, Sourced, Value};
@@ -97,6 +97,10 @@ impl Gke {
         let is_total = maximum.is_some() && !pool.max_count.is_set();
         let may_grow =
             pool.autoscaling.is_unknown() || is_on && maximums.iter().any(|(field, _)| field.is_unknown());
+        let doubt = match pool.has_default_maximum && maximum.is_some() {
+            true => Some(Doubt::default_maximum(initial.as_ref().map_or(0, total))),
+            false => pool.conditional.then_some(Doubt::CONDITIONAL),
+        };
         let (autoscales, size) = (maximum.is_some(), maximum.or(initial));
         Group {
             pool,
@@ -104,6 +108,7 @@ impl Gke {
             autoscales,
             is_open_ended: size.is_none() || may_grow || zones.is_none() && !is_total,
             stated: size.map(|(nodes, _)| nodes),
+            doubt,
             added: 0,
             max_pods: self.max_pods(pool),
             surge: pool.surge.or_default(OWNER, Surge::Nodes(1)).into_known(),

@@ -415,3 +415,15 @@ fn a_subnet_of_an_unknown_network_is_the_only_one_of_its_name() {
     let rival = "az network vnet create -g net -n other --address-prefixes 10.9.0.0/16 --subnet-name nodes";
     assert_eq!(check(&(script + rival)).each("not_checked", "supply"), ["--subnet nodes=CIDR"]);
 }
+
+#[test]
+fn pools_in_branches_are_no_ground_for_an_error() {
+    let add = "az aks nodepool add -g shop --cluster-name shop --vnet-subnet-id $nodes -n";
+    let verdict = |nodes: u32, one: &str, other: &str| {
+        let cluster = in_subnet("10.8.0.0/23", &format!("{FLAT} --node-count {nodes}"));
+        check(&format!("{cluster}if [ -f big ]; then\n{add} {one}\nelse\n{add} {other}\nfi\n")).verdict()
+    };
+    assert_eq!(verdict(3, "a --node-count 1 --max-pods 100", "a --node-count 8"), NONE);
+    assert_eq!(verdict(3, "a --node-count 8", "b --node-count 8"), ["warning subnet-too-small"]);
+    assert_eq!(verdict(17, "a --node-count 8", "b --node-count 8"), ["error subnet-too-small"]);
+}

@@ -364,3 +364,17 @@ fn a_fix_writes_the_range() {
     assert_eq!(project.run(&format!("check c.yaml --fix=new-cluster {facts}")).status, 0);
     assert_eq!(project.check(&format!("c.yaml {facts}")).said(), NONE);
 }
+
+#[test]
+fn groups_in_branches_are_no_ground_for_an_error() {
+    let errors = |lines: &str| {
+        let script = format!(
+            "eksctl create cluster --name shop --vpc-cidr 10.0.0.0/20 --zones eu-west-1a,eu-west-1b\n{lines}\n"
+        );
+        let report = Project::new(&[("create.sh", &script)]).check("create.sh");
+        (report.rules("error").len(), report.rules("warning").len())
+    };
+    let add = "eksctl create nodegroup --cluster shop --node-type m5.large --nodes 60 --name";
+    assert_eq!(errors(&format!("{add} a\n{add} b")), (1, 0));
+    assert_eq!(errors(&format!("case $(cat size) in\na) {add} a;;\nb) {add} b;;\nesac")), (0, 1));
+}

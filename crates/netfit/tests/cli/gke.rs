@@ -250,3 +250,18 @@ fn a_fix_widens_the_range_where_it_is_written() {
     assert_eq!(project.run("check up.sh --fix=new-cluster").status, 0);
     assert_eq!(project.check("up.sh").capacity("max_nodes"), Some(32));
 }
+
+#[test]
+fn pools_in_branches_are_no_ground_for_an_error() {
+    let script = |nodes: u32, other: &str| {
+        let (cluster, other) =
+            (in_subnet(&format!("-z europe-west1-b --num-nodes {nodes}")), ADD_POOL.replace("batch", other));
+        format!("{cluster}if [ -f big ]; then\n{ADD_POOL} --num-nodes 9\nelse\n{other} --num-nodes 8\nfi\n")
+    };
+    assert_eq!(check(&script(3, "batch")).said(), NONE);
+    let report = check(&script(3, "spot"));
+    assert_eq!(report.verdict(), ["warning nodes-exceed-pod-range"]);
+    assert!(report.json["findings"][0]["notes"].to_string().contains("made inside a condition"));
+    assert_eq!(check(&script(17, "spot")).said(), ["error: only 16 of 17 nodes can get a pod range"]);
+    assert_eq!(check_with(&script(3, "spot"), "--nodes 17").verdict(), ["error nodes-exceed-pod-range"]);
+}

@@ -159,6 +159,7 @@ fn pool(outline: &Outline, pool: &Pool, is_first: bool) -> aks::Pool {
     aks::Pool {
         header: header(id(kind::POOL, Some(&pool.name))),
         deleted: false,
+        conditional: false,
         count: Field::proposed(pool.nodes),
         autoscaling: Field::default(),
         min_count: Field::default(),

@@ -73,6 +73,7 @@ fn pool(resource: &Resource, outcome: &mut Outcome) -> Pool {
     Pool {
         header: header(resource),
         deleted: resource.action == Action::Delete,
+        conditional: resource.conditional && resource.action == Action::Create,
         count: number(resource.get("count"), outcome),
         autoscaling: is_word(resource.get("enableAutoScaling"), "true", outcome),
         min_count: number(resource.get("minCount"), outcome),

@@ -175,6 +175,8 @@ impl Script {
         let mut pool = self.resource(line, &POOL, id, cluster.action);
         if cluster.action == Action::Create {
             set_default(&mut pool, "mode", "System");
+            // A cluster is judged for the case that it is made, and then it has this pool.
+            pool.conditional = false;
         }
         (cluster.action == Action::Create || !pool.body.entries().is_empty()).then_some(pool)
     }

@@ -23,6 +23,11 @@ impl Resource {
         made(self.at, Form::Terraform)
     }
 
+    /// Whether a registry module has filled in `value`. All that a stand-in says has the place of its resources.
+    pub(super) fn has_by_default(&self, value: &Entry) -> bool {
+        value.text().is_some_and(|text| text.span() == self.at && text.why_unknown().is_none())
+    }
+
     /// Its address, as `--subnet` takes it.
     pub(super) fn short_address(&self) -> String {
         self.address.replace('"', "")

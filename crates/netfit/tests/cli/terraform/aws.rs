@@ -231,3 +231,15 @@ fn a_service_range_that_is_no_longer_written_is_kept() {
         ["change-needs-new-cluster"]
     );
 }
+
+#[test]
+fn a_maximum_that_only_the_module_gives_is_no_error() {
+    let verdict = |size: &str| {
+        let group =
+            format!("eks_managed_node_groups = {{ web = {{ instance_types = [\"m5.4xlarge\"], {size} }} }}");
+        one(&modules(&group).replace("\"10.0.0.0/16\", 8,", "\"10.0.0.0/16\", 11,")).verdict()
+    };
+    assert_eq!(verdict(""), [format!("warning {SUBNET}")]);
+    assert_eq!(verdict("max_size = 3"), [format!("error {SUBNET}")]);
+    assert_eq!(verdict("desired_size = 3"), [format!("error {SUBNET}")]);
+}

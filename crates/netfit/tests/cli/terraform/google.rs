@@ -105,10 +105,13 @@ module "gke" {{
         );
         check(&[("main.tf", &text)])
     };
-    assert_eq!(
-        modules("").said(),
-        ["error: the pod range holds only 256 nodes, and the autoscaler may ask for 300"]
-    );
+    let too_many = "the pod range holds only 256 nodes, and the autoscaler may ask for 300";
+    let by_default = modules("");
+    assert_eq!(by_default.said(), [format!("warning: {too_many}")]);
+    assert!(by_default.json["findings"][0]["notes"].to_string().contains("the module's default"));
+    let written = modules("node_pools = [{ name = \"web\", max_count = 100 }]");
+    assert_eq!(written.said(), [format!("error: {too_many}")]);
+    assert_eq!(modules("node_pools = [{ name = \"web\", min_count = 90 }]").rules("error"), [BLOCKS]);
     for inputs in [
         "default_max_pods_per_node = 64",
         "zones = [\"a\", \"b\"]",

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use netfit_core::Outcome;
+use netfit_core::cloud::sizing::Doubt;
 use netfit_core::cloud::{Form, Names};
 use netfit_core::eks::{Eks, NodeGroup};
 
@@ -68,7 +69,8 @@ fn eksctl_line(line: &Line) -> Option<Part> {
         Eks { pools, ..eksctl::cluster(&flags, header, &mut outcome) }
     } else if let Some(words) = line.after("create nodegroup") {
         let flags = settings(words);
-        let pools = vec![group(&flags, flags.get("--name --n"), &mut outcome)];
+        let doubt = line.conditional.then_some(Doubt::CONDITIONAL);
+        let pools = vec![NodeGroup { doubt, ..group(&flags, flags.get("--name --n"), &mut outcome) }];
         Eks { names: flags.get("--cluster --c").names(), pools, ..Eks::default() }
     } else {
         let flags = line.changes(line.after("scale nodegroup")?.first());

@@ -186,6 +186,7 @@ fn pool_line(line: &Line, flags: &Entry, creates: bool) -> Option<Part> {
     let mut pool = pool(flags, header, flags.get("NAME").text()?, &mut outcome);
     pool.removed = line.after("container node-pools delete").is_some();
     if creates {
+        pool.conditional = line.conditional;
         check_autoscaler(flags, &mut outcome);
     }
     if flags.has("--create-pod-ipv4-range") && !pool.pods.extent.is_set() {

@@ -1,6 +1,7 @@
 //! Managed node groups, and Auto Scaling groups that join a cluster.
 
 use netfit_core::cloud::Surge;
+use netfit_core::cloud::sizing::Doubt;
 use netfit_core::eks::NodeGroup;
 use netfit_core::{Field, NotChecked, Outcome, Value};
 
@@ -42,6 +43,10 @@ pub fn group(resource: &Resource, clusters: &Clusters, outcome: &mut Outcome) ->
 
     let size =
         clusters.doubted_size(resource).unwrap_or_else(|| body.get("scaling_config.max_size max_size"));
+    let doubt = resource.has_by_default(&size).then(|| {
+        let initial = body.get("scaling_config.desired_size desired_capacity").number::<u32>(outcome);
+        Doubt::default_maximum(initial.get().unwrap_or(0).into())
+    });
     let percent = body
         .get("update_config.max_unavailable_percentage")
         .field(outcome, |text| text.parse().map(Surge::Percent));
@@ -53,6 +58,7 @@ pub fn group(resource: &Resource, clusters: &Clusters, outcome: &mut Outcome) ->
         instance_types: types,
         size: size.number(outcome),
         autoscales: true,
+        doubt,
         max_pods: max_pods(&of_template("user_data"), is_hidden, &name, resource, outcome),
         // A state has 0 for the one of the two that is not set.
         max_unavailable: if count.is_set() && !count.is(Surge::Nodes(0)) { count } else { percent },

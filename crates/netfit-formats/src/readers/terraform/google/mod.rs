@@ -169,7 +169,10 @@ fn pool(resource: &Resource, clusters: &Clusters, outcome: &mut Outcome) -> Pool
             max_pods: Value::Unknown.into(),
             ..Pool::new(resource.header(), name)
         },
-        None => sized_pool(&resource.body(), resource.header(), &name, outcome),
+        None => Pool {
+            has_default_maximum: resource.has_by_default(&resource.body().get("autoscaling.max_node_count")),
+            ..sized_pool(&resource.body(), resource.header(), &name, outcome)
+        },
     }
 }
 

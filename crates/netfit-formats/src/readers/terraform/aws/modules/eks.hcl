@@ -76,7 +76,11 @@ resource "aws_eks_node_group" "this" {
   ami_type        = try(each.value.ami_type, null)
   update_config   = try(each.value.update_config, { max_unavailable_percentage = 33 })
 
-  scaling_config { max_size = try(each.value.max_size, 3) }
+  scaling_config {
+    desired_size = try(each.value.desired_size, each.value.min_size, 1)
+    max_size     = try(each.value.max_size, 3)
+  }
+
   launch_template { id = try(each.value.launch_template_id, aws_launch_template.this[each.key].id) }
 }
 
@@ -84,6 +88,7 @@ resource "aws_autoscaling_group" "this" {
   for_each               = local.self_managed
   name                   = each.key
   vpc_zone_identifier    = try(each.value.subnet_ids, var.subnet_ids)
+  desired_capacity       = try(each.value.desired_size, each.value.min_size, 1)
   max_size               = try(each.value.max_size, 3)
   ami_type               = try(each.value.ami_type, each.value.platform, null)
   mixed_instances_policy = { launch_template = { override = try(

@@ -24,6 +24,10 @@ resource "aws_eks_node_group" "this" {
   ami_type        = var.ami_type
   update_config   = var.update_config
 
-  scaling_config { max_size = var.max_size }
+  scaling_config {
+    desired_size = coalesce(var.desired_size, var.min_size, 1)
+    max_size     = var.max_size
+  }
+
   launch_template { id = coalesce(var.launch_template_id, aws_launch_template.this.id) }
 }

@@ -1,5 +1,6 @@
 //! The native syntax: `hcl-edit`'s tree, with each place turned into a span.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -15,12 +16,12 @@ use crate::syntax::{MAX_DEPTH, SyntaxError, Text};
 type Parsed<T> = Result<T, SyntaxError>;
 
 pub fn body(text: &Text) -> Parsed<Body> {
-    let body = parser::parse_body(text).map_err(|error| rejected(text, &error))?;
+    let body = with_repeated_keys(text, parser::parse_body)?;
     Lowering::of(text).body(&body)
 }
 
 pub fn expression(text: &Text) -> Parsed<Expression> {
-    let expression = parser::parse_expr(text).map_err(|error| rejected(text, &error))?;
+    let expression = with_repeated_keys(text, parser::parse_expr)?;
     Lowering::of(text).expression(&expression)
 }
 
@@ -31,6 +32,34 @@ pub fn template(text: &Text) -> Parsed<Expression> {
     }
     let template = parser::parse_template(text).map_err(|error| rejected(text, &error))?;
     Lowering::of(text).whole_template(&template, Quoting::Lines)
+}
+
+/// Terraform lets an object repeat a key, and `hcl-edit` does not. So the parser gets another name of the same
+/// length for it, and [`Lowering::key`] reads what is written at that place.
+fn with_repeated_keys<T>(text: &Text, parse: fn(&str) -> Result<T, parser::Error>) -> Parsed<T> {
+    let mut source = Cow::Borrowed(text.as_str());
+    let mut letters = ('A'..='Z').chain('a'..='z');
+    loop {
+        let error = match parse(&source) {
+            Ok(parsed) => return Ok(parsed),
+            Err(error) => error,
+        };
+        let start = error.location().offset();
+        let rest = source.get(start..).filter(|_| error.message().contains("redefined object key"));
+        let Some((length, letter)) = rest.and_then(plain_key_length).zip(letters.next()) else {
+            return Err(rejected(text, &error));
+        };
+        source.to_mut().replace_range(start..start + length, &letter.to_string().repeat(length));
+    }
+}
+
+/// The length of the key that `rest` starts with, if that is a name, or a string with nothing to work out.
+fn plain_key_length(rest: &str) -> Option<usize> {
+    let length = match rest.strip_prefix('"') {
+        Some(inside) => inside.find(['"', '\\', '{']).filter(|&end| inside[end..].starts_with('"'))? + 2,
+        None => rest.find(|character: char| !character.is_alphanumeric() && !"_-".contains(character))?,
+    };
+    rest[length..].trim_start().starts_with(['=', ':']).then_some(length)
 }
 
 fn rejected(text: &Text, error: &parser::Error) -> SyntaxError {
@@ -143,7 +172,11 @@ impl<'a> Lowering<'a> {
 
     fn key(self, key: &ObjectKey) -> Parsed<Expression> {
         match key {
-            ObjectKey::Ident(name) => Ok(Expression::literal(Value::String(self.string(name, name.span())))),
+            ObjectKey::Ident(name) => {
+                let written =
+                    self.written(name.span()).map(|written| written.part(written.trim_matches('"')));
+                Ok(Expression::literal(Value::String(written.unwrap_or_else(|| self.string(name, None)))))
+            }
             ObjectKey::Expression(key) => self.expression(key),
         }
     }

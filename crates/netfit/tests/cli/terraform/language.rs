@@ -114,3 +114,12 @@ fn cycles_end() {
     let report = check(&[("main.tf", &main), ("pool.tf", pool)]);
     assert!(report.each("not_checked", "why").iter().any(|why| why.ends_with("local.a depends on itself")));
 }
+
+#[test]
+fn of_a_repeated_key_the_last_counts() {
+    for object in ["{ b = 4, b = 5, b = 7 }", "{\n\"b\" = 4\nA = 1\n# again\n\"b\" : 7\n}"] {
+        let report = check(&[("main.tf", &main_with("var.bits", &format!("{object}.b")))]);
+        assert_clean(&report);
+        assert_eq!(report.capacity("max_nodes"), Some(16), "{object}");
+    }
+}

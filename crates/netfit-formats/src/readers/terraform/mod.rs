@@ -15,6 +15,7 @@ mod gaps;
 mod google;
 mod kube_hetzner;
 mod managed;
+mod terragrunt;
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
@@ -30,6 +31,7 @@ use crate::syntax::hcl::{self, Module, Source, Stack, Variables};
 use crate::syntax::{Node, SyntaxError, Text};
 use environments::Choice;
 use folders::{Folders, Root};
+use terragrunt::Units;
 
 /// The reader of one provider's resources.
 struct Provider {
@@ -129,11 +131,13 @@ pub fn finish(context: Context, reader: &mut Reader) -> Result<Vec<Part>, Syntax
     let roots = folders.roots(&module_files, &chosen, context.claimed, &mut reader.library);
     let choice = Choice::new(&roots, &variable_files, &context, &mut reader.library);
     choice.strays(&context).try_for_each(|(error, named)| admit(error, named, reader))?;
+    let mut units = Units::default();
     for (index, root) in roots.iter().enumerate() {
         if !root.named && !folders.matters(root, &mut reader.library) {
             continue;
         }
-        for environment in choice.environments(index, context.claimed) {
+        let environments = choice.environments(index, context.claimed);
+        for environment in units.apply(root, environments, &mut reader.library) {
             let deployed = environment.and_then(|variables| deploy(root, &variables, &mut folders, reader));
             deployed.or_else(|error| admit(error, root.named || !context.var_files.is_empty(), reader))?;
         }

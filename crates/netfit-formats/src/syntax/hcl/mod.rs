@@ -18,6 +18,7 @@ mod operators;
 mod plan;
 mod references;
 mod stack;
+pub mod terragrunt;
 mod trail;
 mod types;
 mod value;

@@ -147,3 +147,44 @@ fn a_variable_file_that_git_ignores_is_no_change() {
         &crate::support::Run::of(diff.env("PATH", std::env::var_os("PATH").unwrap_or_default())).report(),
     );
 }
+
+#[test]
+fn terragrunt_inputs_replace_defaults_and_yield_to_variable_files() {
+    let too_small = main_with("default = 4", "default = 12");
+    let project = Project::new(&[("main.tf", &too_small), ("terragrunt.hcl", "inputs = { bits = 7 }")]);
+    assert_clean(&project.check(""));
+    assert_eq!(project.check("").capacity("max_nodes"), Some(16));
+    for unread in [
+        "inputs = { bits = local.bits }",
+        "inputs = merge(local.all)",
+        "inputs = {",
+        "include { path = local.root }",
+    ] {
+        project.write("terragrunt.hcl", unread);
+        let report = project.check("");
+        assert_eq!(report.said(), [""; 0], "{unread}");
+        assert!(report.each("not_checked", "why").iter().any(|why| why.contains("Terragrunt")), "{unread}");
+    }
+    project.write("terraform.tfvars", "space = \"10.40.0.0/16\"\nbits = 6");
+    assert_eq!(project.check("").capacity("max_nodes"), Some(32));
+}
+
+#[test]
+fn each_terragrunt_unit_of_a_module_is_a_cluster() {
+    let unit = |source: &str, inputs: &str| {
+        let include = "include \"root\" { path = find_in_parent_folders(\"root.hcl\") }";
+        format!("{include}\nterraform {{ source = \"{source}\" }}\ninputs = {{ {inputs} }}")
+    };
+    let report = check(&[
+        ("modules/aks/main.tf", MAIN),
+        ("live/root.hcl", "inputs = { bits = 7 }"),
+        ("live/dev/terragrunt.hcl", &unit("../../modules//aks", "")),
+        ("live/prod/terragrunt.hcl", &unit("${get_repo_root()}/modules/aks", "bits = 6, nodes = 40")),
+        ("live/db/terragrunt.hcl", &unit("../../modules/db", "bits = 12")),
+    ]);
+    assert_eq!(
+        node_limits(&report),
+        [("live/dev/terragrunt.hcl", Some(16)), ("live/prod/terragrunt.hcl", Some(32))]
+    );
+    assert_points_at(&report, SUBNET, "live/prod/terragrunt.hcl:3");
+}

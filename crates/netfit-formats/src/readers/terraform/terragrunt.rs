@@ -1,0 +1,119 @@
+//! Terragrunt's units: the folders with a `terragrunt.hcl`, each of which deploys a root module with its inputs.
+
+use std::collections::{HashMap, VecDeque};
+use std::path::{Component, Path, PathBuf};
+
+use super::environments::Environment;
+use super::folders::Root;
+use crate::library::{Library, folder_of, normalized};
+use crate::sniff::is_hidden;
+use crate::syntax::hcl::Variables;
+use crate::syntax::hcl::terragrunt::{Config, Place};
+
+/// How many folders one search for units lists, nearest to its top first.
+const MAX_FOLDERS: usize = 10_000;
+
+struct Unit {
+    folder: PathBuf,
+    config: Config,
+    included: Vec<Option<Config>>,
+}
+
+/// The units below each folder that has been searched.
+#[derive(Default)]
+pub struct Units(HashMap<PathBuf, Vec<Unit>>);
+
+impl Units {
+    /// Each of `environments` with each unit that deploys `root`. Inputs come first, since variable files win.
+    pub fn apply(
+        &mut self,
+        root: &Root,
+        environments: Vec<Environment>,
+        library: &mut Library,
+    ) -> Vec<Environment> {
+        let Ok(module) = &root.module else { return environments };
+        let top = top_of(&root.folder, library);
+        let units = self.0.entry(top.to_owned()).or_insert_with(|| units_below(top, library));
+        let inputs: Vec<(&Path, Variables)> = (units.iter())
+            .filter_map(|unit| {
+                let is_sure = unit.deploys(&root.folder)?;
+                Some((unit.folder.as_path(), unit.config.variables(&unit.included, module, is_sure)))
+            })
+            .collect();
+        let with_inputs = |environment: Environment| {
+            let Some(files) = environment.as_ref().ok().filter(|_| !inputs.is_empty()) else {
+                return vec![environment];
+            };
+            // A variable file in a unit's folder is for that unit alone.
+            let home = files.last().map(|file| normalized(folder_of(library.path(file.at.file))));
+            let owner =
+                inputs.iter().find(|(folder, _)| Some(*folder) == home.as_deref() && *folder != root.folder);
+            let units = owner.map_or(&inputs[..], std::slice::from_ref);
+            units.iter().map(|(_, inputs)| Ok([inputs].into_iter().chain(files).cloned().collect())).collect()
+        };
+        environments.into_iter().flat_map(with_inputs).collect()
+    }
+}
+
+impl Unit {
+    fn load(path: &Path, library: &mut Library) -> Option<Unit> {
+        let (config, folder) = (Config::parse(library.load(path)?), normalized(folder_of(path)));
+        let include = |place| {
+            let text = match place {
+                Place::Written(path) => library.load(&normalized(&folder.join(path))),
+                Place::Above(name) => {
+                    folder.ancestors().skip(1).find_map(|above| library.load(&above.join(&name)))
+                }
+                Place::EndsWith(_) | Place::Unknown => None,
+            };
+            text.map(Config::parse)
+        };
+        let included = config.includes().map(include).collect();
+        Some(Unit { folder, config, included })
+    }
+
+    /// Whether it surely deploys the module in `folder`, or only may. `None` if it does not.
+    fn deploys(&self, folder: &Path) -> Option<bool> {
+        if self.folder == folder {
+            return Some(true);
+        }
+        let ends_with = |end: &str| {
+            let end = Path::new(end.split('?').next().unwrap_or(end));
+            let names: PathBuf = end.components().filter(|it| matches!(it, Component::Normal(_))).collect();
+            names.file_name().is_some() && folder.ends_with(names)
+        };
+        match self.included.iter().flatten().chain([&self.config]).rev().find_map(Config::source)? {
+            Place::Written(path) if normalized(&self.folder.join(&path)) == folder => Some(true),
+            Place::Written(path) if path.starts_with('.') => None,
+            // An address may be that of this repository, at any of its versions.
+            Place::Written(address) => ends_with(address.rsplit_once("//")?.1).then_some(false),
+            Place::EndsWith(end) => ends_with(&end).then_some(!end.contains('?')),
+            Place::Above(_) | Place::Unknown => None,
+        }
+    }
+}
+
+/// Where the units of the module in `folder` may lie: in its repository, or else beside it or its `modules` folder.
+fn top_of<'a>(folder: &'a Path, library: &Library) -> &'a Path {
+    let is_repository = |folder: &&Path| {
+        library
+            .folders_in(folder)
+            .iter()
+            .chain(&library.files_in(folder))
+            .any(|entry| entry.ends_with(".git"))
+    };
+    let modules = folder.ancestors().find(|above| above.ends_with("modules"));
+    folder.ancestors().find(is_repository).or(modules.unwrap_or(folder).parent()).unwrap_or(folder)
+}
+
+fn units_below(top: &Path, library: &mut Library) -> Vec<Unit> {
+    let (mut units, mut pending) = (Vec::new(), VecDeque::from([top.to_owned()]));
+    for _ in 0..MAX_FOLDERS {
+        let Some(folder) = pending.pop_front() else { break };
+        units.extend(Unit::load(&folder.join(Config::NAME), library));
+        let below = library.folders_in(&folder).into_iter();
+        pending.extend(below.filter(|inner| !is_hidden(inner) && !inner.ends_with("node_modules")));
+    }
+    units.sort_by(|one, other| one.folder.cmp(&other.folder));
+    units
+}

@@ -6,8 +6,9 @@ use crate::eks::Eks;
 use crate::facts::Facts;
 use crate::finding::{Label, Outcome};
 use crate::gke::Gke;
+use crate::model::Model;
 use crate::net::Cidr;
-use crate::platform::Assessment;
+use crate::platform::{Assessment, forward_check};
 use crate::search::check_with_remedies;
 use crate::self_managed::SelfManaged;
 use crate::value::{FileId, Span};
@@ -19,6 +20,8 @@ pub struct Cluster {
     /// Where the cluster is defined. A finding made of defaults alone points here.
     pub anchor: Span,
     pub settings: Settings,
+    /// Clusters that share this are made together, so that a name means the same to both.
+    pub deployment: Option<usize>,
     /// What came up while reading: rejected values, and those that could not be known.
     pub read: Outcome,
 }
@@ -48,6 +51,17 @@ impl Cluster {
     pub fn node_blocks(&self) -> Vec<Cidr> {
         let Settings::SelfManaged(settings) = &self.settings else { return Vec::new() };
         settings.nodes.iter().flat_map(|node| &node.pod_ranges).map(|block| block.value).collect()
+    }
+
+    /// Its claims and budgets, without the search for remedies.
+    pub(crate) fn model(&self, facts: &Facts) -> Model {
+        match &self.settings {
+            Settings::SelfManaged(settings) => forward_check(&**settings, facts).model,
+            Settings::Aks(settings) => forward_check(&**settings, facts).model,
+            Settings::Eks(settings) => forward_check(&**settings, facts).model,
+            Settings::Gke(settings) => forward_check(&**settings, facts).model,
+            Settings::AksEngine(settings) => forward_check(&**settings, facts).model,
+        }
     }
 
     /// Judges the cluster. Findings come gravest first, and each has a label.

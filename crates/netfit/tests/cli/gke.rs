@@ -151,6 +151,7 @@ fn what_gke_or_gcloud_refuses_is_an_error() {
         (zonal("--services-ipv4-cidr /28"), "service-range-size"),
         (zonal("--cluster-ipv4-cidr 10.4.0.0/14 --services-ipv4-cidr 10.5.0.0/20"), "range-overlap"),
         (zonal("--cluster-ipv4-cidr 10.4.0.0"), "invalid-value"),
+        (zonal("--cluster-ipv4-cidr fd00::/20"), "invalid-value"),
         (zonal("--max-pods-per-node 7"), "max-pods-out-of-bounds"),
         (zonal("--master-ipv4-cidr 172.16.0.0/28"), "rejected-cluster"),
         (format!("{CREATE} --max-pods-per-node 32"), "rejected-cluster"),
@@ -248,4 +249,19 @@ fn a_fix_widens_the_range_where_it_is_written() {
     let project = Project::new(&[("up.sh", &in_subnet("--region europe-west1 --num-nodes 6"))]);
     assert_eq!(project.run("check up.sh --fix=new-cluster").status, 0);
     assert_eq!(project.check("up.sh").capacity("max_nodes"), Some(32));
+}
+
+#[test]
+fn pools_in_branches_are_no_ground_for_an_error() {
+    let script = |nodes: u32, other: &str| {
+        let (cluster, other) =
+            (in_subnet(&format!("-z europe-west1-b --num-nodes {nodes}")), ADD_POOL.replace("batch", other));
+        format!("{cluster}if [ -f big ]; then\n{ADD_POOL} --num-nodes 9\nelse\n{other} --num-nodes 8\nfi\n")
+    };
+    assert_eq!(check(&script(3, "batch")).said(), NONE);
+    let report = check(&script(3, "spot"));
+    assert_eq!(report.verdict(), ["warning nodes-exceed-pod-range"]);
+    assert!(report.json["findings"][0]["notes"].to_string().contains("made inside a condition"));
+    assert_eq!(check(&script(17, "spot")).said(), ["error: only 16 of 17 nodes can get a pod range"]);
+    assert_eq!(check_with(&script(3, "spot"), "--nodes 17").verdict(), ["error nodes-exceed-pod-range"]);
 }

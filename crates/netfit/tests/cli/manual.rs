@@ -11,13 +11,17 @@ const NETWORK: &str = "/subscriptions/s/resourceGroups/g/providers/Microsoft.Net
 fn pages() -> Vec<(PathBuf, String)> {
     let docs = fs::read_dir(Path::new(ROOT).join("docs")).unwrap().map(|entry| entry.unwrap().path());
     let paths = docs.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
-    paths.chain([Path::new(ROOT).join("README.md")]).map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
+    paths
+        .chain([Path::new(ROOT).join("README.md")])
+        .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
+        .collect()
 }
 
 /// The arguments of each `netfit` in the page's shell blocks.
 fn commands(page: &str) -> Vec<String> {
     let blocks = page.split("```").skip(1).step_by(2);
-    let shell: String = blocks.filter_map(|block| block.strip_prefix("sh\n").or(block.strip_prefix("console\n"))).collect();
+    let shell: String =
+        blocks.filter_map(|block| block.strip_prefix("sh\n").or(block.strip_prefix("console\n"))).collect();
     let filled = shell
         .replace("\\\n", " ")
         .replace("$NSG", &format!("{NETWORK}/networkSecurityGroups/n"))
@@ -25,7 +29,12 @@ fn commands(page: &str) -> Vec<String> {
         .replace('"', "");
     let simple = filled.lines().filter_map(|line| line.split('#').next()).flat_map(|line| line.split('|'));
     let arguments = simple.filter_map(|command| {
-        command.trim_start_matches([' ', '$']).trim_start_matches("sudo ").strip_prefix("netfit ")?.split('>').next()
+        command
+            .trim_start_matches([' ', '$'])
+            .trim_start_matches("sudo ")
+            .strip_prefix("netfit ")?
+            .split('>')
+            .next()
     });
     arguments.map(str::to_owned).collect()
 }
@@ -40,7 +49,8 @@ fn every_command_is_accepted_and_those_that_need_nothing_else_run() {
     let all: Vec<String> = pages().iter().flat_map(|(_, page)| commands(page)).collect();
     assert!(all.len() > 50, "only {all:?}");
     for args in all {
-        let needs_nothing = args.starts_with("plan ") || args.contains(" examples/") || args.contains(" manifests ");
+        let needs_nothing =
+            args.starts_with("plan ") || args.contains(" examples/") || args.contains(" manifests ");
         let ran = run(&if needs_nothing { args.clone() } else { format!("{args} --help") });
         assert!(ran.status < 2 && !ran.stdout.is_empty(), "netfit {args}: {}", ran.stderr);
     }
@@ -49,7 +59,8 @@ fn every_command_is_accepted_and_those_that_need_nothing_else_run() {
 #[test]
 fn every_link_leads_to_a_file_and_a_heading() {
     let slug = |heading: &str| {
-        let kept = heading.chars().filter(|&character| character.is_alphanumeric() || " -_".contains(character));
+        let kept =
+            heading.chars().filter(|&character| character.is_alphanumeric() || " -_".contains(character));
         kept.collect::<String>().trim().to_lowercase().replace(' ', "-")
     };
     for (path, page) in pages() {

@@ -105,10 +105,13 @@ module "gke" {{
         );
         check(&[("main.tf", &text)])
     };
-    assert_eq!(
-        modules("").said(),
-        ["error: the pod range holds only 256 nodes, and the autoscaler may ask for 300"]
-    );
+    let too_many = "the pod range holds only 256 nodes, and the autoscaler may ask for 300";
+    let by_default = modules("");
+    assert_eq!(by_default.said(), [format!("warning: {too_many}")]);
+    assert!(by_default.json["findings"][0]["notes"].to_string().contains("the module's default"));
+    let written = modules("node_pools = [{ name = \"web\", max_count = 100 }]");
+    assert_eq!(written.said(), [format!("error: {too_many}")]);
+    assert_eq!(modules("node_pools = [{ name = \"web\", min_count = 90 }]").rules("error"), [BLOCKS]);
     for inputs in [
         "default_max_pods_per_node = 64",
         "zones = [\"a\", \"b\"]",
@@ -139,7 +142,7 @@ fn networks_of_one_name_in_two_projects_are_two() {
 }
 
 #[test]
-fn routes_cannot_become_aliases() {
+fn routes_cannot_become_aliases_and_what_is_left_out_is_kept() {
     let cluster = |more: &str| {
         format!(
             "resource \"google_container_cluster\" \"this\" {{\nlocation = \"europe-west1-b\"\ninitial_node_count = 1\n{more}\n}}"
@@ -153,6 +156,10 @@ fn routes_cannot_become_aliases() {
         classes("networking_mode = \"ROUTES\"", "ip_allocation_policy {}"),
         ["the networking mode: needs-new-cluster"]
     );
+    let written =
+        "default_max_pods_per_node = 32\nip_allocation_policy { cluster_ipv4_cidr_block = \"/18\" }";
+    assert_eq!(classes(written, "ip_allocation_policy {}"), [""; 0]);
+    assert_eq!(classes("ip_allocation_policy {}", written).len(), 2);
     assert_eq!(classes("ip_allocation_policy {}", "networking_mode = \"VPC_NATIVE\""), [""; 0]);
 }
 

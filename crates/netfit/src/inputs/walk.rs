@@ -6,10 +6,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
-use ignore::{DirEntry, WalkBuilder, WalkParallel, WalkState};
+use ignore::{WalkBuilder, WalkParallel, WalkState};
 use netfit_core::NotChecked;
 use netfit_formats::{Glance, Input};
 
+use super::disk::is_regular;
 use super::{Disk, Selection, is_stdin};
 use crate::error::{Error, Result, cause_of};
 use crate::{config, paths};
@@ -74,7 +75,7 @@ fn files_in(folder: &Path, glance: fn(&Path) -> Glance, selection: &mut Selectio
         Box::new(move |entry| {
             let result = match entry {
                 Ok(entry) => Some(entry)
-                    .filter(is_regular)
+                    .filter(|entry| entry.file_type().is_some_and(|kind| is_regular(kind, entry.path())))
                     .map(|entry| (glance(entry.path()), entry))
                     .filter(|(glance, _)| *glance != Glance::Unrelated)
                     .map(|(glance, entry)| Ok((entry.into_path(), glance))),
@@ -97,11 +98,6 @@ fn files_in(folder: &Path, glance: fn(&Path) -> Glance, selection: &mut Selectio
     files
 }
 
-/// Opening a pipe or a device that merely lies in the folder could block for ever.
-fn is_regular(entry: &DirEntry) -> bool {
-    entry.file_type().is_some_and(|kind| kind.is_file() || kind.is_symlink() && entry.path().is_file())
-}
-
 fn walker(folder: &Path) -> WalkParallel {
     // Ignore files above the folder count only within its repository, and the user's global one never does:
     // a checkout gives the same report on every machine.
@@ -116,15 +112,15 @@ fn walker(folder: &Path) -> WalkParallel {
 }
 
 /// A bad pattern in an ignore file hides nothing from the walk, so only failures to read are told.
-fn unreadable(error: &ignore::Error, folder: &Path) -> Option<NotChecked> {
-    let path = match error {
-        ignore::Error::WithPath { path, .. } => path,
-        _ => folder,
-    };
-    Some(NotChecked::new(
-        path.display().to_string(),
-        format!("it cannot be read: {}", error.io_error()?.kind()),
-    ))
+fn unreadable(error: &ignore::Error, place: &Path) -> Option<NotChecked> {
+    match error {
+        ignore::Error::WithDepth { err, .. } => unreadable(err, place),
+        ignore::Error::WithPath { path, err } => unreadable(err, path),
+        _ => {
+            let why = format!("it cannot be read: {}", error.io_error()?.kind());
+            Some(NotChecked::new(place.display().to_string(), why))
+        }
+    }
 }
 
 #[cfg(test)]

@@ -69,29 +69,36 @@ const SWITCHES: &str = "alsologtostderr cluster-init cluster-reset debug disable
 const COMMONPLACE: &str = "bind-address c config d data-dir debug disable docker i l log node-name prime profile \
      rootless s selinux server t token token-file v vmodule";
 
+fn stands_for(pattern: &str, name: &str) -> bool {
+    match (pattern.strip_prefix('*'), pattern.strip_suffix('*')) {
+        (Some(suffix), _) => name.ends_with(suffix),
+        (_, Some(prefix)) => name.starts_with(prefix),
+        _ => name == pattern,
+    }
+}
+
 fn is_among(names: &str, name: &str) -> bool {
-    names.split_ascii_whitespace().any(|pattern| {
-        match (pattern.strip_prefix('*'), pattern.strip_suffix('*')) {
-            (Some(suffix), _) => name.ends_with(suffix),
-            (_, Some(prefix)) => name.starts_with(prefix),
-            _ => name == pattern,
-        }
-    })
+    names.split_ascii_whitespace().any(|pattern| stands_for(pattern, name))
+}
+
+/// Each name or family with its row of [`FLAGS`].
+fn rows() -> impl Iterator<Item = (&'static str, usize)> {
+    let names_of = |row: usize| FLAGS[row].2.split_ascii_whitespace().map(move |name| (name, row));
+    (0..FLAGS.len()).flat_map(names_of)
 }
 
 pub fn spec(name: &str) -> Option<Spec> {
     // Each top-level key of each file in a folder is looked up.
-    static ROWS: LazyLock<HashMap<&str, usize>> = LazyLock::new(|| {
-        let rows = FLAGS.iter().enumerate().rev();
-        rows.flat_map(|(row, (.., names))| names.split_ascii_whitespace().map(move |name| (name, row)))
-            .collect()
-    });
-    let (server_only, only_in, _) = FLAGS[*ROWS.get(name)?];
+    static NAMES: LazyLock<HashMap<&str, usize>> = LazyLock::new(|| rows().collect());
+    static FAMILIES: LazyLock<Vec<(&str, usize)>> =
+        LazyLock::new(|| rows().filter(|(name, _)| name.contains('*')).collect());
+    let of_family = || FAMILIES.iter().find(|(family, _)| stands_for(family, name)).map(|(_, row)| row);
+    let (server_only, only_in, _) = FLAGS[*NAMES.get(name).or_else(of_family)?];
     Some(Spec { server_only, only_in })
 }
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    FLAGS.iter().flat_map(|(.., names)| names.split_ascii_whitespace())
+    rows().map(|(name, _)| name)
 }
 
 pub fn is_switch(name: &str) -> bool {
@@ -120,4 +127,18 @@ pub fn mentions_a_setting(text: &str) -> bool {
 
 pub fn has_distinctive_key(text: &str) -> bool {
     top_level_keys(text).any(is_distinctive)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_flag_is_found_by_its_name_before_its_family() {
+        let of = |name| spec(name).map(|spec| (spec.server_only, spec.only_in));
+        assert_eq!(of("etcd-s3-bucket"), Some((true, None)));
+        assert_eq!(of("etcd-image"), Some((false, Some(Distribution::Rke2))));
+        assert_eq!(of("kube-proxy-extra-env"), Some((false, Some(Distribution::Rke2))));
+        assert_eq!(of("replicas"), None);
+    }
 }

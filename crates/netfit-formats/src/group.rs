@@ -4,8 +4,9 @@ mod azure;
 mod cloud;
 mod security;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
+use std::hash::Hash;
 use std::path::{Path, PathBuf};
 
 use netfit_core::words::listed;
@@ -45,25 +46,32 @@ pub fn by_proximity(parts: Vec<Part>, map: &SourceMap) -> Vec<Cluster> {
         }
     }
     groups.sort_by_key(|group| group.whole.anchor);
-    let names: Vec<String> = groups.iter().map(|group| name(&group.whole, &groups, map)).collect();
+    let names = names(&groups, map);
     let clusters = groups.into_iter().zip(names).map(|(group, name)| cluster(group.whole, name));
     security::settle(clusters.collect(), services, map)
 }
 
-/// The first of these that no other cluster has: its file, its parameter file, its place.
-fn name(whole: &Part, groups: &[Group], map: &SourceMap) -> String {
+/// For each, the first of these that no other cluster has: its file, its parameter file, its place.
+fn names(groups: &[Group], map: &SourceMap) -> Vec<String> {
+    let wholes = || groups.iter().map(|group| &group.whole);
     let defining_file = |part: &Part| part.links.sources.first().copied().unwrap_or(part.anchor.file);
-    let is_only =
-        |is_like: &dyn Fn(&Part) -> bool| groups.iter().filter(|group| is_like(&group.whole)).count() == 1;
+    let (defining, homes) = (repeated(wholes().map(defining_file)), repeated(wholes().map(Part::home_file)));
+    let anchors = repeated(wholes().map(|whole| whole.anchor));
     let path = |file| map.file(file).path.display().to_string();
-    match whole.own_name() {
-        _ if is_only(&|other| defining_file(other) == defining_file(whole)) => path(defining_file(whole)),
-        _ if is_only(&|other| other.home_file() == whole.home_file()) => path(whole.home_file()),
-        Some(own) if !is_only(&|other| other.anchor == whole.anchor) => {
+    let name = |whole: &Part| match whole.own_name() {
+        _ if !defining.contains(&defining_file(whole)) => path(defining_file(whole)),
+        _ if !homes.contains(&whole.home_file()) => path(whole.home_file()),
+        Some(own) if anchors.contains(&whole.anchor) => {
             format!("{} in {}", own.replace("${", "").replace('}', ""), path(whole.home_file()))
         }
         _ => map.place(whole.anchor),
-    }
+    };
+    wholes().map(name).collect()
+}
+
+fn repeated<T: Copy + Eq + Hash>(items: impl Iterator<Item = T>) -> HashSet<T> {
+    let mut seen = HashSet::new();
+    items.filter(|&item| !seen.insert(item)).collect()
 }
 
 /// Makes one cluster of parts that the user has put together. Those that cannot describe one cluster stay apart.
@@ -116,20 +124,32 @@ struct Group {
 
 /// The groups that have the best claim on `part`. One is its home, and more are a tie.
 fn home(part: &Part, path: &Path, groups: &[Group]) -> Vec<usize> {
+    if part.rank == Rank::Definition && part.identity.is_none() {
+        return Vec::new();
+    }
     let eligible = |group: &Group| match (part.rank, group.whole.rank) {
         _ if !group.whole.accepts(part) => false,
         _ if group.tied => group.path == path,
-        (Rank::Definition, _) => part.identity.is_some() && part.identity == group.whole.identity,
+        (Rank::Definition, _) => part.identity == group.whole.identity,
         (_, Rank::Definition) | (Rank::Companion, Rank::Dump) => true,
         // Nothing else shows that dumps, or loose companions, in different folders are of one cluster.
         _ => folder_of(path) == folder_of(&group.path),
     };
     // A shared file counts as one level more than a shared folder. At the same depth, a definition wins.
     let claim = |group: &Group| (shared_depth(path, &group.path), group.whole.rank == Rank::Definition);
-    let candidates = || groups.iter().enumerate().filter(|(_, group)| eligible(group));
-    let best = candidates().map(|(_, group)| claim(group)).max();
+    let claims_of = |is_meant: &dyn Fn(&Group) -> bool| -> Vec<_> {
+        let candidates = groups.iter().enumerate().filter(|(_, group)| is_meant(group) && eligible(group));
+        candidates.map(|(index, group)| (index, claim(group))).collect()
+    };
+    // Most parts have their cluster in their own folder, which spares comparing every other path.
+    let folder = folder_of(path).as_os_str().as_encoded_bytes();
+    let mut claims = claims_of(&|group| group.path.as_os_str().as_encoded_bytes().starts_with(folder));
+    if claims.iter().all(|&(_, (depth, _))| depth < folder_of(path).components().count()) {
+        claims = claims_of(&|_| true);
+    }
+    let best = claims.iter().map(|&(_, claim)| claim).max();
     let nearest: Vec<usize> =
-        candidates().filter(|(_, group)| Some(claim(group)) == best).map(|(index, _)| index).collect();
+        claims.iter().filter(|&&(_, claim)| Some(claim) == best).map(|&(index, _)| index).collect();
     namesake(path, &nearest, groups).map_or(nearest, |index| vec![index])
 }
 

@@ -47,11 +47,11 @@ impl<'a> Footing<'a> {
         let (ours, theirs) = (self.cluster, other.cluster);
         let together = ours.deployment.is_some() && ours.deployment == theirs.deployment;
         // Two of one name are one cluster that is described twice, or the two branches of a script.
-        let are_two = self.name.as_ref().zip(other.name.as_ref()).is_some_and(|(one, other)| one != other);
+        let are_two = || self.name.as_ref().zip(other.name.as_ref()).is_some_and(|(one, other)| one != other);
         let is_shared = |ours: &NetworkName| {
             (together || ours.is_global) && other.networks.iter().any(|theirs| theirs.name == ours.name)
         };
-        are_two && ours.platform() == theirs.platform() && self.networks.iter().any(is_shared)
+        self.networks.iter().any(is_shared) && are_two() && ours.platform() == theirs.platform()
     }
 
     /// AKS clusters that were read together have each other's settings, for their route tables and subnets.

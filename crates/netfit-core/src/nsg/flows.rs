@@ -51,11 +51,12 @@ impl Flows {
 
     /// Narrows one field to `inside`, and gives the flows that this cuts off.
     fn cut<T: Point>(&mut self, field: fn(&mut Flows) -> &mut Set<T>, inside: &Set<T>) -> Option<Flows> {
-        let outside = field(self).without(inside);
+        let kept = field(self).and(inside);
+        let mut outside = std::mem::replace(field(self), kept);
+        outside.remove(inside);
         if outside.is_empty() {
             return None;
         }
-        *field(self) = field(self).and(inside);
         let mut piece = self.clone();
         *field(&mut piece) = outside;
         Some(piece)

@@ -85,12 +85,14 @@ impl<T: Point> Set<T> {
     }
 
     pub fn overlaps(&self, other: &Self) -> bool {
-        self.0.iter().any(|&(first, last)| other.touching(first, last).next().is_some())
+        let (few, many) = self.by_length(other);
+        few.0.iter().any(|&(first, last)| many.touching(first, last).next().is_some())
     }
 
     pub fn and(&self, other: &Self) -> Self {
-        let shared = self.0.iter().flat_map(|&(first, last)| {
-            other.touching(first, last).map(move |(from, to)| (first.max(from), last.min(to)))
+        let (few, many) = self.by_length(other);
+        let shared = few.0.iter().flat_map(|&(first, last)| {
+            many.touching(first, last).map(move |(from, to)| (first.max(from), last.min(to)))
         });
         Set(shared.collect())
     }
@@ -100,16 +102,27 @@ impl<T: Point> Set<T> {
     }
 
     pub fn without(&self, other: &Self) -> Self {
-        let mut left = Vec::new();
-        for &(first, last) in &self.0 {
-            let mut next = Some(first);
-            for (from, to) in other.touching(first, last) {
-                left.extend(next.zip(from.before()).filter(|(start, end)| start <= end));
-                next = to.after();
+        let mut left = self.clone();
+        left.remove(other);
+        left
+    }
+
+    /// In place, since each of a group's thousand rules may take one more bite out of the same set.
+    pub fn remove(&mut self, other: &Self) {
+        for &(first, last) in &other.0 {
+            let start = self.0.partition_point(|&(_, end)| end < first);
+            let end = self.0.partition_point(|&(from, _)| from <= last);
+            if start < end {
+                let before = first.before().map(|until| (self.0[start].0, until));
+                let after = last.after().map(|from| (from, self.0[end - 1].1));
+                self.0.splice(start..end, before.into_iter().chain(after).filter(|(from, to)| from <= to));
             }
-            left.extend(next.filter(|&start| start <= last).map(|start| (start, last)));
         }
-        Set(left)
+    }
+
+    /// The set with fewer runs, and then the other.
+    fn by_length<'a>(&'a self, other: &'a Self) -> (&'a Self, &'a Self) {
+        if self.0.len() <= other.0.len() { (self, other) } else { (other, self) }
     }
 
     /// The runs that share a point with `first..=last`.

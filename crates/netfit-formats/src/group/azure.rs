@@ -129,14 +129,21 @@ impl Placed {
         let nearness = |other: &Placed| {
             let same_group = id.group.is_some()
                 && other.part.links.root.as_ref().is_some_and(|root| root.group == id.group);
-            let together = self.part.links.deployment == other.part.links.deployment;
-            (together, shared_depth(&self.path, &other.path), same_group, self.shared_words(other))
+            (shared_depth(&self.path, &other.path), same_group, self.shared_words(other))
         };
-        let matching = || {
-            all.iter().enumerate().filter(|(_, other)| other.is(id) && self.part.can_mean(id, &other.part))
+        let matching = |is_together: bool| {
+            let candidates = all.iter().enumerate();
+            let candidates = candidates.filter(|(_, other)| {
+                (self.part.links.deployment == other.part.links.deployment) == is_together
+            });
+            candidates.filter(|(_, other)| other.is(id) && self.part.can_mean(id, &other.part)).collect()
         };
-        let best = matching().map(|(_, other)| nearness(other)).max();
-        matching().filter(|(_, other)| Some(nearness(other)) == best).map(|(index, _)| index).collect()
+        let mut found: Vec<(usize, &Placed)> = matching(true);
+        if found.is_empty() {
+            found = matching(false);
+        }
+        let best = found.iter().map(|(_, other)| nearness(other)).max();
+        found.into_iter().filter(|(_, other)| Some(nearness(other)) == best).map(|(index, _)| index).collect()
     }
 
     /// Whether it lies in the resource group that AKS made for `cluster`, or is a network peered with one of ours.

@@ -48,7 +48,18 @@ impl<C: Resource + Clone, P: Resource + NodePool + Clone> Platform<'_, C, P> {
 
         let mut clusters: Vec<Part> = Vec::new();
         for part in rest {
-            let claims: Vec<_> = clusters.iter().map(|home| self.claim(&part, home)).collect();
+            // No claim beats that of a cluster which the part names in its own file.
+            let is_own = |home: &Part| home.home_file() == part.home_file() && self.is_named(&part, home);
+            let claims_of = |is_meant: &dyn Fn(&Part) -> bool| -> Vec<_> {
+                clusters
+                    .iter()
+                    .map(|home| is_meant(home).then(|| self.claim(&part, home)).flatten())
+                    .collect()
+            };
+            let mut claims = claims_of(&is_own);
+            if claims.iter().all(Option::is_none) {
+                claims = claims_of(&|_| true);
+            }
             let best = claims.iter().flatten().max();
             let homes = clusters
                 .iter_mut()
@@ -64,12 +75,18 @@ impl<C: Resource + Clone, P: Resource + NodePool + Clone> Platform<'_, C, P> {
         others
     }
 
+    fn is_named(&self, part: &Part, home: &Part) -> bool {
+        self.settings(part)
+            .zip(self.settings(home))
+            .is_some_and(|(own, theirs)| own.names.meets(&theirs.names))
+    }
+
     /// How likely it is that `part` belongs to the cluster `home`. `None` if it does not.
     fn claim(&self, part: &Part, home: &Part) -> Option<impl Ord + use<C, P>> {
         let (own, theirs) =
             (self.settings(part).filter(|_| part.rank != Rank::Definition)?, self.settings(home)?);
         let is_sure = |it: &Managed<C, P>| !it.names.is_empty() && is_plain(it.names.first());
-        let (is_named, is_below) = (own.names.meets(&theirs.names), self.is_below(part, home));
+        let (is_named, is_below) = (self.is_named(part, home), self.is_below(part, home));
         let belongs = match own.is_complete() {
             true => is_named && is_below && !own.repeats_a_pool_of(theirs),
             false if is_sure(own) && is_sure(theirs) => is_named,

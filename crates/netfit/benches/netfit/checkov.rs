@@ -6,7 +6,7 @@ use std::process::Command;
 
 use crate::measure::{Program, compare, netfit};
 
-const CHECKOV: &str = "checkov";
+const CHECKOV: &str = "checkov==3.4.5";
 const EXAMPLE: &str = "examples/aks-terraform";
 
 pub fn run() -> io::Result<()> {

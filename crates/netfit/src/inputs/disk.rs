@@ -1,6 +1,6 @@
 //! The file system and standard input, as the readers see them.
 
-use std::fs::{self, File};
+use std::fs::{self, DirEntry, File, FileType};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
@@ -21,8 +21,10 @@ impl Sources for Disk {
     fn list(&self, folder: &Path) -> Vec<PathBuf> {
         // The folder of a bare file name is the empty path, which the system does not take for ".".
         let entries = fs::read_dir(Path::new(".").join(folder)).into_iter().flatten().flatten();
+        let is_regular =
+            |entry: &DirEntry| entry.file_type().is_ok_and(|kind| is_regular(kind, &entry.path()));
         let mut files: Vec<PathBuf> =
-            entries.map(|entry| folder.join(entry.file_name())).filter(|path| path.is_file()).collect();
+            entries.filter(is_regular).map(|entry| folder.join(entry.file_name())).collect();
         files.sort();
         files
     }
@@ -37,6 +39,11 @@ impl Sources for Disk {
     fn compile_bicep(&self, path: &Path, _: &[PathBuf]) -> Result<String, BicepError> {
         bicep::compile(path)
     }
+}
+
+/// Opening a pipe or a device that merely lies in a folder could block for ever.
+pub fn is_regular(kind: FileType, path: &Path) -> bool {
+    kind.is_file() || kind.is_symlink() && path.is_file()
 }
 
 fn read_file(path: &Path, limit: u64) -> io::Result<Vec<u8>> {

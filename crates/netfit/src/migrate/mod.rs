@@ -11,7 +11,8 @@ mod rancher;
 pub mod report;
 mod script;
 mod shell;
-#[cfg(all(test, target_os = "linux"))]
+#[cfg(test)]
+#[cfg(target_os = "linux")]
 mod tests;
 
 pub use desk::LocalDesk;

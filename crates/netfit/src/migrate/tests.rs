@@ -42,7 +42,7 @@ impl Machine {
         if !allowed.is_ok_and(|status| status.success()) {
             assert!(env::var_os("CI").is_none(), "this test needs `unshare`");
             // The test runner would swallow `eprintln!`.
-            writeln!(io::stderr(), "!!! NOT RUN, although counted as passed: it needs `unshare`").unwrap();
+            _ = io::stderr().write_all(b"!!! NOT RUN, although counted as passed: it needs `unshare`\n");
             return None;
         }
         let machine = Machine { root: TempDir::new().unwrap(), journal: journal(installer) };

@@ -443,10 +443,7 @@ fn the_drop_ins_commands_stop_a_start_only_when_netfit_refuses() {
 #[test]
 fn systemd_accepts_the_drop_in() {
     if Command::new("systemd-analyze").arg("--version").output().is_err() {
-        assert!(std::env::var_os("CI").is_none_or(|ci| ci != "true"), "systemd-analyze is not installed");
-        // Unlike `eprintln!`, this is not captured.
-        let notice = b"\nNOT RUN: guard::systemd_accepts_the_drop_in needs systemd-analyze\n";
-        return std::io::Write::write_all(&mut std::io::stderr(), notice).unwrap();
+        return crate::support::report_not_run("it needs systemd-analyze");
     }
     let machine =
         Project::new(&[(K3S_UNIT, "[Unit]\nDefaultDependencies=no\n[Service]\nExecStart=/bin/true\n")]);

@@ -1,6 +1,6 @@
 //! k3s and RKE2: each way to configure them, and each rule.
 
-use crate::support::{Project, Report};
+use crate::support::Report;
 use crate::verdict::check;
 
 fn config(text: &str) -> Report {

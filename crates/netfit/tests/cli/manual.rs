@@ -9,11 +9,13 @@ const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 const NETWORK: &str = "/subscriptions/s/resourceGroups/g/providers/Microsoft.Network";
 
 fn pages() -> Vec<(PathBuf, String)> {
-    let docs = fs::read_dir(Path::new(ROOT).join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let docs = fs::read_dir(Path::new(ROOT).join("docs"))
+        .expect("docs/ exists")
+        .map(|entry| entry.expect("docs/ can be listed").path());
     let paths = docs.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
     paths
         .chain([Path::new(ROOT).join("README.md")])
-        .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
+        .map(|path| (path.clone(), fs::read_to_string(path).expect("a page is text")))
         .collect()
 }
 

@@ -19,9 +19,13 @@ struct Unit {
     included: Vec<Option<Config>>,
 }
 
-/// The units below each folder that has been searched.
 #[derive(Default)]
-pub struct Units(HashMap<PathBuf, Vec<Unit>>);
+pub struct Units {
+    /// For each folder that has been searched.
+    below: HashMap<PathBuf, Vec<Unit>>,
+    /// Whether each folder that has been looked at is the root of a repository.
+    repositories: HashMap<PathBuf, bool>,
+}
 
 impl Units {
     /// Each of `environments` with each unit that deploys `root`. Inputs come first, since variable files win.
@@ -32,8 +36,8 @@ impl Units {
         library: &mut Library,
     ) -> Vec<Environment> {
         let Ok(module) = &root.module else { return environments };
-        let top = top_of(&root.folder, library);
-        let units = self.0.entry(top.to_owned()).or_insert_with(|| units_below(top, library));
+        let top = top_of(&root.folder, &mut self.repositories, library);
+        let units = self.below.entry(top.to_owned()).or_insert_with(|| units_below(top, library));
         let inputs: Vec<(&Path, Variables)> = (units.iter())
             .filter_map(|unit| {
                 let is_sure = unit.deploys(&root.folder)?;
@@ -94,14 +98,16 @@ impl Unit {
 }
 
 /// Where the units of the module in `folder` may lie: in its repository, or else beside it or its `modules` folder.
-fn top_of<'a>(folder: &'a Path, library: &Library) -> &'a Path {
-    let is_repository = |folder: &&Path| {
+fn top_of<'a>(folder: &'a Path, repositories: &mut HashMap<PathBuf, bool>, library: &Library) -> &'a Path {
+    let has_git = |folder: &Path| {
         library
             .folders_in(folder)
             .iter()
             .chain(&library.files_in(folder))
             .any(|entry| entry.ends_with(".git"))
     };
+    let is_repository =
+        |folder: &&Path| *repositories.entry(folder.into()).or_insert_with(|| has_git(folder));
     let modules = folder.ancestors().find(|above| above.ends_with("modules"));
     folder.ancestors().find(is_repository).or(modules.unwrap_or(folder).parent()).unwrap_or(folder)
 }

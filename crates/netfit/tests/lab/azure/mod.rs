@@ -37,7 +37,7 @@ fn check(site: &Site) -> Report {
     );
     let project = &site.lab.project;
     project.write("azure/create.sh", script);
-    project.write("azure/nsg.json", site.azure().group.shown(None).unwrap().to_string());
+    project.write("azure/nsg.json", site.azure().group.shown(None).expect("the group exists").to_string());
     project.write(
         "azure/services.json",
         site.lab.kubectl("get services --field-selector spec.type=LoadBalancer -o json"),
@@ -114,12 +114,12 @@ fn the_azure_cli_signs_in(site: &Site) {
         "bin/az",
         format!("#!/bin/sh\necho \"$@\" >{}\necho '{token}'\n", project.path("asked").display()),
     );
-    fs::set_permissions(project.path("bin/az"), Permissions::from_mode(0o755)).unwrap();
+    fs::set_permissions(project.path("bin/az"), Permissions::from_mode(0o755)).expect("the file is ours");
     let mut command = site.command(None, "");
     let path = format!("{}:/usr/bin:/bin:/usr/sbin", project.path("bin").display());
     let run = Run::of(command.env_remove("NETFIT_AZURE_TOKEN").env("PATH", path));
     assert!(run.stdout.contains("no changes to make"), "{run:#?}");
-    assert!(fs::read_to_string(project.path("asked")).unwrap().contains(&site.endpoint));
+    assert!(fs::read_to_string(project.path("asked")).expect("az was asked").contains(&site.endpoint));
 }
 
 #[test]

@@ -21,7 +21,10 @@ fn kill_in(cluster: &Cluster, command: &str, step: &str) {
     thread::sleep(Duration::from_millis(if is_brief { 10 } else { 700 }));
     run.kill();
     let status = cluster.migrate("status").stdout;
-    println!("killed in {step}:{}", status.lines().find_map(|line| line.strip_prefix("  state")).unwrap());
+    println!(
+        "killed in {step}:{}",
+        status.lines().find_map(|line| line.strip_prefix("  state")).expect("status shows a state")
+    );
 }
 
 /// Kills `command` in the first of `steps`, and a `resume` in each of the others.

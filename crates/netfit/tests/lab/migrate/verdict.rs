@@ -86,7 +86,8 @@ impl Cluster {
             pods.iter().all(|pod| pod["status"]["phase"] == "Running").then_some(pods)
         });
         for pod in pods.iter().filter(|pod| pod["spec"]["hostNetwork"] != true) {
-            let (own, found) = (&blocks[pod["spec"]["nodeName"].as_str().unwrap()], addresses(pod));
+            let (own, found) =
+                (&blocks[pod["spec"]["nodeName"].as_str().expect("the pod runs")], addresses(pod));
             let is_inside =
                 found.len() == own.len() && own.iter().zip(&found).all(|(block, &at)| block.contains(at));
             assert!(is_inside, "{} has {found:?} on a node with {own:?}", name(pod));

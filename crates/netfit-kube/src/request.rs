@@ -25,10 +25,6 @@ impl RequestError {
         matches!(self, RequestError::Refused { code: 404, .. })
     }
 
-    pub fn is_forbidden(&self) -> bool {
-        matches!(self, RequestError::Refused { code: 403, .. })
-    }
-
     pub fn is_conflict(&self) -> bool {
         matches!(self, RequestError::Refused { code: 409, .. })
     }

@@ -17,7 +17,7 @@ pub fn read(document: &Node, text: &Text, reader: &mut Reader) -> Result<bool, S
 fn write(file: &Node) -> Option<Command> {
     let (path, content) = (file.text_at(&["path"])?.clone(), file.text_at(&["content"])?.clone());
     let is_encoded = file.text_at(&["encoding"]).is_some_and(|encoding| *encoding != "text/plain");
-    let append = file.text_at(&["append"]).is_some_and(|append| *append == "true");
+    let append = file.text_at(&["append"]).is_some_and(Text::is_true);
     // What cannot be read stands as a placeholder, so that no default is assumed in its place.
     let content = if is_encoded { Text::standing_for("<encoded content>", content.span()) } else { content };
     Some(Command { writes: Some(FileWrite { path, content, append }), ..Command::default() })

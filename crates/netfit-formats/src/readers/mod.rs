@@ -29,6 +29,7 @@ use netfit_core::{FileId, NotChecked, Outcome, Settings};
 
 use crate::library::Library;
 use crate::part::{Part, Rank};
+use crate::paste;
 use crate::sniff::{self, Syntax};
 use crate::syntax::{Node, SyntaxError, Text, json, yaml};
 
@@ -188,7 +189,10 @@ impl<'a> Reader<'a> {
         Ok(match syntax {
             Syntax::Json => self.trees(&json::parse(text)?, text, path, named)?,
             Syntax::Yaml => self.trees(&yaml::parse(text)?, text, path, named)?,
-            Syntax::Shell => script::read(&script::commands(text, self)?, text, self),
+            Syntax::Shell => match paste::damage_to_commands(text) {
+                Some(error) => return Err(error),
+                None => script::read(&script::commands(text, self)?, text, self),
+            },
             Syntax::Unit => rancher::read_unit(text, self)? || self.add(kubelet::unit(text)?),
             Syntax::KubeletEnv => self.add(kubelet::environment_file(text)),
             Syntax::UnitStatus => rancher::read_status(text, self),

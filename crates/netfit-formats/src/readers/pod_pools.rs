@@ -45,7 +45,7 @@ fn pod_pool(object: &Object, outcome: &mut Outcome) -> PodPool {
         has_selector: body
             .at(&["spec", "nodeSelector"])
             .is_some_and(|selector| selector.entries().iter().any(has_terms)),
-        draining: body.text_at(&["spec", "draining"]).is_some_and(|value| value.eq_ignore_ascii_case("true"))
+        draining: body.text_at(&["spec", "draining"]).is_some_and(Text::is_true)
             || body.at(&["metadata", "deletionTimestamp"]).is_some(),
         stored: object.listed || body.at(&["metadata", "uid"]).is_some(),
     }

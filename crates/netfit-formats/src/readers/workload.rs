@@ -84,7 +84,7 @@ pub fn is_finished(pod: &Node) -> bool {
 }
 
 pub fn is_on_host_network(pod: &Node) -> bool {
-    pod.text_at(&["spec", "hostNetwork"]).is_some_and(|value| value.eq_ignore_ascii_case("true"))
+    pod.text_at(&["spec", "hostNetwork"]).is_some_and(Text::is_true)
 }
 
 fn pod(body: &Node) -> Pod {

@@ -182,6 +182,15 @@ impl Text {
         self.buffer.content[..self.start as usize].ends_with(' ')
     }
 
+    /// YAML 1.1's `true`, which is how Helm, kubectl and the installers read it.
+    pub fn is_true(&self) -> bool {
+        ["true", "yes", "on", "y"].iter().any(|word| self.eq_ignore_ascii_case(word))
+    }
+
+    pub fn is_false(&self) -> bool {
+        ["false", "no", "off", "n"].iter().any(|word| self.eq_ignore_ascii_case(word))
+    }
+
     /// Whether this scalar of a JSON or YAML document was written without quotes.
     pub(super) fn is_unquoted(&self) -> bool {
         self.start > 0 && !self.buffer.content[..self.start as usize].ends_with(['"', '\''])

@@ -105,6 +105,7 @@ fn cilium_does_not_start_with_some_values() {
     for (values, verdict) in [
         (native.to_owned(), vec!["error native-routing-mismatch"]),
         (format!("{native}enableIPv4Masquerade: false"), vec![]),
+        (format!("{native}enableIPv4Masquerade: True"), vec!["error native-routing-mismatch"]),
         (format!("{native}ipv4NativeRoutingCIDR: 10.0.0.0/8"), vec![]),
         (format!("{native}ipv4NativeRoutingCIDR: 10.42.0.0/16"), vec!["warning native-routing-mismatch"]),
         ("ipam: {mode: kubernetes}\nipv6: {enabled: true}".into(), vec!["error cilium-range-mismatch"]),

@@ -94,13 +94,8 @@ pub fn choice(name: &str, text: &Text, words: &[&str], outcome: &mut Outcome) ->
     })
 }
 
-/// YAML 1.1's `true`.
-pub fn is_true(text: &str) -> bool {
-    ["true", "yes", "on", "y"].iter().any(|word| text.eq_ignore_ascii_case(word))
-}
-
 pub fn is_on(node: &Node, path: &[&str]) -> bool {
-    node.text_at(path).is_some_and(|text| is_true(text))
+    node.text_at(path).is_some_and(Text::is_true)
 }
 
 /// The address in a URL, in `host:port` or alone. A DNS name, a template's value and a tunnel's near end give none.

@@ -124,8 +124,7 @@ fn network(spec: &Node, mut server: Server, outcome: &mut Outcome) -> Server {
     let is_undecided = switch
         .as_ref()
         .is_some_and(|switch| Setting::new("dualStack", switch).string(outcome) == Value::Unknown);
-    let enabled_at =
-        switch.filter(|switch| fields::is_true(switch) && !is_undecided).map(|switch| switch.span());
+    let enabled_at = switch.filter(|switch| switch.is_true() && !is_undecided).map(|switch| switch.span());
 
     let mut ranges = |key, ipv6_key, default: Option<Cidr>| {
         let first = fields::text(&network, &[key])

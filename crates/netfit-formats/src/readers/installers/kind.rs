@@ -158,8 +158,7 @@ fn networking(document: &Node, mut server: Server, outcome: &mut Outcome) -> Ser
     server.pod_ranges = Some(subnet("podSubnet", Distribution::default_pod_range));
     server.service_ranges = Some(subnet("serviceSubnet", Distribution::default_service_range));
     if let Some(text) = text("disableDefaultCNI") {
-        let as_word =
-            |text: &str| Ok::<_, String>(if fields::is_true(text) { "none" } else { "kindnet" }.to_owned());
+        let as_word = |_: &str| Ok::<_, String>(if text.is_true() { "none" } else { "kindnet" }.to_owned());
         server.shared.insert("cni", Setting::new("disableDefaultCNI", &text).parse(outcome, as_word));
     }
     server

@@ -102,11 +102,12 @@ impl Pools {
             return;
         }
         let text = |key| spec.text_at(&[key]).map(|text| text.trim()).filter(|text| !text.is_empty());
+        let is_on = |key| spec.text_at(&[key]).is_some_and(Text::is_true);
         let is_reserved = text("assignmentMode") == Some("Manual")
             || text("namespaceSelector").is_some()
             || !uses.is_empty() && !uses.contains(&"Workload");
         let serves = match text("nodeSelector") {
-            _ if [text("disabled"), text("disableNewAllocations")].contains(&Some("true")) => Serves::Nobody,
+            _ if is_on("disabled") || is_on("disableNewAllocations") => Serves::Nobody,
             _ if is_reserved => Serves::OnRequest,
             None | Some("all()") => Serves::AllPods,
             Some("!all()") => Serves::OnRequest,
@@ -152,7 +153,7 @@ pub fn config_map(body: &Node) -> Part {
 }
 
 pub fn ipam_config(body: &Node) -> Part {
-    let forbids_borrowing = body.text_at(&["spec", "strictAffinity"]).is_some_and(|strict| *strict == "true");
+    let forbids_borrowing = body.text_at(&["spec", "strictAffinity"]).is_some_and(Text::is_true);
     part(Plugin { forbids_borrowing, ..calico() }, anchor(body), Outcome::default())
 }
 

@@ -70,7 +70,7 @@ impl Config<'_> {
         let mut plugin = Plugin { ipam, ..PluginKind::Cilium.into() };
         for family in Family::BOTH {
             let switch = self.text(ENABLED, family);
-            if switch.map_or(family == Family::V6, |switch| *switch != "true") {
+            if switch.map_or(family == Family::V6, |switch| !switch.is_true()) {
                 continue;
             }
             let certain = switch.filter(|switch| switch.why_unknown().is_none());
@@ -143,8 +143,8 @@ impl Config<'_> {
             self.text(key, family).filter(|text| **text == value && text.why_unknown().is_none())
         };
         let native = is(ROUTING, "native").or(is(TUNNEL, "disabled"))?;
-        let masquerades = |key| self.text(key, family).is_none_or(|switch| *switch == "true");
-        let has_agent = self.text(MASQUERADE_AGENT, family).is_some_and(|switch| *switch != "false");
+        let masquerades = |key| self.text(key, family).is_none_or(Text::is_true);
+        let has_agent = self.text(MASQUERADE_AGENT, family).is_some_and(|switch| !switch.is_false());
         if !masquerades(MASQUERADE) || !masquerades(OLD_MASQUERADE) || has_agent {
             return None;
         }
@@ -176,7 +176,7 @@ impl Config<'_> {
     }
 
     fn switched_on(&self, key: Key) -> Option<&Text> {
-        self.text(key, Family::V4).filter(|switch| **switch == "true")
+        self.text(key, Family::V4).filter(|switch| switch.is_true())
     }
 }
 

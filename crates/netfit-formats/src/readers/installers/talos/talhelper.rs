@@ -43,8 +43,7 @@ pub fn cluster(text: &Text, as_written: &Node, patches: &mut Patches, reader: &m
     }
     let nodes = document.items_at(&["nodes"]);
     let is_control_plane = |node: &Node| {
-        node.text_at(&["controlPlane"])
-            .is_some_and(|flag| fields::is_true(flag) || flag.why_unknown().is_some())
+        node.text_at(&["controlPlane"]).is_some_and(|flag| flag.is_true() || flag.why_unknown().is_some())
     };
     // Without a control plane among the nodes, the settings of its role still define the cluster.
     let stand_in = (!nodes.iter().any(is_control_plane)).then_some((Node::Null(at), true));

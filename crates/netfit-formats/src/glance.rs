@@ -7,6 +7,7 @@ use crate::library::Limit;
 use crate::readers::ansible;
 use crate::sniff;
 use crate::source::Sources;
+use crate::syntax::hcl::terragrunt;
 
 /// What a file that was met in a folder may be good for. Any file is still read if another refers to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,7 +21,8 @@ pub enum Glance {
 
 impl Glance {
     pub fn at(path: &Path, sources: &dyn Sources) -> Glance {
-        if ansible::may_tell_by_its_place(path) || sniff::is_known_by_name(path) {
+        let is_unit = path.ends_with(terragrunt::Config::NAME);
+        if ansible::may_tell_by_its_place(path) || sniff::is_known_by_name(path) || is_unit {
             return Glance::Promising;
         }
         if sniff::is_foreign(path) {

@@ -107,6 +107,10 @@ impl<'a> Library<'a> {
         self.sources.folders(folder)
     }
 
+    pub fn find(&self, folder: &Path, name: &str) -> Vec<PathBuf> {
+        self.sources.find(folder, name)
+    }
+
     pub fn path(&self, file: FileId) -> &Path {
         &self.map.file(file).path
     }

@@ -40,12 +40,15 @@ pub struct ReadError {
 
 /// Reads the inputs, and the files that they refer to, into `map`, and groups them into clusters.
 pub fn read(inputs: &[Input], sources: &dyn Sources, map: &mut SourceMap) -> Result<Reading, ReadError> {
-    read_with(inputs, &[], sources, map)
+    read_with(inputs, &[], &[], sources, map)
 }
 
 /// The same, with Terraform variable files for the inputs that have the same `cluster`. A later one wins.
+///
+/// `inputs` has all files of the folders `walked` that a [`Glance`](crate::Glance) finds promising.
 pub fn read_with(
     inputs: &[Input],
+    walked: &[PathBuf],
     var_files: &[Input],
     sources: &dyn Sources,
     map: &mut SourceMap,
@@ -74,7 +77,8 @@ pub fn read_with(
             })?;
         }
         let var_files = var_files.iter().map(|file| file.path.as_path()).collect();
-        let context = terraform::Context { var_files, is_table: name.is_some(), claimed: &mut claimed };
+        let walk = terraform::Walk { folders: walked, inputs };
+        let context = terraform::Context { var_files, is_table: name.is_some(), claimed: &mut claimed, walk };
         let deployed = reader.deploy_templates().and_then(|()| terraform::finish(context, &mut reader));
         let before = deployed
             .map_err(|error| ReadError { place: reader.library.map.place(error.at), cause: error.cause })?;

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use netfit_core::{FileId, Span};
 
+use crate::sniff::is_hidden;
 use crate::syntax::Text;
 
 /// Starts the name of a folder that holds what was read from one running cluster.
@@ -22,6 +23,13 @@ pub trait Sources {
     /// The same for the folders in it.
     fn folders(&self, _folder: &Path) -> Vec<PathBuf> {
         Vec::new()
+    }
+
+    /// The files called `name` in `folder` and below it, outside hidden folders and what ignore files hide.
+    fn find(&self, folder: &Path, name: &str) -> Vec<PathBuf> {
+        let own = self.list(folder).into_iter().filter(|file| file.ends_with(name));
+        let below = self.folders(folder).into_iter().filter(|inner| !is_hidden(inner));
+        own.chain(below.flat_map(|inner| self.find(&inner, name))).collect()
     }
 
     /// What the Bicep compiler prints for a `.bicep` or `.bicepparam` file, which uses the files `_modules`.

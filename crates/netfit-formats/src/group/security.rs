@@ -1,10 +1,11 @@
 //! Services and loose security groups name no cluster, so they go to the nearest.
 
+use std::ffi::OsString;
+
 use netfit_core::azure::Subnet;
 use netfit_core::nsg::Security;
 use netfit_core::{Cluster, FileId, NotChecked, Settings, Span};
 
-use super::shared_depth;
 use crate::library::normalized;
 use crate::part::Part;
 use crate::source::SourceMap;
@@ -25,14 +26,16 @@ pub fn settle(mut clusters: Vec<Cluster>, services: Vec<Part>, map: &SourceMap) 
         if host(&clusters[index]) != Some(Host::LooseGroups) {
             continue;
         }
-        let nearest = nearest(clusters[index].anchor, &clusters, |host| host != Host::LooseGroups, map);
-        if let [(home, Host::AksEngine)] = nearest[..] {
+        let mut others = candidates(&clusters, map);
+        others.retain(|other| other.host != Host::LooseGroups);
+        if let [(home, Host::AksEngine)] = nearest(clusters[index].anchor, &others, map)[..] {
             hand_over(&mut clusters, index, home);
         }
     }
+    let candidates = candidates(&clusters, map);
     for part in services {
         let Settings::Aks(aks) = part.settings else { continue };
-        match nearest(part.anchor, &clusters, |_| true, map)[..] {
+        match nearest(part.anchor, &candidates, map)[..] {
             [] | [(_, Host::Foreign), ..] => {}
             [(home, _)] => move_into(&mut clusters[home], aks.security, &part.files),
             [(first, _), ..] => clusters[first].read.skip(
@@ -72,20 +75,32 @@ fn host(cluster: &Cluster) -> Option<Host> {
     }
 }
 
-/// The eligible clusters with the best claim on what is written `at`, by index.
-fn nearest(
-    at: Span,
-    clusters: &[Cluster],
-    eligible: fn(Host) -> bool,
-    map: &SourceMap,
-) -> Vec<(usize, Host)> {
-    let path = |at: Span| normalized(&map.file(at.file).path);
-    let ours = path(at);
-    let claim = |(index, cluster): (usize, &Cluster)| {
-        let host = host(cluster).filter(|&host| eligible(host))?;
-        Some((index, (shared_depth(&ours, &path(cluster.anchor)), host)))
+struct Candidate {
+    index: usize,
+    host: Host,
+    /// Its path, split once, since each Service is compared with each cluster.
+    place: Vec<OsString>,
+}
+
+fn place_of(at: Span, map: &SourceMap) -> Vec<OsString> {
+    normalized(&map.file(at.file).path).iter().map(OsString::from).collect()
+}
+
+fn candidates(clusters: &[Cluster], map: &SourceMap) -> Vec<Candidate> {
+    let candidate = |(index, cluster): (usize, &Cluster)| {
+        Some(Candidate { index, host: host(cluster)?, place: place_of(cluster.anchor, map) })
     };
-    let claims: Vec<_> = clusters.iter().enumerate().filter_map(claim).collect();
+    clusters.iter().enumerate().filter_map(candidate).collect()
+}
+
+/// The clusters with the best claim on what is written `at`, by index.
+fn nearest(at: Span, candidates: &[Candidate], map: &SourceMap) -> Vec<(usize, Host)> {
+    let ours = place_of(at, map);
+    let claim = |Candidate { index, host, place }: &Candidate| {
+        let shared = ours.iter().zip(place).take_while(|(ours, theirs)| ours == theirs).count();
+        (*index, (shared, *host))
+    };
+    let claims: Vec<_> = candidates.iter().map(claim).collect();
     let best = claims.iter().map(|&(_, claim)| claim).max();
     claims
         .into_iter()

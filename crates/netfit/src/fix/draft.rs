@@ -119,6 +119,10 @@ impl Sources for Draft<'_> {
         self.originals.sources.folders(folder)
     }
 
+    fn find(&self, folder: &Path, name: &str) -> Vec<PathBuf> {
+        self.originals.sources.find(folder, name)
+    }
+
     fn compile_bicep(&self, path: &Path, modules: &[PathBuf]) -> Result<String, BicepError> {
         let files = [path].into_iter().chain(modules.iter().map(PathBuf::as_path));
         let state: Versions = files.map(|file| (file.to_owned(), self.edited(file))).collect();

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use netfit_formats::{BicepError, Sources};
 
-use super::{bicep, is_stdin};
+use super::{bicep, is_stdin, walk};
 use crate::error::cause_of;
 
 pub struct Disk;
@@ -34,6 +34,10 @@ impl Sources for Disk {
         let entries = fs::read_dir(Path::new(".").join(folder)).into_iter().flatten().flatten();
         let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
         folders.map(|entry| folder.join(entry.file_name())).collect()
+    }
+
+    fn find(&self, folder: &Path, name: &str) -> Vec<PathBuf> {
+        walk::find(folder, name)
     }
 
     fn compile_bicep(&self, path: &Path, _: &[PathBuf]) -> Result<String, BicepError> {

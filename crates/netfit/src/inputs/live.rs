@@ -139,6 +139,10 @@ impl Sources for Live {
         Disk.folders(folder)
     }
 
+    fn find(&self, folder: &Path, name: &str) -> Vec<PathBuf> {
+        Disk.find(folder, name)
+    }
+
     fn compile_bicep(&self, path: &Path, modules: &[PathBuf]) -> std::result::Result<String, BicepError> {
         Disk.compile_bicep(path, modules)
     }

@@ -6,7 +6,7 @@ mod git;
 mod live;
 mod walk;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use netfit_core::words::number;
 use netfit_core::{Cluster, Facts, NotChecked, fleet};
@@ -40,6 +40,8 @@ pub fn is_stdin(path: &Path) -> bool {
 #[derive(Clone, Default)]
 pub struct Selection {
     pub inputs: Vec<Input>,
+    /// The folders in which `inputs` were sought.
+    pub walked: Vec<PathBuf>,
     pub not_checked: Vec<NotChecked>,
 }
 
@@ -77,14 +79,14 @@ pub fn read(
     flags: &Facts,
     map: &mut SourceMap,
 ) -> Result<Loaded> {
-    let Selection { inputs, mut not_checked } = selection;
+    let Selection { inputs, walked, mut not_checked } = selection;
     let (configs, inputs): (Vec<_>, Vec<_>) =
         inputs.into_iter().partition(|input| input.path.ends_with(config::FILE_NAME));
     let unused_configs = configs.iter().filter(|input| !config.is_read_from(&input.path));
     not_checked.extend(unused_configs.map(|input| unused_config(&input.path)));
 
     let inputs: Vec<Input> = inputs.into_iter().flat_map(|input| assign(input, config)).collect();
-    let reading = netfit_formats::read_with(&inputs, &config.var_files(), sources, map)?;
+    let reading = netfit_formats::read_with(&inputs, &walked, &config.var_files(), sources, map)?;
     not_checked.extend(reading.not_checked);
     let with_facts = |cluster: Cluster| Subject { facts: config.facts_for(&cluster.name, flags), cluster };
     let mut subjects: Vec<Subject> = reading.clusters.into_iter().map(with_facts).collect();

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
-use ignore::{WalkBuilder, WalkParallel, WalkState};
+use ignore::{WalkBuilder, WalkState};
 use netfit_core::NotChecked;
 use netfit_formats::{Glance, Input};
 
@@ -70,7 +70,7 @@ fn is_folder(path: &Path) -> Result<bool> {
 /// In the order of their paths, although all cores look. What cannot be looked into is added to `selection`.
 fn files_in(folder: &Path, glance: fn(&Path) -> Glance, selection: &mut Selection) -> Vec<(PathBuf, Glance)> {
     let (sender, results) = mpsc::channel();
-    walker(folder).run(|| {
+    walker(folder).hidden(false).build_parallel().run(|| {
         let sender = sender.clone();
         Box::new(move |entry| {
             let result = match entry {
@@ -95,20 +95,29 @@ fn files_in(folder: &Path, glance: fn(&Path) -> Glance, selection: &mut Selectio
     files.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
     closed.sort_by(|one: &NotChecked, other| one.what.cmp(&other.what));
     selection.not_checked.extend(closed);
+    selection.walked.push(folder.to_owned());
     files
 }
 
-fn walker(folder: &Path) -> WalkParallel {
+/// The files called `name` in `folder` and below it, outside hidden folders.
+pub fn find(folder: &Path, name: &str) -> Vec<PathBuf> {
+    // The folder of a bare file name is the empty path, which the system does not take for ".".
+    let start = Path::new(".").join(folder);
+    let found = walker(&start).build().flatten().filter(|entry| entry.file_name() == name);
+    found.filter_map(|entry| Some(folder.join(entry.path().strip_prefix(&start).ok()?))).collect()
+}
+
+fn walker(folder: &Path) -> WalkBuilder {
     // Ignore files above the folder count only within its repository, and the user's global one never does:
     // a checkout gives the same report on every machine.
     let in_repository = paths::repository_root(&paths::absolute(folder)).is_some();
-    WalkBuilder::new(folder)
-        .hidden(false)
+    let mut walker = WalkBuilder::new(folder);
+    walker
         .git_global(false)
         .parents(in_repository)
         .require_git(in_repository)
-        .filter_entry(|entry| entry.file_name() != ".git")
-        .build_parallel()
+        .filter_entry(|entry| entry.file_name() != ".git");
+    walker
 }
 
 /// A bad pattern in an ignore file hides nothing from the walk, so only failures to read are told.

@@ -32,6 +32,7 @@ use crate::syntax::{Node, SyntaxError, Text};
 use environments::Choice;
 use folders::{Folders, Root};
 use terragrunt::Units;
+pub use terragrunt::Walk;
 
 /// The reader of one provider's resources.
 struct Provider {
@@ -90,6 +91,7 @@ pub struct Context<'a> {
     pub is_table: bool,
     /// The module folders and variable files that tables have used. They make no clusters of their own.
     pub claimed: &'a mut HashSet<PathBuf>,
+    pub walk: Walk<'a>,
 }
 
 /// Takes a file of a module, or a variable file.
@@ -131,7 +133,7 @@ pub fn finish(context: Context, reader: &mut Reader) -> Result<Vec<Part>, Syntax
     let roots = folders.roots(&module_files, &chosen, context.claimed, &mut reader.library);
     let choice = Choice::new(&roots, &variable_files, &context, &mut reader.library);
     choice.strays(&context).try_for_each(|(error, named)| admit(error, named, reader))?;
-    let mut units = Units::default();
+    let mut units = Units::new(context.walk);
     for (index, root) in roots.iter().enumerate() {
         if !root.named && !folders.matters(root, &mut reader.library) {
             continue;

@@ -1,17 +1,15 @@
 //! Terragrunt's units: the folders with a `terragrunt.hcl`, each of which deploys a root module with its inputs.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 
 use super::environments::Environment;
 use super::folders::Root;
 use crate::library::{Library, folder_of, normalized};
+use crate::read::Input;
 use crate::sniff::is_hidden;
 use crate::syntax::hcl::Variables;
 use crate::syntax::hcl::terragrunt::{Config, Place};
-
-/// How many folders one search for units lists, nearest to its top first.
-const MAX_FOLDERS: usize = 10_000;
 
 struct Unit {
     folder: PathBuf,
@@ -19,15 +17,39 @@ struct Unit {
     included: Vec<Option<Config>>,
 }
 
-#[derive(Default)]
-pub struct Units {
+/// What a walk has found already. A large repository is not listed twice.
+#[derive(Clone, Copy)]
+pub struct Walk<'a> {
+    pub folders: &'a [PathBuf],
+    pub inputs: &'a [Input],
+}
+
+impl Walk<'_> {
+    /// `None` if the walk has not covered `top`.
+    fn units_below(self, top: &Path) -> Option<Vec<PathBuf>> {
+        let lies_in = |path: &Path, folder: &Path| {
+            let is_plain = |part| matches!(part, Component::Normal(name) if !is_hidden(Path::new(name)));
+            path.strip_prefix(folder).is_ok_and(|rest| rest.components().all(is_plain))
+        };
+        self.folders.iter().find(|folder| lies_in(top, &normalized(folder)))?;
+        let files = self.inputs.iter().filter(|input| input.path.ends_with(Config::NAME));
+        Some(files.map(|input| normalized(&input.path)).filter(|file| lies_in(file, top)).collect())
+    }
+}
+
+pub struct Units<'a> {
+    walk: Walk<'a>,
     /// For each folder that has been searched.
     below: HashMap<PathBuf, Vec<Unit>>,
     /// Whether each folder that has been looked at is the root of a repository.
     repositories: HashMap<PathBuf, bool>,
 }
 
-impl Units {
+impl<'a> Units<'a> {
+    pub fn new(walk: Walk<'a>) -> Self {
+        Units { walk, below: HashMap::new(), repositories: HashMap::new() }
+    }
+
     /// Each of `environments` with each unit that deploys `root`. Inputs come first, since variable files win.
     pub fn apply(
         &mut self,
@@ -37,7 +59,7 @@ impl Units {
     ) -> Vec<Environment> {
         let Ok(module) = &root.module else { return environments };
         let top = top_of(&root.folder, &mut self.repositories, library);
-        let units = self.below.entry(top.to_owned()).or_insert_with(|| units_below(top, library));
+        let units = self.below.entry(top.to_owned()).or_insert_with(|| units_below(top, self.walk, library));
         let inputs: Vec<(&Path, Variables)> = (units.iter())
             .filter_map(|unit| {
                 let is_sure = unit.deploys(&root.folder)?;
@@ -112,14 +134,9 @@ fn top_of<'a>(folder: &'a Path, repositories: &mut HashMap<PathBuf, bool>, libra
     folder.ancestors().find(is_repository).or(modules.unwrap_or(folder).parent()).unwrap_or(folder)
 }
 
-fn units_below(top: &Path, library: &mut Library) -> Vec<Unit> {
-    let (mut units, mut pending) = (Vec::new(), VecDeque::from([top.to_owned()]));
-    for _ in 0..MAX_FOLDERS {
-        let Some(folder) = pending.pop_front() else { break };
-        units.extend(Unit::load(&folder.join(Config::NAME), library));
-        let below = library.folders_in(&folder).into_iter();
-        pending.extend(below.filter(|inner| !is_hidden(inner) && !inner.ends_with("node_modules")));
-    }
-    units.sort_by(|one, other| one.folder.cmp(&other.folder));
-    units
+fn units_below(top: &Path, walk: Walk, library: &mut Library) -> Vec<Unit> {
+    let mut files = walk.units_below(top).unwrap_or_else(|| library.find(top, Config::NAME));
+    files.sort_by(|one, other| one.parent().cmp(&other.parent()));
+    files.dedup();
+    files.iter().filter_map(|file| Unit::load(file, library)).collect()
 }

@@ -188,3 +188,20 @@ fn each_terragrunt_unit_of_a_module_is_a_cluster() {
     );
     assert_points_at(&report, SUBNET, "live/prod/terragrunt.hcl:3");
 }
+
+#[test]
+fn units_outside_the_checked_folder_count_unless_they_are_ignored() {
+    let unit = "terraform { source = \"../../modules//aks\" }\ninputs = { bits = 7 }";
+    let project = Project::new(&[
+        (".git/HEAD", ""),
+        (".gitignore", "scratch/"),
+        ("modules/aks/main.tf", MAIN),
+        ("live/dev/terragrunt.hcl", unit),
+        ("scratch/copy/terragrunt.hcl", unit),
+        (".hidden/copy/terragrunt.hcl", unit),
+    ]);
+    for path in [".", "modules/aks", "modules/aks/main.tf"] {
+        let report = project.check(path);
+        assert_eq!(Vec::from_iter(node_limits(&report).iter().map(|it| it.1)), [Some(16)], "{path}");
+    }
+}

@@ -104,6 +104,8 @@ async fn write(nodes: &Api<Node>, assignment: &Reservation) -> Result<(), Reques
     let blocks: Vec<String> = assignment.blocks.iter().map(ToString::to_string).collect();
     let patch =
         json!({"metadata": {"uid": assignment.uid}, "spec": {"podCIDR": blocks.first(), "podCIDRs": blocks}});
+    // The fields are fixed, and looking for unknown ones would make the API server decode each Node once more.
+    let params = patch_params().validation_ignore();
     // The reply is not used: it could be newer than the watch, which would then take the view back in time.
-    bounded(nodes.patch_metadata(&assignment.node, &patch_params(), &Patch::Merge(patch))).await.map(drop)
+    bounded(nodes.patch_metadata(&assignment.node, &params, &Patch::Merge(patch))).await.map(drop)
 }

@@ -21,6 +21,8 @@ const POD_RANGE: &str = "10.64.0.0/11";
 #[derive(Clone, Copy)]
 enum Allocator {
     Floor,
+    /// The floor under netfit's service account, which unlike an administrator passes through RBAC and fair queuing.
+    FloorWithAccount,
     Netfit,
     /// With these flags added.
     ControllerManager(&'static [&'static str]),
@@ -31,10 +33,12 @@ const UNLIMITED: Allocator = Allocator::ControllerManager(&["--kube-api-qps=1000
 pub fn run() -> io::Result<()> {
     let (nodes, runs) = (setting("NETFIT_BENCH_NODES", 1000)?, setting("NETFIT_BENCH_RUNS", 3)?);
     println!("  {:<44} {:>12} {:>9} {:>12}", format!("{nodes} Nodes"), "median time", "of floor", "peak RSS");
-    let [floor, netfit, unlimited] = in_turns([Allocator::Floor, Allocator::Netfit, UNLIMITED], nodes, runs)?;
+    let allocators = [Allocator::Floor, Allocator::FloorWithAccount, Allocator::Netfit, UNLIMITED];
+    let [floor, with_account, netfit, unlimited] = in_turns(allocators, nodes, runs)?;
     // Its time is that of the rate limit, and does not vary.
     let limited = run_once(Allocator::ControllerManager(&[]), nodes)?;
     print_row("parallel PATCHes", &floor, &floor);
+    print_row("the same, under netfit's account", &with_account, &floor);
     print_row("netfit controller", &netfit, &floor);
     print_row("kube-controller-manager, rate limit lifted", &unlimited, &floor);
     print_row("kube-controller-manager, default (1 run)", &limited, &floor);
@@ -80,7 +84,9 @@ fn run_once(allocator: Allocator, nodes: usize) -> io::Result<Cost> {
     lab.api(&lab.kubeconfig()).send_all(creations.collect());
 
     // A new client, so that the floor has to open its connections too.
-    let (patcher, watcher) = (lab.api(&lab.kubeconfig()), lab.api(&lab.kubeconfig()));
+    let identity =
+        if let Allocator::FloorWithAccount = allocator { account.clone() } else { lab.kubeconfig() };
+    let (patcher, watcher) = (lab.api(&identity), lab.api(&lab.kubeconfig()));
     let changes = watcher.node_changes(&watcher.now());
     let start = Instant::now();
     let finish = |process: Option<u32>| {
@@ -88,7 +94,7 @@ fn run_once(allocator: Allocator, nodes: usize) -> io::Result<Cost> {
         Ok(Cost { time: start.elapsed(), peak_bytes: process.map(peak_memory).transpose()?.unwrap_or(0) })
     };
     match allocator {
-        Allocator::Floor => {
+        Allocator::Floor | Allocator::FloorWithAccount => {
             patcher.send_all((0..nodes).map(patch).collect());
             finish(None)
         }

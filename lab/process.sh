@@ -14,7 +14,8 @@ born() {
   local stat fields
   { read -r stat <"/proc/$1/stat"; } 2>/dev/null || return 0
   read -ra fields <<<"${stat##*) }"
-  [[ ${fields[0]} == Z ]] || echo "${fields[19]}"
+  # The first thread is a zombie while the others still hold the sockets.
+  [[ ${fields[0]} == Z && ${fields[17]} -le 1 ]] || echo "${fields[19]}"
 }
 
 # track NAME PID

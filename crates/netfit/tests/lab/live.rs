@@ -83,7 +83,8 @@ fn a_cluster_is_read_as_far_as_the_account_may() {
     what_is_forbidden_is_admitted(&lab);
 
     lab.stop_api_server();
-    assert!(lab.netfit("check --live").refusal().contains("Connection refused"));
+    let refusal = lab.netfit("check --live").refusal();
+    assert!(refusal.contains("Connection refused"), "{refusal}");
 }
 
 fn every_page_is_judged(lab: &Lab, admin: &Report) {

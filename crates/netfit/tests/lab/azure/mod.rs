@@ -157,7 +157,10 @@ fn a_watch_follows_the_cluster_through_faults_and_kills() {
     }
     site.lab.kubectl("delete service web0");
     site.azure().trouble = 0;
-    wait_until("three rules and six routes", || own() == (3, 6));
+    // On the way there are three rules too: those of the first three Services.
+    let opens =
+        |port: u16| site.azure().group.own().any(|rule| rule.to_string().contains(&format!("\"{port}\"")));
+    wait_until("three rules and six routes", || (8001..=8003).all(opens) && !opens(8000) && own() == (3, 6));
 
     let complaints = || site.watch_log().matches("not ready").count();
     let before = complaints();

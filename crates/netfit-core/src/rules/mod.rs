@@ -2,14 +2,6 @@
 
 use crate::finding::Kind;
 
-/// Declares the rule modules of a folder and lists them, so that none can be left out of the reference.
-macro_rules! rules {
-    ($($module:ident),* $(,)?) => {
-        $(pub mod $module;)*
-        pub(super) static RULES: &[&super::Rule] = &[$(&$module::RULE),*];
-    };
-}
-
 pub mod aks;
 pub mod aks_engine;
 pub mod azure;
@@ -55,4 +47,25 @@ pub fn all() -> Vec<&'static Rule> {
 
 pub fn named(name: &str) -> Option<&'static Rule> {
     all().into_iter().find(|rule| rule.name == name)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::path::Path;
+
+    /// A rule that its folder does not list would be missing from `explain` and the reference.
+    #[test]
+    fn every_rule_file_is_listed() {
+        let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
+        let rules = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/rules");
+        let mut files: Vec<String> = entries(&rules)
+            .flat_map(|folder| entries(&folder.path()))
+            .filter_map(|file| Some(file.path().file_stem()?.to_str()?.replace('_', "-")))
+            .filter(|name| name != "mod")
+            .collect();
+        files.sort();
+        let listed: Vec<&str> = super::all().iter().map(|rule| rule.name).collect();
+        assert_eq!(files, listed);
+    }
 }

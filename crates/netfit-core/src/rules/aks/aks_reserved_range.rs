@@ -22,10 +22,16 @@ pub(crate) const RESERVED: [&str; 4] = ["169.254.0.0/16", "172.30.0.0/16", "172.
 
 pub fn check(aks: &Aks, claims: &[Claim], facts: &Facts, outcome: &mut Outcome) {
     let used = aks.used_subnets(facts);
-    let is_used = |claim: &Claim| used.iter().flat_map(|subnet| &subnet.ranges).any(|range| range.value == claim.range.value);
+    let is_used = |claim: &Claim| {
+        used.iter().flat_map(|subnet| &subnet.ranges).any(|range| range.value == claim.range.value)
+    };
     let mut refused_subnet = false;
     for claim in claims {
-        let Some(reserved) = RESERVED.into_iter().find(|range| Cidr::constant(range).overlaps(claim.range.value)) else { continue };
+        let Some(reserved) =
+            RESERVED.into_iter().find(|range| Cidr::constant(range).overlaps(claim.range.value))
+        else {
+            continue;
+        };
         let severity = match claim.role {
             Role::PodPool | Role::Services => Severity::Error,
             Role::Subnet if is_used(claim) => Severity::Error,
@@ -34,6 +40,10 @@ pub fn check(aks: &Aks, claims: &[Claim], facts: &Facts, outcome: &mut Outcome) 
         };
         refused_subnet |= claim.role == Role::Subnet;
         let message = format!("{} {} overlaps {reserved}, which AKS reserves", claim.title(), claim.range);
-        outcome.report(Finding::new(&RULE, severity, message).about(claim.key()).citing(&claim.range.origin, claim.title()));
+        outcome.report(
+            Finding::new(&RULE, severity, message)
+                .about(claim.key())
+                .citing(&claim.range.origin, claim.title()),
+        );
     }
 }

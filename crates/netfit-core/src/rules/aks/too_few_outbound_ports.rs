@@ -34,17 +34,26 @@ pub static OUTBOUND_PORTS: Resource = Resource {
 
 fn describe(short: &Shortfall) -> String {
     let when = if short.demand.phase == Phase::Upgrade { "while all pools are upgraded " } else { "" };
-    format!("the load balancer has {}, and {when}the nodes take {}", counted(short.supply, "outbound port"), number(short.needed))
+    format!(
+        "the load balancer has {}, and {when}the nodes take {}",
+        counted(short.supply, "outbound port"),
+        number(short.needed)
+    )
 }
 
 /// The ports of a load balancer with this many addresses. The caller adds the demands.
 pub fn load_balancer(per_node: &Sourced<u32>, addresses: Option<&Sourced<u32>>) -> Budget {
     let mut budget = Budget::new(&OUTBOUND_PORTS, "load balancer", "outbound ports (load balancer)");
-    budget.labels = Label::on(&per_node.origin, format!("each node takes {}", counted(per_node.value, "port")));
+    budget.labels =
+        Label::on(&per_node.origin, format!("each node takes {}", counted(per_node.value, "port")));
     if let Some(addresses) = addresses {
         let owned = counted(addresses.value, "outbound address");
         budget.supply = Some(Count::from(addresses.value) * Count::from(PORTS_PER_ADDRESS));
-        budget.notes.push(format!("it has {owned}{} of {} ports", addresses.origin.aside(), number(PORTS_PER_ADDRESS)));
+        budget.notes.push(format!(
+            "it has {owned}{} of {} ports",
+            addresses.origin.aside(),
+            number(PORTS_PER_ADDRESS)
+        ));
         budget.labels.extend(Label::on(&addresses.origin, owned));
     }
     budget

@@ -31,7 +31,13 @@ turned off in a cluster of 100 nodes or more.
 pub static ARM_READS: Resource = Resource {
     rule: &RULE,
     bounds: None,
-    describe: |short| format!("the nodes make {} an hour, and Azure allows {}", counted(short.needed, "ARM read"), number(short.supply)),
+    describe: |short| {
+        format!(
+            "the nodes make {} an hour, and Azure allows {}",
+            counted(short.needed, "ARM read"),
+            number(short.supply)
+        )
+    },
     symptom: Some(SYMPTOM),
 };
 
@@ -62,7 +68,10 @@ pub(crate) fn check(layout: &Layout, outcome: &mut Outcome) -> Option<Budget> {
     let overdrawn = budget.shortfall().map(|short| short.needed);
     let polls = release.before(7) || metadata.is(false);
     if let Some(reads) = overdrawn.filter(|_| !polls && !metadata.is_set() && !release.since(9)) {
-        let why = format!("unless the generator turns on instance metadata, the nodes make {} an hour", counted(reads, "read"));
+        let why = format!(
+            "unless the generator turns on instance metadata, the nodes make {} an hour",
+            counted(reads, "read")
+        );
         outcome.skip(NotChecked::new("ARM request rate", why).supply("set `useInstanceMetadata`"));
     }
     if !polls || overdrawn.is_none() {
@@ -80,14 +89,17 @@ fn budget(layout: &Layout) -> Budget {
     budget.supply = Some(limit);
     budget.demands = layout.demands(Severity::Warning, |group| reads(group).map(Bounds::exactly));
     let may_back_off = has_backoff(release) && (settings.backoff.is(true) || settings.backoff.is_unknown());
-    let is_fatal = |demand: &&mut Demand| release.before(10) && !may_back_off && demand.high() > CERTAIN_FACTOR * limit;
+    let is_fatal =
+        |demand: &&mut Demand| release.before(10) && !may_back_off && demand.high() > CERTAIN_FACTOR * limit;
     budget.demands.iter_mut().filter(is_fatal).for_each(|demand| demand.severity = Severity::Error);
 
     budget.labels = layout.count_labels();
     if let Some(metadata) = settings.instance_metadata.known().filter(|metadata| !metadata.value) {
         budget.labels.extend(Label::on(&metadata.origin, "kubelets ask ARM for their own address"));
     } else if let Some(version) = settings.version.known() {
-        budget.labels.extend(Label::on(&version.origin, "before 1.7, kubelets ask ARM for their own address"));
+        budget
+            .labels
+            .extend(Label::on(&version.origin, "before 1.7, kubelets ask ARM for their own address"));
     }
     for period in layout.groups.iter().filter_map(|group| settings.status_period(group.pool).into_known()) {
         let (every, reads) = (period.with(duration(period.value)), number(hourly_reads(period.value)));
@@ -111,9 +123,13 @@ fn backoff_turned_off(layout: &Layout) -> Option<Finding> {
     let backoff = layout.settings.backoff.known().filter(|backoff| !backoff.value)?;
     let nodes = layout.most_nodes();
     (nodes >= LARGE_CLUSTER).then(|| {
-        Finding::new(&RULE, Severity::Warning, format!("back-off is turned off in a cluster of {}", counted(nodes, "node")))
-            .about("back-off")
-            .citing(&backoff.origin, "a request that Azure refuses is not tried again")
-            .symptom(SYMPTOM)
+        Finding::new(
+            &RULE,
+            Severity::Warning,
+            format!("back-off is turned off in a cluster of {}", counted(nodes, "node")),
+        )
+        .about("back-off")
+        .citing(&backoff.origin, "a request that Azure refuses is not tried again")
+        .symptom(SYMPTOM)
     })
 }

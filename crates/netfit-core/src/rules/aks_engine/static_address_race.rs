@@ -1,6 +1,6 @@
-use crate::azure::{RESERVED_AT_START, usable_addresses};
 use crate::aks_engine::layout::ControlPlane;
 use crate::aks_engine::static_block::{offset_in, safe_starts};
+use crate::azure::{RESERVED_AT_START, usable_addresses};
 use crate::net::Count;
 use crate::rules::Rule;
 use crate::words::{counted, number};
@@ -29,9 +29,12 @@ In 10.70.16.0/23, three agents of 31 addresses take .4 to .96. The lowest safe v
 };
 
 pub(crate) fn check(plane: &ControlPlane, outcome: &mut Outcome) {
-    let (Some(first), Some(drawn)) = (&plane.first, plane.drawn().filter(|drawn| drawn.high > 0)) else { return };
+    let (Some(first), Some(drawn)) = (&plane.first, plane.drawn().filter(|drawn| drawn.high > 0)) else {
+        return;
+    };
     let widest = plane.widest_subnet();
-    let offset = plane.subnet.range.as_ref().or(widest.as_ref()).and_then(|range| offset_in(range.value, first.value));
+    let offset =
+        plane.subnet.range.as_ref().or(widest.as_ref()).and_then(|range| offset_in(range.value, first.value));
     let severity = match offset {
         // An address outside the subnet, or one that Azure reserves, is unusable without any race.
         Some(offset) if offset < RESERVED_AT_START => return,
@@ -52,15 +55,20 @@ pub(crate) fn check(plane: &ControlPlane, outcome: &mut Outcome) {
         finding.labels.extend(group.address_labels());
     }
     if severity == Severity::Warning {
-        finding = finding.note("the last generators give each agent a few addresses less, which is just enough");
+        finding =
+            finding.note("the last generators give each agent a few addresses less, which is just enough");
     }
     outcome.report(match (&plane.subnet.range, widest) {
         (Some(range), _) => finding.note(match safe_starts(range.value, plane.group.nodes, drawn.high) {
             Some((lowest, _)) => format!("in {range} the lowest safe firstConsecutiveStaticIP is {lowest}"),
-            None => format!("no address is safe among the {} of {range}", number(usable_addresses(range.value))),
+            None => {
+                format!("no address is safe among the {} of {range}", number(usable_addresses(range.value)))
+            }
         }),
         (None, vnet) => finding
-            .labelled(vnet.into_iter().flat_map(|vnet| Label::on(&vnet.origin, "the subnet starts here or later")))
+            .labelled(
+                vnet.into_iter().flat_map(|vnet| Label::on(&vnet.origin, "the subnet starts here or later")),
+            )
             .help(format!("{}; `--subnet {}=CIDR` names one", requirement(drawn.high), plane.subnet.name)),
     });
 }
@@ -71,7 +79,11 @@ fn arithmetic(plane: &ControlPlane, drawn: Count) -> String {
     let masters = plane.group.addresses.map(|each| (counted(others, "other master"), each.high - 1));
     let parts = agents.chain(masters.filter(|&(_, each)| others > 0 && each > 0));
     let sum: Vec<String> = parts.map(|(machines, each)| format!("{machines} x {each}")).collect();
-    format!("{} = {} can be handed out first, from the bottom of the subnet", sum.join(" + "), counted(drawn, "dynamic address"))
+    format!(
+        "{} = {} can be handed out first, from the bottom of the subnet",
+        sum.join(" + "),
+        counted(drawn, "dynamic address")
+    )
 }
 
 fn requirement(drawn: Count) -> String {

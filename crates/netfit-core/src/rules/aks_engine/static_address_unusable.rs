@@ -1,8 +1,8 @@
 use std::net::Ipv4Addr;
 
-use crate::azure::RESERVED_AT_START;
 use crate::aks_engine::layout::ControlPlane;
 use crate::aks_engine::static_block::{offset_in, reach, with_last_octet};
+use crate::azure::RESERVED_AT_START;
 use crate::rules::Rule;
 use crate::{Finding, Kind, Outcome, Severity};
 
@@ -57,7 +57,8 @@ fn misplaced(plane: &ControlPlane, who: &str, address: Ipv4Addr) -> Option<Findi
         }
         Some(_) => return None,
     };
-    let place = if widest.is_some() { "vnetCidr".to_owned() } else { format!("subnet {}", plane.subnet.name) };
+    let place =
+        if widest.is_some() { "vnetCidr".to_owned() } else { format!("subnet {}", plane.subnet.name) };
     Some(error(format!("{who} is given {address}, which {fault} {place}, {range}")).symptom(symptom))
 }
 

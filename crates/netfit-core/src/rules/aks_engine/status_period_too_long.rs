@@ -27,19 +27,25 @@ const MIN_REPORTS: u32 = 4;
 pub(crate) fn check(settings: &AksEngine, release: Release, outcome: &mut Outcome) {
     let Some(grace) = settings.effective_grace_period().into_known() else { return };
     let is_too_long = |period: &&Sourced<Duration>| period.value.saturating_mul(MIN_REPORTS) > grace.value;
-    let refused = settings.kubelet.status_period.known().filter(|_| settings.grace_period.is_set()).filter(is_too_long);
-    let longest = settings.pools().filter_map(|pool| settings.status_period(pool).into_known()).max_by_key(|p| p.value);
+    let refused =
+        settings.kubelet.status_period.known().filter(|_| settings.grace_period.is_set()).filter(is_too_long);
+    let longest =
+        settings.pools().filter_map(|pool| settings.status_period(pool).into_known()).max_by_key(|p| p.value);
 
     let (period, severity, effect) = match (refused, longest.as_ref().filter(is_too_long)) {
         (Some(period), _) => (period, Severity::Error, "the generator refuses the model"),
         (None, Some(period)) if release.before(14) && period.value > grace.value => {
             (period, Severity::Error, "healthy nodes turn NotReady between reports")
         }
-        (None, Some(period)) if release.before(14) => (period, Severity::Warning, "a late report makes a node NotReady"),
+        (None, Some(period)) if release.before(14) => {
+            (period, Severity::Warning, "a late report makes a node NotReady")
+        }
         _ => return,
     };
     let [period_text, grace_text] = [period, &grace].map(|time| time.with(duration(time.value)));
-    let message = format!("the grace period {grace_text} is less than {MIN_REPORTS} times the status period {period_text}");
+    let message = format!(
+        "the grace period {grace_text} is less than {MIN_REPORTS} times the status period {period_text}"
+    );
     outcome.report(
         Finding::new(&RULE, severity, message)
             .citing(&period.origin, "status period")

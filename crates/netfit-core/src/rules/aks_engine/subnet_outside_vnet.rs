@@ -42,9 +42,13 @@ fn generated_network(layout: &Layout, outcome: &mut Outcome) {
     let ranges = layout.subnets.iter().filter_map(|subnet| subnet.range.as_ref());
     for range in ranges.filter(|range| !vnet.contains(range.value)) {
         outcome.report(
-            Finding::new(&RULE, Severity::Error, format!("clusterSubnet {range} is outside the generated network, {vnet}"))
-                .citing(&range.origin, "with Azure CNI this is the nodes' subnet")
-                .symptom("NetcfgInvalidSubnet"),
+            Finding::new(
+                &RULE,
+                Severity::Error,
+                format!("clusterSubnet {range} is outside the generated network, {vnet}"),
+            )
+            .citing(&range.origin, "with Azure CNI this is the nodes' subnet")
+            .symptom("NetcfgInvalidSubnet"),
         );
     }
 }
@@ -59,7 +63,8 @@ fn own_network(layout: &Layout) -> Option<Finding> {
     // The masters' address shows where a subnet of unknown range lies.
     let first = plane.first.as_ref().filter(|_| plane.subnet.range.is_none());
     let first = first.filter(|first| !vnet.value.contains(IpAddr::V4(first.value)));
-    let (what, origin) = subnet.or(first.map(|first| (format!("the masters' address {first}"), &first.origin)))?;
+    let (what, origin) =
+        subnet.or(first.map(|first| (format!("the masters' address {first}"), &first.origin)))?;
     Some(
         Finding::new(&RULE, Severity::Warning, format!("{what} is outside vnetCidr {vnet}"))
             .citing(&vnet.origin, "only traffic to this range keeps the pod's address")

@@ -1,5 +1,5 @@
 //! Rules for any cluster on Azure.
 
-rules! {
-    too_many_routes,
-}
+pub mod too_many_routes;
+
+pub(super) static RULES: &[&super::Rule] = &[&too_many_routes::RULE];

@@ -27,7 +27,11 @@ fn describe(short: &Shortfall) -> String {
         Phase::Upgrade => "during an upgrade ",
         Phase::Creation | Phase::Growth => "",
     };
-    format!("{when}the cluster needs {}, and a route table holds {}", counted(short.needed, "route"), number(short.supply))
+    format!(
+        "{when}the cluster needs {}, and a route table holds {}",
+        counted(short.needed, "route"),
+        number(short.supply)
+    )
 }
 
 /// The routes of an Azure route table. The caller adds the demands.

@@ -1,5 +1,5 @@
-use crate::azure::MAX_INTERFACE_ADDRESSES;
 use crate::aks_engine::layout::{Group, Layout};
+use crate::azure::MAX_INTERFACE_ADDRESSES;
 use crate::budget::{Dimension, Resource};
 use crate::net::Count;
 use crate::rules::Rule;
@@ -41,23 +41,32 @@ pub static ON_EKS: Resource = Resource {
 
 pub(crate) fn check(layout: &Layout, outcome: &mut Outcome) {
     for group in &layout.groups {
-        let finding = too_many_addresses(group).or_else(|| too_few_addresses(group, layout.settings.host_network_pods));
+        let finding =
+            too_many_addresses(group).or_else(|| too_few_addresses(group, layout.settings.host_network_pods));
         outcome.findings.extend(finding.map(|finding| finding.about(&group.pool.name)));
     }
 }
 
 /// An `ipAddressCount` that is written too high is the validator's business. This is the one that follows.
 fn too_many_addresses(group: &Group) -> Option<Finding> {
-    let (max_pods, each, most) = (group.max_pods.known()?, group.addresses?, Count::from(MAX_INTERFACE_ADDRESSES));
+    let (max_pods, each, most) =
+        (group.max_pods.known()?, group.addresses?, Count::from(MAX_INTERFACE_ADDRESSES));
     if group.pool.address_count.is_set() || each.high <= most {
         return None;
     }
     let severity = if each.low > most { Severity::Error } else { Severity::Warning };
-    let message = format!("each machine of {} needs {}, and an interface holds {most}", group.pool.name, counted(each.high, "address"));
+    let message = format!(
+        "each machine of {} needs {}, and an interface holds {most}",
+        group.pool.name,
+        counted(each.high, "address")
+    );
     Some(
         Finding::new(&RULE, severity, message)
             .citing(&max_pods.origin, format!("{} asked for here", counted(max_pods.value, "pod")))
-            .help(format!("Azure CNI serves at most {} pods a node; for more, use kubenet with larger node blocks", most - 1)),
+            .help(format!(
+                "Azure CNI serves at most {} pods a node; for more, use kubenet with larger node blocks",
+                most - 1
+            )),
     )
 }
 
@@ -70,10 +79,14 @@ fn too_few_addresses(group: &Group, host_network_pods: u32) -> Option<Finding> {
     }
     let (name, pods) = (&group.pool.name, number(max_pods.value));
     Some(
-        Finding::new(&RULE, Severity::Error, format!("only {for_pods} of {pods} pods per node of {name} can get an address"))
-            .citing(&count.origin, format!("one for the node and {for_pods} for pods"))
-            .citing(&max_pods.origin, format!("{} asked for here", counted(max_pods.value, "pod")))
-            .note(format!("max-pods is {max_pods}"))
-            .symptom("Failed to allocate address: No available addresses"),
+        Finding::new(
+            &RULE,
+            Severity::Error,
+            format!("only {for_pods} of {pods} pods per node of {name} can get an address"),
+        )
+        .citing(&count.origin, format!("one for the node and {for_pods} for pods"))
+        .citing(&max_pods.origin, format!("{} asked for here", counted(max_pods.value, "pod")))
+        .note(format!("max-pods is {max_pods}"))
+        .symptom("Failed to allocate address: No available addresses"),
     )
 }

@@ -28,7 +28,12 @@ pub fn check(aks: &Aks, outcome: &mut Outcome) {
 }
 
 /// A finding, if `platform` refuses this many pods on the nodes of the named pool.
-pub fn outside(bounds: RangeInclusive<u32>, platform: &str, name: &str, pods: &Sourced<u32>) -> Option<Finding> {
+pub fn outside(
+    bounds: RangeInclusive<u32>,
+    platform: &str,
+    name: &str,
+    pods: &Sourced<u32>,
+) -> Option<Finding> {
     (!bounds.contains(&pods.value)).then(|| {
         let (each, least, most) = (counted(pods.value, "pod"), bounds.start(), bounds.end());
         let message = format!("pool {name} asks for {each} per node, and {platform} takes {least} to {most}");
@@ -50,7 +55,12 @@ fn finding(pool: &Pool) -> Option<Finding> {
     let slots = pods.value.saturating_mul(nodes.value);
     let severity = if pool.system.is(true) { Severity::Error } else { Severity::Warning };
     (1..PER_POOL).contains(&slots).then(|| {
-        about(name, pods, severity, format!("pool {name} has room for {}, and AKS wants {PER_POOL}", counted(slots, "pod")))
-            .citing(&nodes.origin, counted(nodes.value, "node"))
+        about(
+            name,
+            pods,
+            severity,
+            format!("pool {name} has room for {}, and AKS wants {PER_POOL}", counted(slots, "pod")),
+        )
+        .citing(&nodes.origin, counted(nodes.value, "node"))
     })
 }

@@ -1,10 +1,17 @@
 //! Rules that hold on more than one cloud.
 
-rules! {
-    max_pods_exceeds_interface,
-    max_pods_out_of_bounds,
-    rejected_cluster,
-    rejected_subnet,
-    subnet_too_small,
-    too_many_nodes,
-}
+pub mod max_pods_exceeds_interface;
+pub mod max_pods_out_of_bounds;
+pub mod rejected_cluster;
+pub mod rejected_subnet;
+pub mod subnet_too_small;
+pub mod too_many_nodes;
+
+pub(super) static RULES: &[&super::Rule] = &[
+    &max_pods_exceeds_interface::RULE,
+    &max_pods_out_of_bounds::RULE,
+    &rejected_cluster::RULE,
+    &rejected_subnet::RULE,
+    &subnet_too_small::RULE,
+    &too_many_nodes::RULE,
+];

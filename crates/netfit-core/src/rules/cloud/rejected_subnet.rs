@@ -65,8 +65,11 @@ pub fn check(pieces: &[Piece], outcome: &mut Outcome) {
         };
         outcome.findings.extend(wrong_size(*provider, range.value).map(|fault| finding("size", fault)));
         if !space.is_empty() && !space.iter().any(|space| space.value.contains(range.value)) {
-            let outside = finding("outside", format!("is outside virtual network {network} ({})", listed(space)));
-            let cited = space.iter().fold(outside, |finding, space| finding.citing(&space.origin, "the network's range"));
+            let outside =
+                finding("outside", format!("is outside virtual network {network} ({})", listed(space)));
+            let cited = space
+                .iter()
+                .fold(outside, |finding, space| finding.citing(&space.origin, "the network's range"));
             outcome.report(cited.symptom(outside_code));
         }
         let is_rival = |other: &&Piece| {
@@ -74,7 +77,9 @@ pub fn check(pieces: &[Piece], outcome: &mut Outcome) {
         };
         if let Some(other) = pieces[..index].iter().find(is_rival) {
             let overlap = finding("overlap", format!("overlaps subnet {} {}", other.name, other.range));
-            outcome.report(overlap.citing(&other.range.origin, format!("subnet {}", other.name)).symptom(overlap_code));
+            outcome.report(
+                overlap.citing(&other.range.origin, format!("subnet {}", other.name)).symptom(overlap_code),
+            );
         }
     }
 }

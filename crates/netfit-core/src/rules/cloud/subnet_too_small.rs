@@ -1,5 +1,5 @@
-use crate::cloud::{Provider, UsedSubnet};
 use crate::budget::{Budget, Demand, Dimension, Phase, Resource, Shortfall};
+use crate::cloud::{Provider, UsedSubnet};
 use crate::net::AddrRange;
 use crate::rules::Rule;
 use crate::words::{counted, listed, number};
@@ -48,12 +48,18 @@ fn describe(short: &Shortfall) -> String {
         Phase::Growth => "with one more node the cluster needs",
     };
     let (name, usable) = (&short.budget.subject, counted(short.supply, "usable address"));
-    let holder = if name.contains(SEPARATOR) { format!("subnets {name} have") } else { format!("subnet {name} has") };
+    let holder =
+        if name.contains(SEPARATOR) { format!("subnets {name} have") } else { format!("subnet {name} has") };
     format!("{holder} {usable}, and {needs} {}", number(short.needed))
 }
 
 /// The addresses of a subnet. `id` is where the configuration names it. The caller adds the demands.
-pub fn budget(provider: Provider, name: &str, range: Option<&Sourced<AddrRange>>, id: Option<&Origin>) -> Budget {
+pub fn budget(
+    provider: Provider,
+    name: &str,
+    range: Option<&Sourced<AddrRange>>,
+    id: Option<&Origin>,
+) -> Budget {
     let resource = match provider {
         Provider::Azure => &ON_AZURE,
         Provider::Aws => &ON_AWS,
@@ -81,7 +87,10 @@ pub fn budget_of(provider: Provider, subnet: &UsedSubnet) -> Budget {
     let id = Some(&subnet.named).filter(|_| subnet.shown.is_none() || subnet.range.is_none());
     let budget = budget(provider, &subnet.name, subnet.range.as_ref(), id);
     let free = subnet.shown.and_then(|shown| shown.free.get());
-    Budget { used: budget.supply.zip(free).map(|(usable, free)| usable.saturating_sub(free.into())), ..budget }
+    Budget {
+        used: budget.supply.zip(free).map(|(usable, free)| usable.saturating_sub(free.into())),
+        ..budget
+    }
 }
 
 /// One budget of several subnets, any of which a node may be put in.
@@ -97,7 +106,11 @@ pub fn together(mut budgets: Vec<Budget>) -> Option<Budget> {
         hint: budgets.iter().find_map(|budget| budget.hint.clone()),
         labels: budgets.iter().flat_map(|budget| budget.labels.clone()).collect(),
         notes: budgets.iter().flat_map(|budget| budget.notes.clone()).collect(),
-        ..Budget::new(budgets[0].resource, names.join(SEPARATOR), format!("addresses (subnets {})", listed(&names)))
+        ..Budget::new(
+            budgets[0].resource,
+            names.join(SEPARATOR),
+            format!("addresses (subnets {})", listed(&names)),
+        )
     })
 }
 
@@ -115,7 +128,8 @@ pub fn not_checked(provider: Provider, budget: &Budget, id: &Origin) -> NotCheck
     {
         why += &format!("; for {} it must be a /{prefix} or larger", counted(needed, "address"));
     }
-    let skipped = NotChecked::new(format!("size of subnet {name}"), why).supply(format!("--subnet {name}=CIDR"));
+    let skipped =
+        NotChecked::new(format!("size of subnet {name}"), why).supply(format!("--subnet {name}=CIDR"));
     NotChecked { at: id.spans().first().copied(), ..skipped }
 }
 
@@ -125,12 +139,24 @@ pub fn unsized_among(provider: Provider, budget: &Budget, subnets: &[&UsedSubnet
     let admission = |subnet: &&UsedSubnet| {
         let name = &subnet.name;
         let need = match (subnets.len(), provider.prefix_for(needed)) {
-            (1, Some(prefix)) if needed > 0 => format!("; for {} it must be a /{prefix} or larger", counted(needed, "address")),
-            (2.., _) if needed > 0 => format!("; {} must have {} between them", listed(subnets.iter().map(|it| &it.name)), counted(needed, "address")),
+            (1, Some(prefix)) if needed > 0 => {
+                format!("; for {} it must be a /{prefix} or larger", counted(needed, "address"))
+            }
+            (2.., _) if needed > 0 => format!(
+                "; {} must have {} between them",
+                listed(subnets.iter().map(|it| &it.name)),
+                counted(needed, "address")
+            ),
             _ => String::new(),
         };
-        let skipped = NotChecked::new(format!("size of subnet {name}"), format!("the inputs do not show its range{need}"));
-        NotChecked { at: subnet.named.spans().first().copied(), ..skipped.supply(format!("--subnet {name}=CIDR")) }
+        let skipped = NotChecked::new(
+            format!("size of subnet {name}"),
+            format!("the inputs do not show its range{need}"),
+        );
+        NotChecked {
+            at: subnet.named.spans().first().copied(),
+            ..skipped.supply(format!("--subnet {name}=CIDR"))
+        }
     };
     subnets.iter().filter(|subnet| subnet.range.is_none()).map(admission).collect()
 }

@@ -1,6 +1,6 @@
-use crate::cloud::sizing::{Group, NodePool};
 use crate::aks::Aks;
 use crate::budget::{Budget, Dimension, Resource};
+use crate::cloud::sizing::{Group, NodePool};
 use crate::rules::Rule;
 use crate::words::{counted, number};
 use crate::{Facts, Finding, Kind, Outcome, Severity};
@@ -23,7 +23,13 @@ const PER_CLUSTER: u32 = 5_000;
 pub static NODES: Resource = Resource {
     rule: &RULE,
     bounds: Some(Dimension::Nodes),
-    describe: |short| format!("the cluster may have {}, and AKS allows {}", counted(short.needed, "node"), number(short.supply)),
+    describe: |short| {
+        format!(
+            "the cluster may have {}, and AKS allows {}",
+            counted(short.needed, "node"),
+            number(short.supply)
+        )
+    },
     symptom: None,
 };
 
@@ -34,14 +40,22 @@ pub fn budget() -> Budget {
 
 pub fn check_pools(aks: &Aks, outcome: &mut Outcome) {
     let groups = aks.groups(&Facts::default());
-    outcome.findings.extend(groups.iter().filter_map(|group| pool_finding(group, "AKS", PER_POOL, Severity::Error)));
+    outcome
+        .findings
+        .extend(groups.iter().filter_map(|group| pool_finding(group, "AKS", PER_POOL, Severity::Error)));
 }
 
 /// A finding, if the pool may have more nodes than the `most` that `platform` allows it.
-pub(crate) fn pool_finding(group: &Group<impl NodePool>, platform: &str, most: u32, severity: Severity) -> Option<Finding> {
+pub(crate) fn pool_finding(
+    group: &Group<impl NodePool>,
+    platform: &str,
+    most: u32,
+    severity: Severity,
+) -> Option<Finding> {
     let (name, nodes) = (group.pool.name(), counted(group.nodes(), "node"));
     (group.nodes() > most.into()).then(|| {
-        let message = format!("pool {name} may have {nodes}, and {platform} allows {} in a pool", number(most));
+        let message =
+            format!("pool {name} may have {nodes}, and {platform} allows {} in a pool", number(most));
         let finding = Finding::new(&RULE, severity, message).about(format!("pool {name}"));
         finding.labelled(group.count_labels()).help("spread the nodes over several pools")
     })

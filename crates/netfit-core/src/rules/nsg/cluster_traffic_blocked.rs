@@ -2,8 +2,8 @@ use crate::net::{AddrRange, Family};
 use crate::nsg::advice::{Proposals, deny_labels, merge, rule_name, undecided};
 use crate::nsg::site::{Site, Zone};
 use crate::nsg::{
-    Addresses, Direction, Flows, Gate, Numbers, Peer, PortRange, Protocol, SecurityRule, Traffic, Verdict, client_ports,
-    evaluate, peers, private, provider,
+    Addresses, Direction, Flows, Gate, Numbers, Peer, PortRange, Protocol, SecurityRule, Traffic, Verdict,
+    client_ports, evaluate, peers, private, provider,
 };
 use crate::rules::Rule;
 use crate::words::listed;
@@ -55,7 +55,9 @@ pub(crate) fn check(site: &Site, proposals: &mut Proposals, outcome: &mut Outcom
         let entering = site.path_into(to.zone).into_iter().map(|group| (group, Direction::Inbound));
         for (group, direction) in leaving.chain(entering) {
             for family in Family::BOTH.into_iter().filter(|&family| from.has(family) && to.has(family)) {
-                if let Some(new) = (Crossing { site, from, to, family, group, direction }).judge(proposals, outcome) {
+                if let Some(new) =
+                    (Crossing { site, from, to, family, group, direction }).judge(proposals, outcome)
+                {
                     merge(&mut findings, new);
                 }
             }
@@ -68,16 +70,23 @@ fn ends<'a>(site: &'a Site) -> Vec<End<'a>> {
     let whole = |is_pods| move |zone| End { is_pods, ranges: Zone::addresses(zone), zone };
     let overlay = site.node_subnets.iter().filter(|_| !site.pod_ranges.is_empty());
     let overlay = overlay.map(|zone| End { is_pods: true, ranges: site.pod_ranges.clone(), zone });
-    site.node_subnets.iter().map(whole(false)).chain(site.pod_subnets.iter().map(whole(true))).chain(overlay).collect()
+    site.node_subnets
+        .iter()
+        .map(whole(false))
+        .chain(site.pod_subnets.iter().map(whole(true)))
+        .chain(overlay)
+        .collect()
 }
 
 impl End<'_> {
     fn has(&self, family: Family) -> bool {
-        self.ranges.iter().any(|range| range.family() == family) || self.ranges.is_empty() && family == Family::V4
+        self.ranges.iter().any(|range| range.family() == family)
+            || self.ranges.is_empty() && family == Family::V4
     }
 
     fn addresses(&self, family: Family) -> Addresses {
-        if self.ranges.is_empty() { private() } else { Addresses::of(self.ranges.iter().copied()) }.in_family(family)
+        if self.ranges.is_empty() { private() } else { Addresses::of(self.ranges.iter().copied()) }
+            .in_family(family)
     }
 
     fn peers(&self, family: Family) -> Vec<Peer> {
@@ -100,7 +109,10 @@ impl Crossing<'_> {
             if !vital.denied.is_empty() || !vital.undecided.is_empty() {
                 let doubts = vital.doubts.iter().chain(vital.denied.iter().map(|(_, by)| by));
                 let doubts: Vec<&SecurityRule> = doubts.map(|doubt| doubt.rule).collect();
-                let unknown = ("their addresses are not known", "a rule for their whole ranges, and --subnet NAME=CIDR");
+                let unknown = (
+                    "their addresses are not known",
+                    "a rule for their whole ranges, and --subnet NAME=CIDR",
+                );
                 outcome.skip(undecided("whether nodes and pods reach each other".into(), &doubts, unknown)?);
                 return None;
             }
@@ -108,7 +120,9 @@ impl Crossing<'_> {
         let all = self.verdict(rules, Protocol::Tcp, Numbers::all());
         match all.passable().next() {
             None => self.finding(&all, Severity::Error, "every TCP port is closed", proposals),
-            _ if is_mostly_closed(&all) => self.finding(&all, Severity::Warning, "most TCP ports are closed", proposals),
+            _ if is_mostly_closed(&all) => {
+                self.finding(&all, Severity::Warning, "most TCP ports are closed", proposals)
+            }
             _ => None,
         }
     }
@@ -124,11 +138,23 @@ impl Crossing<'_> {
 
     fn verdict<'r>(&self, rules: &'r [SecurityRule], protocol: Protocol, ports: Numbers) -> Verdict<'r> {
         let (sources, destinations) = (self.from.addresses(self.family), self.to.addresses(self.family));
-        let flows = Flows { protocols: protocol.numbers(), sources, source_ports: client_ports(), destinations, ports };
+        let flows = Flows {
+            protocols: protocol.numbers(),
+            sources,
+            source_ports: client_ports(),
+            destinations,
+            ports,
+        };
         evaluate(&[Gate { rules, direction: self.direction }], &self.site.tags, &flows)
     }
 
-    fn finding(&self, verdict: &Verdict, severity: Severity, extent: &str, proposals: &mut Proposals) -> Option<Finding> {
+    fn finding(
+        &self,
+        verdict: &Verdict,
+        severity: Severity,
+        extent: &str,
+        proposals: &mut Proposals,
+    ) -> Option<Finding> {
         let rule = verdict.denied.last()?.1.rule;
         let (group, (gravest, premise)) = (self.site.groups[self.group].group, self.site.gravity(self.group));
         let (from, to, family) = (self.from, self.to, self.family);
@@ -136,16 +162,32 @@ impl Crossing<'_> {
         let mut finding = Finding::new(&RULE, severity.min(gravest), message)
             .about(format!("{} {group}", self.direction))
             .labelled(deny_labels(rule, group, "it"))
-            .note(format!("{} ({}) to {} ({}): {extent}", from.noun(), listed(from.peers(family)), to.noun(), listed(to.peers(family))));
+            .note(format!(
+                "{} ({}) to {} ({}): {extent}",
+                from.noun(),
+                listed(from.peers(family)),
+                to.noun(),
+                listed(to.peers(family))
+            ));
         finding.notes.extend(premise);
 
-        let traffic = Traffic { protocol: Protocol::Any, sources: from.peers(family), destinations: to.peers(family), ports: vec![PortRange::Any] };
+        let traffic = Traffic {
+            protocol: Protocol::Any,
+            sources: from.peers(family),
+            destinations: to.peers(family),
+            ports: vec![PortRange::Any],
+        };
         let name = format!("allow-{}-to-{}-{}", from.noun(), to.noun(), self.direction).to_lowercase();
-        
-        Some(finding.help(proposals.help((self.site, self.group), (name, self.direction, traffic), |rules| {
-            self.vital_port().is_none_or(|(protocol, port, _)| self.verdict(rules, protocol, Numbers::only(port)).denied.is_empty())
-                && !is_mostly_closed(&self.verdict(rules, Protocol::Tcp, Numbers::all()))
-        })))
+
+        Some(finding.help(proposals.help(
+            (self.site, self.group),
+            (name, self.direction, traffic),
+            |rules| {
+                self.vital_port().is_none_or(|(protocol, port, _)| {
+                    self.verdict(rules, protocol, Numbers::only(port)).denied.is_empty()
+                }) && !is_mostly_closed(&self.verdict(rules, Protocol::Tcp, Numbers::all()))
+            },
+        )))
     }
 }
 

@@ -28,8 +28,10 @@ pub fn check(rules: &[SecurityRule], outcome: &mut Outcome) {
     }
     for (&(direction, priority), rivals) in by_place.iter().filter(|(_, rivals)| rivals.len() > 1) {
         let names = listed(rivals.iter().map(|rule| &rule.name.value));
-        let message = format!("the {} rules {names} share priority {priority}", direction.to_string().to_lowercase());
-        let mut finding = Finding::new(&RULE, Severity::Error, message).about(names).symptom("SecurityRuleConflict");
+        let message =
+            format!("the {} rules {names} share priority {priority}", direction.to_string().to_lowercase());
+        let mut finding =
+            Finding::new(&RULE, Severity::Error, message).about(names).symptom("SecurityRuleConflict");
         for rule in rivals.iter().rev() {
             if let Some(written) = rule.priority.known() {
                 finding = finding.citing(&written.origin, format!("the priority of {}", rule.name.value));

@@ -63,7 +63,10 @@ fn check_internal(service: &Service, address: &Sourced<IpAddr>, site: &Site, out
     }
     let ranges: Option<Vec<_>> = zones.iter().map(|zone| zone.range(family)).collect();
     let Some(&[range, ..]) = ranges.as_deref() else {
-        let skipped = NotChecked::new(format!("address of Service {}", service.name), "the range of its subnet is not known");
+        let skipped = NotChecked::new(
+            format!("address of Service {}", service.name),
+            "the range of its subnet is not known",
+        );
         let supply = (!name.is_empty()).then(|| format!("--subnet {name}=CIDR"));
         return outcome.skip(NotChecked { supply, at: address.origin.spans().first().copied(), ..skipped });
     };
@@ -72,7 +75,10 @@ fn check_internal(service: &Service, address: &Sourced<IpAddr>, site: &Site, out
         .symptom("PrivateIPAddressNotInSubnet");
     let is_home = |zone: &&Zone| zone.ranges.iter().any(|range| holds(&range));
     finding.help.push(match site.subnets.iter().find(is_home) {
-        Some(home) => format!("the address is in subnet {0}: annotate the Service with `{INTERNAL}-subnet: {0}`", home.name),
+        Some(home) => format!(
+            "the address is in subnet {0}: annotate the Service with `{INTERNAL}-subnet: {0}`",
+            home.name
+        ),
         None => format!("ask for a free address of {}, or for none", range.value),
     });
     outcome.report(finding);

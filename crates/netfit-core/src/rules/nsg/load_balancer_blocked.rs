@@ -1,7 +1,8 @@
 use crate::nsg::advice::{Proposals, deny_labels, merge, rule_name, undecided};
 use crate::nsg::site::{Guard, Site, Zone};
 use crate::nsg::{
-    Decider, Direction, Gate, Need, NodePort, Peer, Placement, Purpose, Reach, SecurityRule, Service, Traffic, provider,
+    Decider, Direction, Gate, Need, NodePort, Peer, Placement, Purpose, Reach, SecurityRule, Service,
+    Traffic, provider,
 };
 use crate::rules::Rule;
 use crate::words::listed;
@@ -38,7 +39,8 @@ pub(crate) fn check(service: &Service, site: &Site, proposals: &mut Proposals, o
         if let Some(skipped) = unseen_group(service, zone, site) {
             outcome.skip(skipped);
         }
-        let needs = service.needs(Placement { nodes: &zone.addresses(), front_end: &front_end }).unwrap_or_default();
+        let needs =
+            service.needs(Placement { nodes: &zone.addresses(), front_end: &front_end }).unwrap_or_default();
         let way = Way { service, site, groups: site.path_into(zone) };
         let mut findings: Vec<Finding> = Vec::new();
         for need in &needs {
@@ -46,7 +48,9 @@ pub(crate) fn check(service: &Service, site: &Site, proposals: &mut Proposals, o
                 merge(&mut findings, new);
             }
         }
-        findings.retain(|new| !outcome.findings.iter().any(|old| old.message == new.message && old.help == new.help));
+        findings.retain(|new| {
+            !outcome.findings.iter().any(|old| old.message == new.message && old.help == new.help)
+        });
         outcome.findings.extend(findings);
     }
 }
@@ -55,12 +59,27 @@ fn unseen_group(service: &Service, zone: &Zone, site: &Site) -> Option<NotChecke
     const NSG: &str = "az network nsg show";
     let what = "whether clients and health probes reach the LoadBalancer Services";
     let (why, command) = match &zone.guard {
-        Guard::Missing(id) => (format!("subnet {} has the security group {}, which is not among the inputs", zone.name, id.value), NSG),
-        Guard::Unknown if zone.name.is_empty() => ("nothing says which security group the nodes' subnet has".into(), "az aks show"),
-        Guard::Unknown => (format!("nothing says which security group subnet {} has", zone.name), "az network vnet subnet show"),
-        _ if service.unmanaged && !site.groups.iter().any(|filter| filter.managed) => {
-            (format!("Service {} turns the cloud provider's rules off, and its group is not among the inputs", service.name), NSG)
+        Guard::Missing(id) => (
+            format!(
+                "subnet {} has the security group {}, which is not among the inputs",
+                zone.name, id.value
+            ),
+            NSG,
+        ),
+        Guard::Unknown if zone.name.is_empty() => {
+            ("nothing says which security group the nodes' subnet has".into(), "az aks show")
         }
+        Guard::Unknown => (
+            format!("nothing says which security group subnet {} has", zone.name),
+            "az network vnet subnet show",
+        ),
+        _ if service.unmanaged && !site.groups.iter().any(|filter| filter.managed) => (
+            format!(
+                "Service {} turns the cloud provider's rules off, and its group is not among the inputs",
+                service.name
+            ),
+            NSG,
+        ),
         _ => return None,
     };
     Some(NotChecked::new(what, why).supply(format!("the output of `{command}`")))
@@ -75,10 +94,16 @@ struct Way<'a> {
 
 impl Way<'_> {
     fn judge(&self, need: &Need, proposals: &mut Proposals, outcome: &mut Outcome) -> Option<Finding> {
-        let rules: Vec<_> = self.groups.iter().map(|&group| self.in_force(group, &self.site.groups[group].rules, need)).collect();
+        let rules: Vec<_> = self
+            .groups
+            .iter()
+            .map(|&group| self.in_force(group, &self.site.groups[group].rules, need))
+            .collect();
         let reach = self.reach(need, &rules);
         // In a group of which only some rules are shown, it means nothing that none of those allows the traffic.
-        let is_sure = |by: &Decider| !by.rule.is_default() || self.site.groups[self.groups[by.gate]].group.defined.is_some();
+        let is_sure = |by: &Decider| {
+            !by.rule.is_default() || self.site.groups[self.groups[by.gate]].group.defined.is_some()
+        };
         let what = format!("whether {} reach Service {}", who(need), self.service.name);
         if !reach.shut_by.iter().chain(&reach.narrowed_by).all(is_sure) {
             let skipped = NotChecked::new(what, "the inputs show only some rules of its security group");
@@ -103,7 +128,8 @@ impl Way<'_> {
     }
 
     fn reach<'r>(&self, need: &Need, groups: &'r [Vec<SecurityRule>]) -> Reach<'r> {
-        let gates: Vec<Gate> = groups.iter().map(|rules| Gate { rules, direction: Direction::Inbound }).collect();
+        let gates: Vec<Gate> =
+            groups.iter().map(|rules| Gate { rules, direction: Direction::Inbound }).collect();
         need.reach(&gates, &self.site.tags, &self.site.cluster_addresses())
     }
 
@@ -116,14 +142,21 @@ impl Way<'_> {
             [Peer::Internet | Peer::VirtualNetwork | Peer::AzureLoadBalancer] => who(need).to_owned(),
             named => format!("clients in {}", listed(named)),
         };
-        let message = format!("{whom} cannot reach Service {name}: {} of {group} denies them", rule_name(decider.rule));
+        let message =
+            format!("{whom} cannot reach Service {name}: {} of {group} denies them", rule_name(decider.rule));
         let mut finding = Finding::new(&RULE, severity, message).about(format!("{} of {name}", who(need)));
         for by in [decider].into_iter().chain(&reach.shut_by) {
-            finding.labels.extend(deny_labels(by.rule, self.site.groups[self.groups[by.gate]].group, who(need)));
+            finding.labels.extend(deny_labels(
+                by.rule,
+                self.site.groups[self.groups[by.gate]].group,
+                who(need),
+            ));
         }
         finding = self.with_service(finding, need).note(self.packets(need));
         if decider.rule.is_default() && !self.site.groups[index].managed {
-            finding.notes.push("the cloud provider opens ports only in its own security group, never in this one".into());
+            finding.notes.push(
+                "the cloud provider opens ports only in its own security group, never in this one".into(),
+            );
         }
         finding.notes.extend(premise);
         let missing = Traffic { sources: reach.shut_out.clone(), ..need.traffic.clone() };
@@ -145,7 +178,9 @@ impl Way<'_> {
         let guilty: Vec<usize> = self.groups.iter().copied().filter(alone).collect();
         let must_open_wholly = guilty.is_empty();
         let name = match need.purpose {
-            Purpose::Clients => format!("allow-{}-{}-{}", self.service.name, need.port.protocol, need.port.port.value),
+            Purpose::Clients => {
+                format!("allow-{}-{}-{}", self.service.name, need.port.protocol, need.port.port.value)
+            }
             Purpose::Probes => "allow-health-probes".to_owned(),
         };
         let groups = if must_open_wholly { &self.groups[..1] } else { &guilty };
@@ -161,7 +196,10 @@ impl Way<'_> {
 
     fn narrowed(&self, need: &Need, by: &Decider) -> Finding {
         let (group, name) = (self.site.groups[self.groups[by.gate]].group, &self.service.name);
-        let message = format!("only some clients reach Service {name}: {} of {group} denies the others", rule_name(by.rule));
+        let message = format!(
+            "only some clients reach Service {name}: {} of {group} denies the others",
+            rule_name(by.rule)
+        );
         let finding = Finding::new(&RULE, Severity::Note, message).about(format!("clients of {name}"));
         self.with_service(finding.labelled(deny_labels(by.rule, group, "the others")), need)
     }
@@ -178,10 +216,14 @@ impl Way<'_> {
                 "probes come from 168.63.129.16, which is in VirtualNetwork too, to node port {ports}; \
                  with none answered, every node counts as down"
             ),
-            (_, Some(false)) => format!("without floating IP, clients' packets are addressed to the nodes, on port {ports}"),
+            (_, Some(false)) => {
+                format!("without floating IP, clients' packets are addressed to the nodes, on port {ports}")
+            }
             _ => {
                 let kind = if need.to_public { "public" } else { "own" };
-                format!("clients' packets are addressed to the load balancer's {kind} address, not to a node's")
+                format!(
+                    "clients' packets are addressed to the load balancer's {kind} address, not to a node's"
+                )
             }
         }
     }
@@ -190,7 +232,8 @@ impl Way<'_> {
     fn unknown_target(&self, need: &Need) -> (&'static str, &'static str) {
         const DUMP: &str = "the output of `kubectl get services -A -o yaml`";
         let to_nodes = need.purpose == Purpose::Probes || self.service.floating_ip.get() == Some(&false);
-        let node_port = if need.purpose == Purpose::Probes { need.port.probe } else { Some(need.port.node_port) };
+        let node_port =
+            if need.purpose == Purpose::Probes { need.port.probe } else { Some(need.port.node_port) };
         if need.traffic.sources.iter().any(|source| matches!(source, Peer::Tag(_))) {
             ("only Azure knows the addresses of the Service's tags", "a rule for the same tag")
         } else if to_nodes && node_port == Some(NodePort::Allocated) {

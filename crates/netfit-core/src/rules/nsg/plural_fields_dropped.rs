@@ -35,14 +35,21 @@ pub(crate) fn check(site: &Site, outcome: &mut Outcome) {
     }
 }
 
-fn check_rules(rules: &[SecurityRule], version: &Sourced<Version>, severity: Severity, outcome: &mut Outcome) {
+fn check_rules(
+    rules: &[SecurityRule],
+    version: &Sourced<Version>,
+    severity: Severity,
+    outcome: &mut Outcome,
+) {
     for rule in rules {
         let lists = lists(rule);
         if lists.is_empty() {
             continue;
         }
         let (name, fields) = (&rule.name.value, listed(lists.iter().map(|(field, _)| field)));
-        let message = format!("Kubernetes {version} drops {fields} from the rule {name}, so no load balancer can be made");
+        let message = format!(
+            "Kubernetes {version} drops {fields} from the rule {name}, so no load balancer can be made"
+        );
         let finding = Finding::new(&RULE, severity, message)
             .about(name)
             .labelled(lists.into_iter().flat_map(|(_, labels)| labels))
@@ -63,7 +70,9 @@ fn lists(rule: &SecurityRule) -> Vec<(String, Vec<Label>)> {
         let addresses = known(&side.addresses.many).next().map(|entry| Label::on(&entry.origin, LOST));
         let ports = known(&side.ports.many).next().map(|entry| Label::on(&entry.origin, LOST));
         let groups = side.application_groups.map(|span| vec![Label { span, text: LOST.into() }]);
-        for (field, labels) in [("AddressPrefixes", addresses), ("PortRanges", ports), ("ApplicationSecurityGroups", groups)] {
+        for (field, labels) in
+            [("AddressPrefixes", addresses), ("PortRanges", ports), ("ApplicationSecurityGroups", groups)]
+        {
             lists.extend(labels.map(|labels| (format!("{word}{field}"), labels)));
         }
     }

@@ -1,6 +1,6 @@
+use crate::net::Family;
 use crate::nsg::site::Filter;
 use crate::nsg::{Access, Addresses, Change, Peer, SecurityRule, Service, private, provider};
-use crate::net::Family;
 use crate::rules::Rule;
 use crate::{Finding, Kind, Origin, Outcome, Severity, Sourced};
 
@@ -26,7 +26,9 @@ own name or with the Service whose address it opens. Where the Service's address
 pub(crate) fn check(filter: &Filter, services: &[Service], outcome: &mut Outcome) {
     let changes = filter.group.changes.iter().filter(|change| !matches!(change, Change::Stated(_)));
     let touched: Vec<_> = changes.map(Change::name).filter(|name| provider::owns(&name.value)).collect();
-    outcome.findings.extend(touched.iter().map(|name| finding(name, &name.origin, "changed by hand here".into())));
+    outcome
+        .findings
+        .extend(touched.iter().map(|name| finding(name, &name.origin, "changed by hand here".into())));
 
     let allows = filter.rules.iter().filter(|rule| provider::names_an_allow(&rule.name.value));
     for rule in allows.filter(|rule| !touched.iter().any(|name| name.value == rule.name.value)) {
@@ -64,15 +66,21 @@ fn against_services(rule: &SecurityRule, group: &[SecurityRule], services: &[Ser
     }
     let service = served().max_by_key(|service| has_address(service))?;
     let label = format!("Service {} does not name this source", service.name);
-    let finding = finding(&rule.name, &unasked_source(rule, service)?.origin, label).at(service.at, "the Service on this port");
+    let finding = finding(&rule.name, &unasked_source(rule, service)?.origin, label)
+        .at(service.at, "the Service on this port");
     if has_address(service) {
         return Some(finding);
     }
     // With no address to go by, the rule may be that of a Service that is not among the inputs.
     let is_its_own = |other: &SecurityRule| {
-        provider::names_an_allow(&other.name.value) && may_serve(other, service) && unasked_source(other, service).is_none()
+        provider::names_an_allow(&other.name.value)
+            && may_serve(other, service)
+            && unasked_source(other, service).is_none()
     };
-    let message = format!("if the rule {} is that of Service {}, the cloud provider will undo an edit to it", rule.name.value, service.name);
+    let message = format!(
+        "if the rule {} is that of Service {}, the cloud provider will undo an edit to it",
+        rule.name.value, service.name
+    );
     (!group.iter().any(is_its_own)).then_some(Finding { severity: Severity::Note, message, ..finding })
 }
 
@@ -84,16 +92,21 @@ fn has_address(service: &Service) -> bool {
 fn may_serve(rule: &SecurityRule, service: &Service) -> bool {
     let opened = Addresses::of(rule.destination.addresses.known().filter_map(|peer| peer.value.range()));
     let mut front_ends = Family::BOTH.into_iter().flat_map(|family| service.front_ends(family));
-    let may_be_its_own = !has_address(service) && service.internal.get() == Some(&opened.overlaps(&private()));
+    let may_be_its_own =
+        !has_address(service) && service.internal.get() == Some(&opened.overlaps(&private()));
     let has_port = |port| rule.destination.ports.known().any(|range| range.value.numbers().contains(port));
     (may_be_its_own || front_ends.any(|address| opened.contains(address)))
-        && service.ports.iter().any(|port| rule.protocol.get() == Some(&port.protocol) && has_port(port.port.value))
+        && service
+            .ports
+            .iter()
+            .any(|port| rule.protocol.get() == Some(&port.protocol) && has_port(port.port.value))
 }
 
 fn unasked_source<'a>(rule: &'a SecurityRule, service: &Service) -> Option<&'a Sourced<Peer>> {
     let named: Vec<Peer> = service.sources.named()?.into_iter().map(|client| client.value).collect();
     let ranges = Addresses::of(named.iter().filter_map(Peer::range));
-    let is_open_to_all = named.is_empty() || named.iter().filter_map(Peer::range).any(|range| range.cover().prefix() == 0);
+    let is_open_to_all =
+        named.is_empty() || named.iter().filter_map(Peer::range).any(|range| range.cover().prefix() == 0);
     let is_asked_for = |source: &Peer| match source {
         Peer::Range(range) => Addresses::of([*range]).without(&ranges).is_empty(),
         Peer::Internet if is_open_to_all => true,

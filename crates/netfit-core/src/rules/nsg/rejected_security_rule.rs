@@ -32,7 +32,12 @@ const MAX_NAME: usize = 80;
 const MAX_DESCRIPTION: usize = 140;
 
 /// `fault` ends the sentence: "it has no source".
-pub fn finding(name: &Sourced<String>, fault: impl Display, origin: &Origin, label: impl Into<String>) -> Finding {
+pub fn finding(
+    name: &Sourced<String>,
+    fault: impl Display,
+    origin: &Origin,
+    label: impl Into<String>,
+) -> Finding {
     Finding::new(&RULE, Severity::Error, format!("Azure refuses the security rule {}: {fault}", name.value))
         .about(&name.value)
         .citing(origin, label)
@@ -46,8 +51,11 @@ pub fn missing(name: &Sourced<String>, field: &str) -> Finding {
 
 pub fn check(rule: &SecurityRule, outcome: &mut Outcome) {
     let sides = rule.sides().into_iter();
-    let of_sides = sides.flat_map(|(word, side)| [addresses(rule, word, side), ports(rule, word, &side.ports)]);
-    outcome.findings.extend(of_sides.chain([priority(rule), families(rule), platform_tag(rule), description(rule)]).flatten());
+    let of_sides =
+        sides.flat_map(|(word, side)| [addresses(rule, word, side), ports(rule, word, &side.ports)]);
+    outcome.findings.extend(
+        of_sides.chain([priority(rule), families(rule), platform_tag(rule), description(rule)]).flatten(),
+    );
 }
 
 /// Apart from [`check`], as only the reader can tell whether a name is all there.
@@ -59,7 +67,8 @@ pub fn name(name: &Sourced<String>) -> Option<Finding> {
         && text.ends_with(is_word)
         && text.chars().all(|character| is_word(character) || ".-".contains(character));
     let label = format!("up to {MAX_NAME} letters, digits, _ . and -, with no . or - at either end");
-    (!is_valid).then(|| finding(name, "its name is not valid", &name.origin, label).symptom("InvalidResourceName"))
+    (!is_valid)
+        .then(|| finding(name, "its name is not valid", &name.origin, label).symptom("InvalidResourceName"))
 }
 
 fn priority(rule: &SecurityRule) -> Option<Finding> {
@@ -73,7 +82,12 @@ fn platform_tag(rule: &SecurityRule) -> Option<Finding> {
     let tags = ["AzurePlatformDNS", "AzurePlatformIMDS", "AzurePlatformLKM"].map(|tag| Peer::Tag(tag.into()));
     let access = rule.access.known().filter(|access| access.value == Access::Allow)?;
     let tag = rule.destination.addresses.known().find(|peer| tags.iter().any(|tag| tag.is(&peer.value)))?;
-    let finding = finding(&rule.name, format!("{} can only be denied", tag.value), &tag.origin, "open unless a rule denies it");
+    let finding = finding(
+        &rule.name,
+        format!("{} can only be denied", tag.value),
+        &tag.origin,
+        "open unless a rule denies it",
+    );
     Some(finding.citing(&access.origin, "allowed here").symptom("SecurityRuleInvalidAccessType"))
 }
 
@@ -81,7 +95,8 @@ fn description(rule: &SecurityRule) -> Option<Finding> {
     let description = rule.description.as_ref()?;
     let length = description.value.chars().count();
     let fault = format!("its description has {length} characters");
-    (length > MAX_DESCRIPTION).then(|| finding(&rule.name, fault, &description.origin, format!("at most {MAX_DESCRIPTION}")))
+    (length > MAX_DESCRIPTION)
+        .then(|| finding(&rule.name, fault, &description.origin, format!("at most {MAX_DESCRIPTION}")))
 }
 
 fn addresses(rule: &SecurityRule, word: &str, side: &Side) -> Option<Finding> {
@@ -91,9 +106,12 @@ fn addresses(rule: &SecurityRule, word: &str, side: &Side) -> Option<Finding> {
     }
     if let Some((groups, entry)) = side.application_groups.zip(forms.known().next()) {
         let fault = format!("its {word} is both addresses and application security groups");
-        return Some(finding(&rule.name, fault, &entry.origin, "addresses").at(groups, "and groups").symptom(MISSING));
+        return Some(
+            finding(&rule.name, fault, &entry.origin, "addresses").at(groups, "and groups").symptom(MISSING),
+        );
     }
-    let overlap = |ours: &Peer, theirs: &Peer| ours.range().zip(theirs.range()).is_some_and(|(a, b)| a.overlaps(b));
+    let overlap =
+        |ours: &Peer, theirs: &Peer| ours.range().zip(theirs.range()).is_some_and(|(a, b)| a.overlaps(b));
     let field = format!("{word}AddressPrefix");
     both_forms(rule, &field, "es", forms)
         .map(|finding| finding.symptom(MISSING))
@@ -114,18 +132,32 @@ fn ports(rule: &SecurityRule, word: &str, forms: &Forms<PortRange>) -> Option<Fi
     both_forms(rule, &field, "s", forms)
         .map(|finding| finding.symptom(UNSUPPORTED))
         .or_else(|| unlistable(rule, &field, forms, |range| *range == PortRange::Any))
-        .or_else(|| overlapping(rule, forms, start, |ours, theirs| ours.numbers().overlaps(&theirs.numbers())))
+        .or_else(|| {
+            overlapping(rule, forms, start, |ours, theirs| ours.numbers().overlaps(&theirs.numbers()))
+        })
 }
 
 fn both_forms<T>(rule: &SecurityRule, field: &str, ending: &str, forms: &Forms<T>) -> Option<Finding> {
     let (one, listed) = (forms.one.as_ref()?.known()?, known(&forms.many).next()?);
     let fault = format!("it has both {field} and {field}{ending}");
-    Some(finding(&rule.name, fault, &one.origin, "the singular form").citing(&listed.origin, "and the plural"))
+    Some(
+        finding(&rule.name, fault, &one.origin, "the singular form").citing(&listed.origin, "and the plural"),
+    )
 }
 
-fn unlistable<T: Display>(rule: &SecurityRule, field: &str, forms: &Forms<T>, is: fn(&T) -> bool) -> Option<Finding> {
+fn unlistable<T: Display>(
+    rule: &SecurityRule,
+    field: &str,
+    forms: &Forms<T>,
+    is: fn(&T) -> bool,
+) -> Option<Finding> {
     let entry = known(&forms.many).find(|entry| is(&entry.value))?;
-    let finding = finding(&rule.name, format!("`{}` stands in a list", entry.value), &entry.origin, "a list holds no tag and no *");
+    let finding = finding(
+        &rule.name,
+        format!("`{}` stands in a list", entry.value),
+        &entry.origin,
+        "a list holds no tag and no *",
+    );
     let help = format!("give `{}` a rule of its own, as its {field}", entry.value);
     Some(finding.symptom("SecurityRuleParameterContainsUnsupportedValue").help(help))
 }
@@ -139,7 +171,8 @@ fn overlapping<T: Display, K: Ord>(
 ) -> Option<Finding> {
     let mut entries: Vec<&Sourced<T>> = known(&forms.many).collect();
     entries.sort_by_key(|entry| start(&entry.value));
-    let [first, second] = entries.array_windows().find(|[first, second]| overlap(&first.value, &second.value))?;
+    let [first, second] =
+        entries.array_windows().find(|[first, second]| overlap(&first.value, &second.value))?;
     let fault = format!("{} and {} overlap", first.value, second.value);
     Some(finding(&rule.name, fault, &second.origin, "this entry").citing(&first.origin, "overlaps this one"))
 }
@@ -150,6 +183,7 @@ fn families(rule: &SecurityRule) -> Option<Finding> {
     let first = families.next()?;
     let other = families.find(|other| other.value != first.value)?;
     let finding = finding(&rule.name, "it mixes IPv4 and IPv6", &other.origin, other.value.to_string());
-    let finding = finding.citing(&first.origin, first.value.to_string()).help("write one rule for each family");
+    let finding =
+        finding.citing(&first.origin, first.value.to_string()).help("write one rule for each family");
     Some(finding.symptom("ResourceCannotContainAddressPrefixesFromDifferentAddressFamilies"))
 }

@@ -28,7 +28,9 @@ pub fn check(group: &Group, rules: &[SecurityRule], outcome: &mut Outcome) {
 }
 
 /// What a group of these rules has too many of, and the figures: `1,001 rules, and Azure allows 1,000`.
-pub(crate) fn excesses<'a>(rules: impl Iterator<Item = &'a SecurityRule> + Clone) -> impl Iterator<Item = (&'static str, String)> {
+pub(crate) fn excesses<'a>(
+    rules: impl Iterator<Item = &'a SecurityRule> + Clone,
+) -> impl Iterator<Item = (&'static str, String)> {
     let present = || rules.clone().filter(|rule| !rule.conditional);
     let entries = |side: usize| {
         let peers = present().flat_map(move |rule| rule.sides()[side].1.addresses.known());

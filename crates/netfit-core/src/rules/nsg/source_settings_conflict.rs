@@ -25,13 +25,19 @@ const MOVE_THE_RANGES: &str = "move the ranges to the annotation service.beta.ku
 
 pub fn check(service: &Service, outcome: &mut Outcome) {
     let (sources, name) = (&service.sources, &service.name);
-    if let Some(switch) = sources.deny_others.as_ref().filter(|_| sources.ranges.is_empty() && sources.allowed_ranges.is_empty()) {
+    if let Some(switch) = sources
+        .deny_others
+        .as_ref()
+        .filter(|_| sources.ranges.is_empty() && sources.allowed_ranges.is_empty())
+    {
         let setting = "azure-deny-all-except-load-balancer-source-ranges";
         outcome.report(ignored_setting::finding(setting, switch, "the Service names no source ranges"));
     }
     let Some(ranges) = known(&sources.ranges).next() else { return };
     let finding = if let Some(allowed) = known(&sources.allowed_ranges).next() {
-        let message = format!("Service {name} has both loadBalancerSourceRanges and azure-allowed-ip-ranges, so it gets no load balancer");
+        let message = format!(
+            "Service {name} has both loadBalancerSourceRanges and azure-allowed-ip-ranges, so it gets no load balancer"
+        );
         Finding::new(&RULE, Severity::Error, message)
             .citing(&allowed.origin, "the cloud provider takes this")
             .citing(&ranges.origin, "or this, and refuses both")
@@ -39,7 +45,10 @@ pub fn check(service: &Service, outcome: &mut Outcome) {
     } else if let Some(tag) = known(&sources.allowed_tags).next()
         && !known(&sources.ranges).any(|range| range.value.prefix() == 0)
     {
-        let message = format!("Service {name} allows {}, but its loadBalancerSourceRanges shut that tag out", tag.value);
+        let message = format!(
+            "Service {name} allows {}, but its loadBalancerSourceRanges shut that tag out",
+            tag.value
+        );
         Finding::new(&RULE, Severity::Warning, message)
             .citing(&tag.origin, "the security group lets these in")
             .citing(&ranges.origin, "kube-proxy drops all but these")

@@ -23,14 +23,20 @@ ipPools:
 };
 
 pub fn findings(layout: &Layout, pools: &PluginPools) -> Vec<Finding> {
-    let (Some(server), Some(pods)) = (layout.server, all_known(&layout.installer_pod_ranges)) else { return Vec::new() };
+    let (Some(server), Some(pods)) = (layout.server, all_known(&layout.installer_pod_ranges)) else {
+        return Vec::new();
+    };
     let operator_compares = layout.has_kubeadm_config() && layout.settings.nodes.is_empty();
     let is_compared = |pool: &IpPool| operator_compares && pool.source == PoolSource::Installation;
     if pods.is_empty() {
         let missing = pools.pools.iter().find(|pool| is_compared(pool)).map(|_| {
-            Finding::new(&RULE, Severity::Error, "Calico's operator needs a pod range, and kubeadm is given none")
-                .at(server.at, "no pod range is given here")
-                .symptom("kubeadm configuration is missing required podSubnet field")
+            Finding::new(
+                &RULE,
+                Severity::Error,
+                "Calico's operator needs a pod range, and kubeadm is given none",
+            )
+            .at(server.at, "no pod range is given here")
+            .symptom("kubeadm configuration is missing required podSubnet field")
         });
         return missing.into_iter().collect();
     }

@@ -23,7 +23,9 @@ ipv6: {enabled: true}   # podSubnet is 10.244.0.0/16 alone
 
 pub fn findings(layout: &Layout, pools: &PluginPools) -> Vec<Finding> {
     match layout.addressing {
-        Addressing::Known { kind: PluginKind::Cilium, ipam: Ipam::NodeBlocks } => family_without_range(layout),
+        Addressing::Known { kind: PluginKind::Cilium, ipam: Ipam::NodeBlocks } => {
+            family_without_range(layout)
+        }
         Addressing::Known { kind: PluginKind::Cilium, ipam: Ipam::OwnPools } => stray_blocks(layout, pools),
         _ => None,
     }
@@ -34,7 +36,8 @@ pub fn findings(layout: &Layout, pools: &PluginPools) -> Vec<Finding> {
 fn family_without_range(layout: &Layout) -> Option<Finding> {
     all_known(&layout.pod_ranges).filter(|ranges| !ranges.is_empty() && layout.allocates())?;
     let mut enabled = layout.plugins().flat_map(|plugin| &plugin.families);
-    let Sourced { value: family, origin } = enabled.find(|family| layout.pod_range(family.value).is_none())?;
+    let Sourced { value: family, origin } =
+        enabled.find(|family| layout.pod_range(family.value).is_none())?;
     let message = format!("Cilium has {family} enabled, but there is no {family} pod range");
     let finding = Finding::new(&RULE, Severity::Error, message)
         .about(family)
@@ -47,7 +50,8 @@ fn family_without_range(layout: &Layout) -> Option<Finding> {
 
 fn stray_blocks(layout: &Layout, pools: &PluginPools) -> Option<Finding> {
     let held = layout.plugins().flat_map(|plugin| &plugin.node_blocks).filter(|_| pools.is_complete);
-    let strays: Vec<_> = held.filter(|block| !pools.ranges().any(|pool| pool.value.contains(block.value))).collect();
+    let strays: Vec<_> =
+        held.filter(|block| !pools.ranges().any(|pool| pool.value.contains(block.value))).collect();
     let finding = Finding::new(&RULE, Severity::Warning, format!("no pool of Cilium holds {}", listed(&strays)))
         .citing(&strays.first()?.origin, "a CiliumNode's block")
         .labelled(pools.ranges().flat_map(|pool| Label::on(&pool.origin, "Cilium's pool")))

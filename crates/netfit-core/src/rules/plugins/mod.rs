@@ -3,12 +3,17 @@
 use crate::self_managed::{Layout, PluginPools};
 use crate::{Finding, Outcome, Severity};
 
-rules! {
-    calico_pool_mismatch,
-    cilium_range_mismatch,
-    native_routing_mismatch,
-    pool_block_size_out_of_bounds,
-}
+pub mod calico_pool_mismatch;
+pub mod cilium_range_mismatch;
+pub mod native_routing_mismatch;
+pub mod pool_block_size_out_of_bounds;
+
+pub(super) static RULES: &[&super::Rule] = &[
+    &calico_pool_mismatch::RULE,
+    &cilium_range_mismatch::RULE,
+    &native_routing_mismatch::RULE,
+    &pool_block_size_out_of_bounds::RULE,
+];
 
 pub(crate) fn check(layout: &Layout, outcome: &mut Outcome) {
     let pools = PluginPools::of(layout);

@@ -25,17 +25,23 @@ pub fn findings(layout: &Layout) -> Vec<Finding> {
 }
 
 fn finding(layout: &Layout, family: Family) -> Option<Finding> {
-    let settings = || layout.plugins().flat_map(|plugin| &plugin.native_routing).filter(|routing| routing.family == family);
+    let settings = || {
+        layout.plugins().flat_map(|plugin| &plugin.native_routing).filter(|routing| routing.family == family)
+    };
     let routing = settings().find(|routing| routing.range.is_some()).or(settings().next())?;
     let Some(range) = &routing.range else {
         // Values that belong to no known cluster may be one layer of several.
         let severity = if layout.server.is_some() { Severity::Error } else { Severity::Warning };
-        let message = format!("Cilium routes natively and masquerades, with no {family} native routing range");
-        return Some(Finding::new(&RULE, severity, message).at(routing.at, "native routing").symptom(SYMPTOM));
+        let message =
+            format!("Cilium routes natively and masquerades, with no {family} native routing range");
+        return Some(
+            Finding::new(&RULE, severity, message).at(routing.at, "native routing").symptom(SYMPTOM),
+        );
     };
     let range = range.known()?;
     let pods = layout.ranges_of_pods();
-    let missed = pods.iter().find(|pods| pods.value.family() == family && !range.value.contains(pods.value))?;
+    let missed =
+        pods.iter().find(|pods| pods.value.family() == family && !range.value.contains(pods.value))?;
     let message = format!("Cilium's native routing range {range} does not cover the pods in {missed}");
     let finding = Finding::new(&RULE, Severity::Warning, message)
         .citing(&range.origin, "native routing range")

@@ -30,7 +30,10 @@ pub fn finding(pool: &IpPool) -> Option<Finding> {
     let (kind, family) = (pool.source.plugin(), range.value.family());
     let (shortest, longest) = (family.bits() - CALICO_HOST_BITS, family.bits());
     let (message, symptom) = if kind == PluginKind::Calico && !(shortest..=longest).contains(&block.value) {
-        (format!("Calico's {family} block size must be {shortest} to {longest}, not {block}"), Some("block size must be"))
+        (
+            format!("Calico's {family} block size must be {shortest} to {longest}, not {block}"),
+            Some("block size must be"),
+        )
     } else if block.value > longest {
         (format!("an {family} block cannot be a /{block}"), Some("SubNetMask is invalid"))
     } else if block.value < range.value.prefix() {
@@ -38,7 +41,10 @@ pub fn finding(pool: &IpPool) -> Option<Finding> {
         (format!("{kind}'s pool {range} is smaller than one block of /{block}"), symptom)
     } else if kind == PluginKind::Cilium && !node_mask_out_of_bounds::is_usable(range.value, block.value) {
         // Cilium's allocator is a copy of the controller manager's.
-        (format!("Cilium's pool {range} has more than 65,536 blocks of /{block}"), Some("the node CIDR size is too big"))
+        (
+            format!("Cilium's pool {range} has more than 65,536 blocks of /{block}"),
+            Some("the node CIDR size is too big"),
+        )
     } else {
         return None;
     };

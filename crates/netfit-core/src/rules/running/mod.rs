@@ -4,11 +4,12 @@ use crate::net::Count;
 use crate::self_managed::Layout;
 use crate::{Model, Outcome};
 
-rules! {
-    node_nearly_full,
-    pod_outside_node_range,
-    service_range_nearly_full,
-}
+pub mod node_nearly_full;
+pub mod pod_outside_node_range;
+pub mod service_range_nearly_full;
+
+pub(super) static RULES: &[&super::Rule] =
+    &[&node_nearly_full::RULE, &pod_outside_node_range::RULE, &service_range_nearly_full::RULE];
 
 pub(crate) fn check(layout: &Layout, model: &Model, outcome: &mut Outcome) {
     pod_outside_node_range::check(layout, outcome);

@@ -23,7 +23,8 @@ node-b  podCIDR 10.42.7.0/24
 
 pub fn check(layout: &Layout, outcome: &mut Outcome) {
     if layout.settings.running.pods.is_some() && layout.settings.nodes.is_empty() {
-        let skipped = NotChecked::new("pod addresses, and how full the nodes are", "the inputs show Pods but no Nodes");
+        let skipped =
+            NotChecked::new("pod addresses, and how full the nodes are", "the inputs show Pods but no Nodes");
         outcome.skip(skipped.supply("add `kubectl get nodes -o yaml`"));
     }
     if !layout.addressing.uses_node_blocks() {
@@ -37,16 +38,23 @@ pub fn check(layout: &Layout, outcome: &mut Outcome) {
         _ => "pods have addresses outside their node's podCIDR",
     };
     let is_inferred = matches!(layout.addressing, Addressing::Known { kind: PluginKind::Unnamed, .. });
-    let severity = if is_inferred && placement.nodes_with_pods_inside < 2 { Severity::Warning } else { Severity::Error };
-    let described = strays.iter().map(|Stray { pod, address, node, block }| format!("{} ({} on {}, which has {block})", pod.name, address.0, node.name));
+    let severity =
+        if is_inferred && placement.nodes_with_pods_inside < 2 { Severity::Warning } else { Severity::Error };
+    let described = strays.iter().map(|Stray { pod, address, node, block }| {
+        format!("{} ({} on {}, which has {block})", pod.name, address.0, node.name)
+    });
     let labels = strays.chunk_by(|a, b| std::ptr::eq(a.block, b.block)).flat_map(|on_node| {
-        let pods = on_node.iter().map(|stray| Label { span: stray.address.1, text: format!("address of {}", stray.pod.name) });
+        let pods = on_node
+            .iter()
+            .map(|stray| Label { span: stray.address.1, text: format!("address of {}", stray.pod.name) });
         pods.chain(Label::on(&on_node[0].block.origin, format!("podCIDR of {}", on_node[0].node.name)))
     });
     let mut finding = Finding::new(&RULE, severity, format!("{subject}: {}", listed(described)))
         .labelled(labels)
         .note("other nodes have no route to such an address")
         .help("delete these pods; if new ones get such addresses too, remove the node's stale CNI configuration and its cni0 bridge");
-    finding.notes.extend(is_inferred.then(|| "the inputs show no network plugin, but the other pods are inside their node's podCIDR".into()));
+    finding.notes.extend(is_inferred.then(|| {
+        "the inputs show no network plugin, but the other pods are inside their node's podCIDR".into()
+    }));
     outcome.report(finding);
 }

@@ -24,8 +24,17 @@ spec:
 
 pub fn check(model: &Model, outcome: &mut Outcome) {
     for budget in model.budgets.iter().filter(|budget| budget.resource.bounds == Some(Dimension::Services)) {
-        let Some((used, supply)) = budget.used.zip(budget.supply).filter(|&(used, supply)| is_nearly_full(used, supply)) else { continue };
-        let message = format!("Services have taken {} of {} {} addresses", number(used), number(supply), budget.subject);
+        let Some((used, supply)) =
+            budget.used.zip(budget.supply).filter(|&(used, supply)| is_nearly_full(used, supply))
+        else {
+            continue;
+        };
+        let message = format!(
+            "Services have taken {} of {} {} addresses",
+            number(used),
+            number(supply),
+            budget.subject
+        );
         let finding = Finding::new(&RULE, Severity::Warning, message)
             .about(&budget.subject)
             .labelled(budget.labels.clone())

@@ -33,7 +33,9 @@ pub fn check(layout: &Layout, outcome: &mut Outcome) {
     for family in Family::BOTH {
         let configurations = layout.settings.flannel.iter().chain(&embedded);
         let findings = configurations.filter_map(|flannel| compare(layout, flannel, family));
-        outcome.findings.extend(findings.rev().max_by_key(|finding| finding.severity).map(|finding| finding.about(family)));
+        outcome.findings.extend(
+            findings.rev().max_by_key(|finding| finding.severity).map(|finding| finding.about(family)),
+        );
     }
     for pool in layout.open_pools() {
         let finding = known(&pool.ranges).find_map(|range| uncovered_pool(layout, range));
@@ -47,11 +49,13 @@ fn uncovered_pool(layout: &Layout, range: &Sourced<Cidr>) -> Option<Finding> {
     let help = "widen flannel's network on every node before one gets a block from this pool";
     if configured.is_empty() && layout.distribution == Distribution::K3s {
         let network = known(&layout.installer_pod_ranges).find(|network| network.value.family() == family)?;
-        let finding = uncovered(network, range)?.note("k3s gives flannel its cluster-cidr, unless flannel-conf is set");
+        let finding =
+            uncovered(network, range)?.note("k3s gives flannel its cluster-cidr, unless flannel-conf is set");
         return Some(Finding { severity: Severity::Warning, ..finding.help(help) });
     }
     let networks = configured.iter().filter_map(|flannel| flannel.networks.get(&family));
-    let findings: Vec<Finding> = networks.map(|network| uncovered(network.known()?, range)).collect::<Option<_>>()?;
+    let findings: Vec<Finding> =
+        networks.map(|network| uncovered(network.known()?, range)).collect::<Option<_>>()?;
     findings.into_iter().min_by_key(|finding| finding.severity).map(|finding| finding.help(help))
 }
 
@@ -59,7 +63,9 @@ fn uncovered_pool(layout: &Layout, range: &Sourced<Cidr>) -> Option<Finding> {
 fn embedded_flannel(layout: &Layout) -> Option<Flannel> {
     let ranges = all_known(&layout.installer_pod_ranges)?;
     let networks = ranges.into_iter().map(|range| (range.value.family(), range.clone().into())).collect();
-    let applies = layout.distribution == Distribution::K3s && layout.settings.flannel.is_empty() && layout.allocator.ranges.is_some();
+    let applies = layout.distribution == Distribution::K3s
+        && layout.settings.flannel.is_empty()
+        && layout.allocator.ranges.is_some();
     layout.server.filter(|_| applies).map(|server| Flannel { networks, at: server.at })
 }
 
@@ -71,18 +77,26 @@ fn compare(layout: &Layout, flannel: &Flannel, family: Family) -> Option<Finding
             None => family_without_pods(layout, network),
         }),
         (None, Some(pods)) => Some(
-            Finding::new(&RULE, Severity::Warning, format!("flannel has no {family} network, so pods get no address from {pods}"))
-                .at(flannel.at, format!("{family} is not enabled here"))
-                .citing(&pods.origin, "pod range"),
+            Finding::new(
+                &RULE,
+                Severity::Warning,
+                format!("flannel has no {family} network, so pods get no address from {pods}"),
+            )
+            .at(flannel.at, format!("{family} is not enabled here"))
+            .citing(&pods.origin, "pod range"),
         ),
         _ => None,
     }
 }
 
 fn outside_node(layout: &Layout, network: &Sourced<Cidr>) -> Option<Finding> {
-    let mut blocks = layout.settings.nodes.iter().flat_map(|node| node.pod_ranges.iter().map(move |block| (node, block)));
-    let (node, block) = blocks.find(|(_, block)| block.value.family() == network.value.family() && !network.value.contains(block.value))?;
-    let message = format!("flannel's network {network} does not contain {block}, the podCIDR of {}", node.name);
+    let mut blocks =
+        layout.settings.nodes.iter().flat_map(|node| node.pod_ranges.iter().map(move |block| (node, block)));
+    let (node, block) = blocks.find(|(_, block)| {
+        block.value.family() == network.value.family() && !network.value.contains(block.value)
+    })?;
+    let message =
+        format!("flannel's network {network} does not contain {block}, the podCIDR of {}", node.name);
     Some(
         Finding::new(&RULE, Severity::Error, message)
             .citing(&network.origin, "flannel's network")
@@ -97,20 +111,37 @@ fn uncovered(network: &Sourced<Cidr>, pods: &Sourced<Cidr>) -> Option<Finding> {
     }
     // Blocks are handed out from the start of the range.
     let finding = if network.value.contains(pods.value.first()) {
-        Finding::new(&RULE, Severity::Warning, format!("flannel's network {network} covers only the start of the pod range {pods}"))
-            .note("flannel exits on the first node that gets a block beyond it")
+        Finding::new(
+            &RULE,
+            Severity::Warning,
+            format!("flannel's network {network} covers only the start of the pod range {pods}"),
+        )
+        .note("flannel exits on the first node that gets a block beyond it")
     } else {
-        Finding::new(&RULE, Severity::Error, format!("flannel's network {network} does not cover the pod range {pods}"))
+        Finding::new(
+            &RULE,
+            Severity::Error,
+            format!("flannel's network {network} does not cover the pod range {pods}"),
+        )
     };
-    Some(finding.citing(&network.origin, "flannel's network").citing(&pods.origin, "nodes get their blocks from here").symptom(SYMPTOM))
+    Some(
+        finding
+            .citing(&network.origin, "flannel's network")
+            .citing(&pods.origin, "nodes get their blocks from here")
+            .symptom(SYMPTOM),
+    )
 }
 
 fn family_without_pods(layout: &Layout, network: &Sourced<Cidr>) -> Option<Finding> {
     let family = network.value.family();
     all_known(&layout.pod_ranges).filter(|ranges| !ranges.is_empty() && layout.allocates())?;
-    let mut finding = Finding::new(&RULE, Severity::Error, format!("flannel has {family} enabled, but there is no {family} pod range"))
-        .citing(&network.origin, "flannel's network")
-        .symptom(format!("{family} is enabled but the lease has no {family}"));
+    let mut finding = Finding::new(
+        &RULE,
+        Severity::Error,
+        format!("flannel has {family} enabled, but there is no {family} pod range"),
+    )
+    .citing(&network.origin, "flannel's network")
+    .symptom(format!("{family} is enabled but the lease has no {family}"));
     for range in known(&layout.pod_ranges) {
         finding = finding.citing(&range.origin, "pod range");
     }

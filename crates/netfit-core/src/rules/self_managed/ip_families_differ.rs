@@ -26,33 +26,56 @@ const SYMPTOM: &str = "must share the same IP version";
 pub fn check(layout: &Layout, outcome: &mut Outcome) {
     outcome.findings.extend(advertised_family(layout));
     let is_talos = layout.settings.form() == Some(Form::TalosDocuments);
-    let Some(pods) = all_known(&layout.installer_pod_ranges).filter(|_| is_talos || layout.distribution.is_rancher()) else { return };
+    let Some(pods) =
+        all_known(&layout.installer_pod_ranges).filter(|_| is_talos || layout.distribution.is_rancher())
+    else {
+        return;
+    };
     let pod_families = families(&pods);
-    let pod_labels = || pods.iter().flat_map(|range| Label::on(&range.origin, format!("{} pods", range.value.family())));
+    let pod_labels =
+        || pods.iter().flat_map(|range| Label::on(&range.origin, format!("{} pods", range.value.family())));
 
-    let differ = |services: Vec<Family>| if is_talos { services.len() != pod_families.len() } else { services != pod_families };
+    let differ = |services: Vec<Family>| {
+        if is_talos { services.len() != pod_families.len() } else { services != pod_families }
+    };
     if let Some(services) = all_known(&layout.service_ranges).filter(|services| differ(families(services))) {
-        let message = format!("pods are {}, but Services are {}", describe(&pod_families), describe(&families(&services)));
-        let labels = services.iter().flat_map(|range| Label::on(&range.origin, format!("{} Services", range.value.family())));
+        let message = format!(
+            "pods are {}, but Services are {}",
+            describe(&pod_families),
+            describe(&families(&services))
+        );
+        let labels = services
+            .iter()
+            .flat_map(|range| Label::on(&range.origin, format!("{} Services", range.value.family())));
         outcome.report(
             Finding::new(&RULE, Severity::Error, message)
                 .about("services")
                 .labelled(pod_labels().chain(labels))
                 .note(format!("pod ranges: {}; service ranges: {}", listed(&pods), listed(&services)))
-                .symptom(if is_talos { "the number of pod subnets must match the number of service subnets" } else { SYMPTOM }),
+                .symptom(if is_talos {
+                    "the number of pod subnets must match the number of service subnets"
+                } else {
+                    SYMPTOM
+                }),
         );
     }
     for host in &layout.settings.hosts {
-        let Some(addresses) = all_known(&host.addresses).filter(|addresses| !addresses.is_empty()) else { continue };
+        let Some(addresses) = all_known(&host.addresses).filter(|addresses| !addresses.is_empty()) else {
+            continue;
+        };
         let lacks = |family: &&Family| addresses.iter().all(|address| Family::of(address.value) != **family);
         let Some(family) = pod_families.iter().find(lacks) else { continue };
         outcome.report(
-            Finding::new(&RULE, Severity::Error, format!("pods use {family}, but node-ip has no {family} address"))
-                .about(&host.name)
-                .citing(&addresses[0].origin, format!("no {family} address here"))
-                .labelled(pod_labels())
-                .symptom(SYMPTOM)
-                .help(format!("add this machine's {family} address to `node-ip`, after a comma")),
+            Finding::new(
+                &RULE,
+                Severity::Error,
+                format!("pods use {family}, but node-ip has no {family} address"),
+            )
+            .about(&host.name)
+            .citing(&addresses[0].origin, format!("no {family} address here"))
+            .labelled(pod_labels())
+            .symptom(SYMPTOM)
+            .help(format!("add this machine's {family} address to `node-ip`, after a comma")),
         );
     }
 }
@@ -62,13 +85,17 @@ fn advertised_family(layout: &Layout) -> Option<Finding> {
     let range = layout.service_ranges.first()?.known()?;
     let family = Family::of(address.value);
     (family != range.value.family() && !address.value.is_unspecified()).then(|| {
-        let message = format!("the API server advertises an {family} address, but the first service range is {range}");
+        let message =
+            format!("the API server advertises an {family} address, but the first service range is {range}");
         Finding::new(&RULE, Severity::Error, message)
             .about("advertise address")
             .citing(&address.origin, family.to_string())
             .citing(&range.origin, range.value.family().to_string())
             .symptom("must match public address family")
-            .help(format!("put an {family} service range first, or advertise an {} address", range.value.family()))
+            .help(format!(
+                "put an {family} service range first, or advertise an {} address",
+                range.value.family()
+            ))
     })
 }
 

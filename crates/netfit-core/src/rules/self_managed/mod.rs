@@ -3,23 +3,39 @@
 use crate::Outcome;
 use crate::self_managed::Layout;
 
-rules! {
-    flannel_network_mismatch,
-    ip_families_differ,
-    node_mask_flags_conflict,
-    node_mask_out_of_bounds,
-    node_outside_pod_range,
-    node_ranges_overlap,
-    node_without_pod_range,
-    nodes_share_block,
-    pod_pools_unused,
-    pod_range_missing,
-    proxy_range_mismatch,
-    server_flag_on_agent,
-    servers_disagree,
-    too_many_ranges,
-    unknown_flag,
-}
+pub mod flannel_network_mismatch;
+pub mod ip_families_differ;
+pub mod node_mask_flags_conflict;
+pub mod node_mask_out_of_bounds;
+pub mod node_outside_pod_range;
+pub mod node_ranges_overlap;
+pub mod node_without_pod_range;
+pub mod nodes_share_block;
+pub mod pod_pools_unused;
+pub mod pod_range_missing;
+pub mod proxy_range_mismatch;
+pub mod server_flag_on_agent;
+pub mod servers_disagree;
+pub mod too_many_ranges;
+pub mod unknown_flag;
+
+pub(super) static RULES: &[&super::Rule] = &[
+    &flannel_network_mismatch::RULE,
+    &ip_families_differ::RULE,
+    &node_mask_flags_conflict::RULE,
+    &node_mask_out_of_bounds::RULE,
+    &node_outside_pod_range::RULE,
+    &node_ranges_overlap::RULE,
+    &node_without_pod_range::RULE,
+    &nodes_share_block::RULE,
+    &pod_pools_unused::RULE,
+    &pod_range_missing::RULE,
+    &proxy_range_mismatch::RULE,
+    &server_flag_on_agent::RULE,
+    &servers_disagree::RULE,
+    &too_many_ranges::RULE,
+    &unknown_flag::RULE,
+];
 
 pub(crate) fn check(layout: &Layout, outcome: &mut Outcome) {
     too_many_ranges::check(layout, outcome);

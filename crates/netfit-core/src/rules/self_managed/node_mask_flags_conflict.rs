@@ -25,7 +25,11 @@ kube-controller-manager-arg:
 };
 
 pub fn check(layout: &Layout, outcome: &mut Outcome) {
-    let Some(ranges) = all_known(&layout.pod_ranges).filter(|ranges| !ranges.is_empty() && layout.allocates()) else { return };
+    let Some(ranges) =
+        all_known(&layout.pod_ranges).filter(|ranges| !ranges.is_empty() && layout.allocates())
+    else {
+        return;
+    };
     let written = |flag| layout.allocator.masks.get(&flag).and_then(Value::known);
     let has = |family| ranges.iter().any(|range| range.value.family() == family);
     let own_flags = Family::BOTH.into_iter().filter(|&family| written(MaskFlag::Of(family)).is_some());
@@ -44,7 +48,11 @@ pub fn check(layout: &Layout, outcome: &mut Outcome) {
     outcome.report(
         Finding::new(&RULE, Severity::Error, format!("`{}` is not allowed {fault}", flag.name()))
             .labelled(flags.filter_map(|flag| Some(Label::on(&written(flag)?.origin, flag.name()))).flatten())
-            .labelled(ranges.iter().flat_map(|range| Label::on(&range.origin, format!("{} pod range", range.value.family()))))
+            .labelled(
+                ranges.iter().flat_map(|range| {
+                    Label::on(&range.origin, format!("{} pod range", range.value.family()))
+                }),
+            )
             .symptom(symptom),
     );
 }

@@ -37,7 +37,10 @@ fn controller_manager_refusal(range: Cidr, mask: u8) -> Option<Refusal> {
     if mask > range.family().bits() {
         Some((format!("an {} block cannot be a /{mask}", range.family()), None))
     } else if mask < range.prefix() {
-        Some((too_small(range, mask), Some("mask size of cluster CIDR must be less than or equal to --node-cidr-mask-size")))
+        Some((
+            too_small(range, mask),
+            Some("mask size of cluster CIDR must be less than or equal to --node-cidr-mask-size"),
+        ))
     } else if range.family() == Family::V6 && mask - range.prefix() > MAX_DIFFERENCE {
         Some((too_large(range, mask), Some("the node CIDR size is too big")))
     } else {
@@ -51,7 +54,10 @@ fn kubeadm_refusal(range: Cidr, mask: u8) -> Option<Refusal> {
     } else if mask - range.prefix() > MAX_DIFFERENCE {
         Some((too_large(range, mask), Some("difference is greater than 16")))
     } else if range.host_bits() < 4 {
-        Some((format!("pod range {range} has fewer than 14 addresses"), Some("is too small, the minimum is 14")))
+        Some((
+            format!("pod range {range} has fewer than 14 addresses"),
+            Some("is too small, the minimum is 14"),
+        ))
     } else {
         None
     }
@@ -81,7 +87,8 @@ pub fn check(layout: &Layout, outcome: &mut Outcome) {
     }
     for range in known(&layout.pod_ranges) {
         let Some(mask) = layout.mask(range.value.family()).into_known() else { continue };
-        let by_talos = talos_document_refusal(range.value, mask.value).filter(|_| layout.settings.form() == Some(Form::TalosDocuments));
+        let by_talos = talos_document_refusal(range.value, mask.value)
+            .filter(|_| layout.settings.form() == Some(Form::TalosDocuments));
         let refusal = by_talos.or_else(|| controller_manager_refusal(range.value, mask.value));
         let by_others = || refusal.map(|refusal| finding(range, &mask, refusal));
         outcome.findings.extend(refused_by_kubeadm(layout, range, &mask).or_else(by_others));
@@ -97,13 +104,23 @@ fn refused_by_kubeadm(layout: &Layout, range: &Sourced<Cidr>, mask: &Sourced<u8>
     if !layout.distribution.runs_kubeadm() || !validates || !sees_range {
         return None;
     }
-    if let Some(zero) = layout.allocator.zero_masks.get(&family).filter(|_| !layout.allocator.masks.contains_key(&MaskFlag::Of(family))) {
+    if let Some(zero) = layout
+        .allocator
+        .zero_masks
+        .get(&family)
+        .filter(|_| !layout.allocator.masks.contains_key(&MaskFlag::Of(family)))
+    {
         let finding = finding(range, zero, kubeadm_refusal(range.value, 0)?);
         return Some(finding.note("the controller manager takes 0 for the default, and kubeadm does not"));
     }
-    let seen = if overlooked { Sourced::default_of("kubeadm", MaskFlag::default_for(family)) } else { mask.clone() };
+    let seen =
+        if overlooked { Sourced::default_of("kubeadm", MaskFlag::default_for(family)) } else { mask.clone() };
     let finding = finding(range, &seen, kubeadm_refusal(range.value, seen.value)?);
-    Some(if overlooked { finding.citing(&mask.origin, "kubeadm's validation overlooks this flag") } else { finding })
+    Some(if overlooked {
+        finding.citing(&mask.origin, "kubeadm's validation overlooks this flag")
+    } else {
+        finding
+    })
 }
 
 fn finding(range: &Sourced<Cidr>, mask: &Sourced<u8>, (message, symptom): Refusal) -> Finding {

@@ -28,13 +28,22 @@ pub fn stray_block<'a>(node: &'a Node, ranges: &[Cidr]) -> Option<(usize, &'a So
 }
 
 pub fn check(layout: &Layout, outcome: &mut Outcome) {
-    let Some(ranges) = all_known(&layout.pod_ranges).filter(|ranges| !ranges.is_empty() && layout.allocates()) else { return };
+    let Some(ranges) =
+        all_known(&layout.pod_ranges).filter(|ranges| !ranges.is_empty() && layout.allocates())
+    else {
+        return;
+    };
     let cidrs: Vec<Cidr> = ranges.iter().map(|range| range.value).collect();
-    let strays: Vec<_> = layout.settings.nodes.iter().filter_map(|node| Some((node, stray_block(node, &cidrs)?))).collect();
+    let strays: Vec<_> =
+        layout.settings.nodes.iter().filter_map(|node| Some((node, stray_block(node, &cidrs)?))).collect();
     let Some(&(_, (index, _))) = strays.first() else { return };
 
     let names = listed(strays.iter().map(|(node, (_, block))| format!("{} ({block})", node.name)));
-    let symptom = if index < cidrs.len() { "is out the range of cluster cidr" } else { "does not exist in cluster cidrs configuration" };
+    let symptom = if index < cidrs.len() {
+        "is out the range of cluster cidr"
+    } else {
+        "does not exist in cluster cidrs configuration"
+    };
     outcome.report(
         Finding::new(&RULE, Severity::Error, format!("the pod range {} does not hold {names}", comma_separated(&ranges)))
             .labelled(ranges.iter().flat_map(|range| Label::on(&range.origin, "pod range")))

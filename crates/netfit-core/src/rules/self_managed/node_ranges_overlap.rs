@@ -23,7 +23,8 @@ pub fn check(layout: &Layout, outcome: &mut Outcome) {
         return;
     }
     let nodes = layout.settings.nodes.iter();
-    let mut blocks: Vec<_> = nodes.flat_map(|node| node.pod_ranges.iter().map(move |block| (block, &node.name))).collect();
+    let mut blocks: Vec<_> =
+        nodes.flat_map(|node| node.pod_ranges.iter().map(move |block| (block, &node.name))).collect();
     // A block then follows any that contains it, and CIDRs overlap only by containing.
     blocks.sort_by_key(|(block, _)| block.value);
     let mut pairs = Vec::new();
@@ -36,8 +37,13 @@ pub fn check(layout: &Layout, outcome: &mut Outcome) {
     if pairs.is_empty() {
         return;
     }
-    let described = pairs.iter().map(|((outer, owner), (inner, other))| format!("{owner} ({outer}) with {other} ({inner})"));
-    let labels = pairs.iter().flat_map(|(outer, inner)| [outer, inner]).flat_map(|(block, name)| Label::on(&block.origin, format!("held by {name}")));
+    let described = pairs
+        .iter()
+        .map(|((outer, owner), (inner, other))| format!("{owner} ({outer}) with {other} ({inner})"));
+    let labels = pairs
+        .iter()
+        .flat_map(|(outer, inner)| [outer, inner])
+        .flat_map(|(block, name)| Label::on(&block.origin, format!("held by {name}")));
     let severity = if layout.addressing.uses_node_blocks() { Severity::Error } else { Severity::Warning };
     outcome.report(
         Finding::new(&RULE, severity, format!("podCIDRs overlap: {}", listed(described)))

@@ -27,7 +27,9 @@ pub fn check(layout: &Layout, outcome: &mut Outcome) {
         _ => return,
     };
     let (bare, served): (Vec<&Node>, Vec<&Node>) = nodes.iter().partition(|node| node.pod_ranges.is_empty());
-    outcome.findings.extend(finding(&bare, "podCIDR", severity).map(|finding| finding.symptom("pod cidr not assigned")));
+    outcome
+        .findings
+        .extend(finding(&bare, "podCIDR", severity).map(|finding| finding.symptom("pod cidr not assigned")));
 
     for range in known(&layout.pod_ranges).filter(|_| layout.pod_ranges.len() > 1) {
         let family = range.value.family();
@@ -38,7 +40,9 @@ pub fn check(layout: &Layout, outcome: &mut Outcome) {
                 .about(family)
                 .citing(&range.origin, format!("{family} pod range"))
                 .symptom(format!("{family} is enabled but the lease has no {family}"))
-                .help("a Node never gets a second block: drain and delete these Nodes, and let them join again")
+                .help(
+                    "a Node never gets a second block: drain and delete these Nodes, and let them join again",
+                )
         }));
     }
 }

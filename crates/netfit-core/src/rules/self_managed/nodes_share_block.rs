@@ -34,19 +34,32 @@ fn finding(layout: &Layout, family: Family) -> Option<Finding> {
     let (range, mask) = (layout.pod_range(family)?, layout.mask(family).into_known()?);
     let mut by_block: BTreeMap<Cidr, Vec<_>> = BTreeMap::new();
     for node in &layout.settings.nodes {
-        for own in node.pod_ranges.iter().filter(|own| range.value.contains(own.value) && own.value.prefix() > mask.value) {
+        for own in node
+            .pod_ranges
+            .iter()
+            .filter(|own| range.value.contains(own.value) && own.value.prefix() > mask.value)
+        {
             by_block.entry(own.value.resized(mask.value)?).or_default().push((&node.name, own));
         }
     }
     let sharing: Vec<_> = by_block.into_values().filter(|nodes| nodes.len() > 1).flatten().collect();
     let smallest = sharing.iter().map(|(_, own)| own.value.prefix()).max()?;
-    let message = format!("{} share blocks of /{mask}, and deleting one frees a block that others use", listed(sharing.iter().map(|(name, _)| name)));
+    let message = format!(
+        "{} share blocks of /{mask}, and deleting one frees a block that others use",
+        listed(sharing.iter().map(|(name, _)| name))
+    );
     Some(
         Finding::new(&RULE, Severity::Warning, message)
             .about(family)
             .citing(&mask.origin, "the controller manager knows only this size")
-            .labelled(sharing.iter().flat_map(|(name, own)| Label::on(&own.origin, format!("held by {name}"))))
+            .labelled(
+                sharing.iter().flat_map(|(name, own)| Label::on(&own.origin, format!("held by {name}"))),
+            )
             .note("a later Node can then get a podCIDR that overlaps theirs, with no error")
-            .help(format!("set {} to {smallest}, or give these nodes a /{} with `netfit migrate`", layout.mask_flag(family).name(), mask.value)),
+            .help(format!(
+                "set {} to {smallest}, or give these nodes a /{} with `netfit migrate`",
+                layout.mask_flag(family).name(),
+                mask.value
+            )),
     )
 }

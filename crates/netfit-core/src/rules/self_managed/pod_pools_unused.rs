@@ -22,7 +22,10 @@ pub fn check(layout: &Layout, outcome: &mut Outcome) {
     let pools = &layout.settings.running.pod_pools;
     let Some(allocates) = layout.allocates.known().filter(|on| on.value && !pools.is_empty()) else { return };
     let names = listed(pools.iter().map(|pool| &pool.name));
-    let message = format!("the built-in allocator is on{}, so no node is served from {names}", allocates.origin.aside());
+    let message = format!(
+        "the built-in allocator is on{}, so no node is served from {names}",
+        allocates.origin.aside()
+    );
     outcome.report(
         Finding::new(&RULE, Severity::Warning, message)
             .labelled(pools.iter().flat_map(|pool| Label::on(&pool.name.origin, "this PodPool is idle")))

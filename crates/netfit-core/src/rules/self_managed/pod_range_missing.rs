@@ -29,7 +29,11 @@ pub fn check(layout: &Layout, outcome: &mut Outcome) {
     let Addressing::Known { kind, .. } = layout.addressing else { return };
     let nodes = &layout.settings.nodes;
     let served_anyway = !nodes.is_empty() && nodes.iter().all(|node| !node.pod_ranges.is_empty());
-    if allocates.value || !layout.addressing.uses_node_blocks() || served_anyway || layout.is_served_from_pools() {
+    if allocates.value
+        || !layout.addressing.uses_node_blocks()
+        || served_anyway
+        || layout.is_served_from_pools()
+    {
         return;
     }
     let message = format!("{kind} needs a podCIDR on each Node, and the controller manager hands out none");

@@ -42,19 +42,33 @@ pub fn check(layout: &Layout, outcome: &mut Outcome) {
 
     for (index, choice) in choices(layout, first).into_iter().enumerate() {
         let Some(ours) = choice.value else { continue };
-        let values = theirs.iter().filter_map(|(server, choices)| Some((*server, choices[index].value.as_ref()?)));
+        let values =
+            theirs.iter().filter_map(|(server, choices)| Some((*server, choices[index].value.as_ref()?)));
         let differing: Vec<_> = values.filter(|(_, theirs)| theirs.value != ours.value).collect();
         let Some(&(_, example)) = differing.first() else { continue };
 
-        let refused = choice.critical && layout.distribution.is_rancher() && differing.iter().any(|(server, _)| server.form != Form::Running);
-        let names = listed(differing.iter().filter(|(_, theirs)| theirs.value == example.value).map(|(server, _)| &server.name));
+        let refused = choice.critical
+            && layout.distribution.is_rancher()
+            && differing.iter().any(|(server, _)| server.form != Form::Running);
+        let names = listed(
+            differing
+                .iter()
+                .filter(|(_, theirs)| theirs.value == example.value)
+                .map(|(server, _)| &server.name),
+        );
         let message = format!("{} is {ours} on {}, but {example} on {names}", choice.setting, first.name);
-        let labels = std::iter::once((first, &ours)).chain(differing).flat_map(|(server, value)| labels(server, value));
+        let labels = std::iter::once((first, &ours))
+            .chain(differing)
+            .flat_map(|(server, value)| labels(server, value));
         let finding = Finding::new(&RULE, if refused { Severity::Error } else { Severity::Warning }, message)
             .about(choice.setting)
             .labelled(labels)
             .help(format!("give every server the same `{}`", choice.setting));
-        outcome.report(if refused { finding.symptom("critical configuration value mismatch") } else { finding });
+        outcome.report(if refused {
+            finding.symptom("critical configuration value mismatch")
+        } else {
+            finding
+        });
     }
 }
 
@@ -65,8 +79,16 @@ fn choices(layout: &Layout, server: &Server) -> Vec<Choice> {
     // Default DNS addresses differ only if the service ranges do, which is said already.
     let dns_is_written = layout.settings.servers.iter().any(|server| server.dns.is_some());
     let mut choices = vec![
-        Choice { setting: RangeKind::Pods.setting_in(layout.settings), value: joined(&own.pod_ranges), critical: true },
-        Choice { setting: RangeKind::Services.setting_in(layout.settings), value: joined(&own.service_ranges), critical: true },
+        Choice {
+            setting: RangeKind::Pods.setting_in(layout.settings),
+            value: joined(&own.pod_ranges),
+            critical: true,
+        },
+        Choice {
+            setting: RangeKind::Services.setting_in(layout.settings),
+            value: joined(&own.service_ranges),
+            critical: true,
+        },
         Choice { setting: "cluster-dns", value: joined(&own.dns).filter(|_| dns_is_written), critical: true },
     ];
     choices.extend(distribution.shared_settings().iter().map(|shared| Choice {
@@ -75,7 +97,11 @@ fn choices(layout: &Layout, server: &Server) -> Vec<Choice> {
         critical: shared.critical,
     }));
     choices.extend(known(&layout.pod_ranges).map(|range| range.value.family()).map(|family| Choice {
-        setting: if layout.pod_ranges.len() > 1 { MaskFlag::Of(family).name() } else { MaskFlag::Plain.name() },
+        setting: if layout.pod_ranges.len() > 1 {
+            MaskFlag::Of(family).name()
+        } else {
+            MaskFlag::Plain.name()
+        },
         value: joined(&[own.mask(family)]).filter(|_| server.allocator.is_some() && own.allocates()),
         critical: false,
     }));

@@ -30,13 +30,18 @@ pub fn check(layout: &Layout, outcome: &mut Outcome) {
             if same.len() < 2 {
                 continue;
             }
-            let message = format!("there can be only one {family} {role} range, and there are {}", listed(&same));
-            let mut finding = Finding::new(&RULE, Severity::Error, message).about(format!("{family} {role}")).symptom(symptom);
+            let message =
+                format!("there can be only one {family} {role} range, and there are {}", listed(&same));
+            let mut finding = Finding::new(&RULE, Severity::Error, message)
+                .about(format!("{family} {role}"))
+                .symptom(symptom);
             for range in same {
                 finding = finding.citing(&range.origin, format!("{role} range"));
             }
             if layout.distribution.is_rancher() {
-                finding = finding.note("the flag is a list: repeats add up, also between config.yaml and the command line");
+                finding = finding.note(
+                    "the flag is a list: repeats add up, also between config.yaml and the command line",
+                );
             }
             outcome.report(finding);
         }

@@ -24,12 +24,15 @@ cluster-dns: 10.43.0.10   # left unset, it follows the range: 10.61.0.10
 /// A finding, if the DNS Service cannot be given `address`.
 pub fn finding(address: &Sourced<IpAddr>, service_ranges: &[&Sourced<Cidr>]) -> Option<Finding> {
     let family = Family::of(address.value);
-    let range = service_ranges.iter().find(|range| range.value.family() == family).or(service_ranges.first())?;
+    let range =
+        service_ranges.iter().find(|range| range.value.family() == family).or(service_ranges.first())?;
     let fault = match range.value.offset_of(address.value) {
         None => "is outside",
         Some(0) => "is the network address of",
         Some(1) => "is the API server's address in",
-        Some(_) if family == Family::V4 && address.value == range.value.last() => "is the broadcast address of",
+        Some(_) if family == Family::V4 && address.value == range.value.last() => {
+            "is the broadcast address of"
+        }
         Some(_) => return None,
     };
     let message = format!("DNS address {address} {fault} the service range {range}");

@@ -28,7 +28,9 @@ kube-controller-manager-arg:
 pub static POD_ADDRESSES: Resource = Resource {
     rule: &RULE,
     bounds: Some(Dimension::PodsPerNode),
-    describe: |short| format!("only {} of {} pods per node can get an address", number(short.supply), number(short.needed)),
+    describe: |short| {
+        format!("only {} of {} pods per node can get an address", number(short.supply), number(short.needed))
+    },
     symptom: Some("no IP addresses available in range set"),
 };
 
@@ -52,15 +54,22 @@ impl NodeBlock<'_> {
     pub fn budget_of(self, addresses: Count, pool: &str, severity: Severity) -> Budget {
         let NodeBlock { family, mask, max_pods, host_network_pods } = self;
         let pods = Count::from(max_pods.value);
-        let node = PoolDemand { low: pods.saturating_sub(host_network_pods.into()), ..PoolDemand::new(1u8, pods) };
+        let node =
+            PoolDemand { low: pods.saturating_sub(host_network_pods.into()), ..PoolDemand::new(1u8, pods) };
         let place = if pool.is_empty() { String::new() } else { format!("{pool}, ") };
 
-        let mut budget = Budget::new(&POD_ADDRESSES, format!("{family} {pool}"), format!("pods per node ({place}/{})", mask.value));
+        let mut budget = Budget::new(
+            &POD_ADDRESSES,
+            format!("{family} {pool}"),
+            format!("pods per node ({place}/{})", mask.value),
+        );
         budget.supply = Some(addresses);
         budget.demands.push(Demand { phase: Phase::Creation, severity, fixed: 0, pools: vec![node] });
         budget.labels.extend(Label::on(&max_pods.origin, format!("{} asked for here", counted(pods, "pod"))));
         budget.labels.extend(Label::on(&mask.origin, format!("each node gets a /{}", mask.value)));
-        budget.notes.push(format!("each node gets one /{mask}, which has {}", counted(addresses, "pod address")));
+        budget
+            .notes
+            .push(format!("each node gets one /{mask}, which has {}", counted(addresses, "pod address")));
         if max_pods.origin.is_default() {
             budget.notes.push(format!("max-pods is {max_pods}"));
         }

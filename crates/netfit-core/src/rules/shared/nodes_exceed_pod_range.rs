@@ -29,16 +29,27 @@ pub static NODE_BLOCKS: Resource =
     Resource { rule: &RULE, bounds: Some(Dimension::Nodes), describe, symptom: Some("CIDRNotAvailable") };
 
 /// The same counted in addresses, where each pool has a size of block of its own.
-pub static BLOCK_ADDRESSES: Resource =
-    Resource { rule: &RULE, bounds: Some(Dimension::Nodes), describe: describe_addresses, symptom: Some("IP_SPACE_EXHAUSTED") };
+pub static BLOCK_ADDRESSES: Resource = Resource {
+    rule: &RULE,
+    bounds: Some(Dimension::Nodes),
+    describe: describe_addresses,
+    symptom: Some("IP_SPACE_EXHAUSTED"),
+};
 
 fn describe_addresses(short: &Shortfall) -> String {
-    let mut blocks = short.demand.pools.iter().filter(|pool| pool.nodes > 0 && pool.high > 0).map(|pool| pool.high);
+    let mut blocks =
+        short.demand.pools.iter().filter(|pool| pool.nodes > 0 && pool.high > 0).map(|pool| pool.high);
     match blocks.next().filter(|&first| blocks.all(|block| block == first)) {
-        Some(block) => describe(&Shortfall { needed: short.needed / block, supply: short.supply / block, ..*short }),
+        Some(block) => {
+            describe(&Shortfall { needed: short.needed / block, supply: short.supply / block, ..*short })
+        }
         None => {
             let when = if short.demand.phase == Phase::Upgrade { "during an upgrade " } else { "" };
-            format!("the pod range has {}, and {when}the nodes' blocks take {}", counted(short.supply, "address"), number(short.needed))
+            format!(
+                "the pod range has {}, and {when}the nodes' blocks take {}",
+                counted(short.supply, "address"),
+                number(short.needed)
+            )
         }
     }
 }
@@ -49,24 +60,36 @@ fn describe(short: &Shortfall) -> String {
         _ if short.supply == 0 => "no node can get a pod range".into(),
         Phase::Growth => format!("the pod range holds only {held}, so no other can join"),
         Phase::AutoscalerMaximum => {
-            format!("the pod range holds only {held}, and the autoscaler may ask for {}", number(short.needed))
+            format!(
+                "the pod range holds only {held}, and the autoscaler may ask for {}",
+                number(short.needed)
+            )
         }
-        Phase::Upgrade => format!("the pod range holds only {held}, and an upgrade needs {}", number(short.needed)),
-        Phase::Creation => format!("only {} of {} can get a pod range", number(short.supply), counted(short.needed, "node")),
+        Phase::Upgrade => {
+            format!("the pod range holds only {held}, and an upgrade needs {}", number(short.needed))
+        }
+        Phase::Creation => {
+            format!("only {} of {} can get a pod range", number(short.supply), counted(short.needed, "node"))
+        }
     }
 }
 
 /// The node blocks of `range` that `service_ranges` leave free. The caller adds the demands.
 pub fn budget(range: &Sourced<Cidr>, mask: &Sourced<u8>, service_ranges: &[Cidr]) -> Budget {
     let blocks = block_count(range.value, mask.value);
-    let skipped = blocks_touched(range.value, mask.value, service_ranges.iter().map(|&services| services.into()));
+    let skipped =
+        blocks_touched(range.value, mask.value, service_ranges.iter().map(|&services| services.into()));
 
     let title = format!("nodes ({} in /{}s)", range.value, mask.value);
     let mut budget = Budget::new(&NODE_BLOCKS, range.value.family(), title);
     budget.supply = Some(blocks - skipped);
-    budget.labels.extend(Label::on(&range.origin, format!("has {} of /{}", counted(blocks, "block"), mask.value)));
+    budget
+        .labels
+        .extend(Label::on(&range.origin, format!("has {} of /{}", counted(blocks, "block"), mask.value)));
     budget.labels.extend(Label::on(&mask.origin, format!("each node takes a /{}", mask.value)));
-    budget.notes.push(format!("pod range {range} is cut into one /{mask} per node: {}", counted(blocks, "block")));
+    budget
+        .notes
+        .push(format!("pod range {range} is cut into one /{mask} per node: {}", counted(blocks, "block")));
     if skipped > 0 {
         budget.notes.push(format!("the service range takes {} of them", number(skipped)));
     }

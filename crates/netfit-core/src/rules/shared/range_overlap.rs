@@ -48,10 +48,13 @@ pub fn check(claims: &[Claim], outcome: &mut Outcome) {
     // Only a cluster's own ranges can be the side that moves, so thousands of node addresses cost one pass each.
     for claim in claims.iter().filter(|claim| claim.role != Role::NodeAddress && claim.role < Role::Peer) {
         let conflicts = claims.iter().filter_map(|other| Some((other, claim.conflict(other)?)));
-        let (addresses, mut ranges): (Vec<_>, Vec<_>) = conflicts.partition(|(other, _)| other.role == Role::NodeAddress);
+        let (addresses, mut ranges): (Vec<_>, Vec<_>) =
+            conflicts.partition(|(other, _)| other.role == Role::NodeAddress);
         // One of another cluster's node addresses stands for all.
         ranges.dedup_by(|(next, _), (first, _)| first.holder.is_some() && first.name == next.name);
-        for (other, conflict) in ranges.into_iter().filter(|&(other, conflict)| !is_moot(claim, other, conflict, claims)) {
+        for (other, conflict) in
+            ranges.into_iter().filter(|&(other, conflict)| !is_moot(claim, other, conflict, claims))
+        {
             outcome.report(finding(claim, &[other], conflict));
         }
         if let Some(&(_, conflict)) = addresses.first() {
@@ -66,23 +69,39 @@ fn is_moot(claim: &Claim, other: &Claim, conflict: Conflict, claims: &[Claim]) -
     let of = |role| claims.iter().filter(move |claim| claim.role == role);
     let severity = |one: &Claim, other| one.conflict(other).map(|conflict| conflict.severity);
     let is_other = |ours: &Claim| {
-        let same_name = ours.name.as_ref().zip(other.name.as_ref()).is_some_and(|(ours, theirs)| ours.eq_ignore_ascii_case(theirs));
+        let same_name = ours
+            .name
+            .as_ref()
+            .zip(other.name.as_ref())
+            .is_some_and(|(ours, theirs)| ours.eq_ignore_ascii_case(theirs));
         same_name || ours.role != Role::VirtualNetwork && ours.range.value == other.range.value
     };
     match (claim.role, other.role) {
-        (Role::Subnet, _) if other.holder.is_some() => {
-            of(Role::VirtualNetwork).any(|vnet| of(Role::Network).any(|theirs| theirs.holder.is_some() && vnet.conflict(theirs).is_some()))
-        }
+        (Role::Subnet, _) if other.holder.is_some() => of(Role::VirtualNetwork).any(|vnet| {
+            of(Role::Network).any(|theirs| theirs.holder.is_some() && vnet.conflict(theirs).is_some())
+        }),
         _ if other.holder.is_some() => false,
         (Role::Subnet | Role::VirtualNetwork, Role::Network)
-            if [Role::Subnet, Role::VirtualNetwork, Role::Peer].into_iter().flat_map(of).any(is_other) => true,
-        (_, Role::NodeNetwork) => of(Role::NodeAddress).any(|node| other.range.value.contains(node.range.value) && claim.conflict(node).is_some()),
-        (Role::Subnet, _) => of(Role::VirtualNetwork).any(|vnet| severity(vnet, other) >= Some(conflict.severity)),
-        (Role::VirtualNetwork, _) => of(Role::Subnet).any(|subnet| severity(subnet, other) > Some(conflict.severity)),
-        (_, Role::Subnet) if claim.is_exclusive => of(Role::VirtualNetwork).any(|vpc| claim.conflict(vpc).is_some()),
+            if [Role::Subnet, Role::VirtualNetwork, Role::Peer].into_iter().flat_map(of).any(is_other) =>
+        {
+            true
+        }
+        (_, Role::NodeNetwork) => of(Role::NodeAddress)
+            .any(|node| other.range.value.contains(node.range.value) && claim.conflict(node).is_some()),
+        (Role::Subnet, _) => {
+            of(Role::VirtualNetwork).any(|vnet| severity(vnet, other) >= Some(conflict.severity))
+        }
+        (Role::VirtualNetwork, _) => {
+            of(Role::Subnet).any(|subnet| severity(subnet, other) > Some(conflict.severity))
+        }
+        (_, Role::Subnet) if claim.is_exclusive => {
+            of(Role::VirtualNetwork).any(|vpc| claim.conflict(vpc).is_some())
+        }
         (_, Role::VirtualNetwork) if claim.is_exclusive => false,
         // Only a network whose subnets are known, as a named one's are, has unused space to speak of.
-        (_, Role::VirtualNetwork) => other.name.is_none() || of(Role::Subnet).any(|subnet| claim.conflict(subnet).is_some()),
+        (_, Role::VirtualNetwork) => {
+            other.name.is_none() || of(Role::Subnet).any(|subnet| claim.conflict(subnet).is_some())
+        }
         _ => false,
     }
 }
@@ -98,7 +117,10 @@ fn finding(claim: &Claim, others: &[&Claim], conflict: Conflict) -> Finding {
     let message = match other.role {
         Role::NodeAddress => {
             let ending = if others.len() == 1 { "" } else { "es" };
-            format!("{ours} contains the node address{ending} {}", listed(others.iter().map(|node| &node.range)))
+            format!(
+                "{ours} contains the node address{ending} {}",
+                listed(others.iter().map(|node| &node.range))
+            )
         }
         _ if other.holder.is_some() => format!("{ours} overlaps {}, the {}", other.range, other.title()),
         _ => format!("{ours} overlaps {} {}", other.title(), other.range),

@@ -34,7 +34,9 @@ pub fn check(claims: &[Claim], outcome: &mut Outcome) {
         let message = format!("{} {} overlaps the {purpose} range {reserved}", claim.title(), claim.range);
         let severity = if claim.doubt.is_some() { Severity::Warning } else { severity };
         outcome.report(
-            Finding::new(&RULE, severity, message).about(claim.key()).citing(&claim.range.origin, claim.title()),
+            Finding::new(&RULE, severity, message)
+                .about(claim.key())
+                .citing(&claim.range.origin, claim.title()),
         );
     }
 }

@@ -63,7 +63,9 @@ impl Bounds {
 pub fn check(range: &Sourced<Cidr>, bounds: &[Bounds], outcome: &mut Outcome) {
     let (family, host_bits) = (range.value.family(), range.value.host_bits());
     let refusal = bounds.iter().find_map(|bounds| match bounds.too_large {
-        _ if host_bits < bounds.min_host_bits => Some((bounds, "small", "least", bounds.min_host_bits, bounds.too_small)),
+        _ if host_bits < bounds.min_host_bits => {
+            Some((bounds, "small", "least", bounds.min_host_bits, bounds.too_small))
+        }
         Some(symptom) if host_bits > MAX_HOST_BITS => Some((bounds, "large", "most", MAX_HOST_BITS, symptom)),
         _ => None,
     });
@@ -77,7 +79,8 @@ pub fn check(range: &Sourced<Cidr>, bounds: &[Bounds], outcome: &mut Outcome) {
         outcome.report(finding(size).note(note).symptom(symptom));
     } else if host_bits > MAX_ALLOCATOR_HOST_BITS {
         let note = "the API server starts, but gives no Service an address from a range larger than a /64";
-        outcome.report(finding("large").note(note).symptom("error creating new IPAllocator for Service CIDR"));
+        outcome
+            .report(finding("large").note(note).symptom("error creating new IPAllocator for Service CIDR"));
     }
 }
 

@@ -21,7 +21,9 @@ service-cidr: 10.43.0.0/26   # 62 Services
 pub static SERVICE_ADDRESSES: Resource = Resource {
     rule: &RULE,
     bounds: Some(Dimension::Services),
-    describe: |short| format!("only {} of {} can get an address", number(short.supply), counted(short.needed, "Service")),
+    describe: |short| {
+        format!("only {} of {} can get an address", number(short.supply), counted(short.needed, "Service"))
+    },
     symptom: Some("failed to allocate a serviceIP: range is full"),
 };
 

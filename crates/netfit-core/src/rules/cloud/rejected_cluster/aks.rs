@@ -1,12 +1,15 @@
+use super::{having, origin, refusal};
 use crate::aks::change::{
-    ADDRESSES, DATAPLANE, GATEWAY_ADDRESSES, NODE_SUBNET, OUTBOUND, PLUGIN, POD_RANGE, POD_SUBNET, POLICY, PORTS, SKU,
+    ADDRESSES, DATAPLANE, GATEWAY_ADDRESSES, NODE_SUBNET, OUTBOUND, PLUGIN, POD_RANGE, POD_SUBNET, POLICY,
+    PORTS, SKU,
 };
 use crate::aks::{Aks, AllocationMode, Dataplane, ManagedCluster, Mode, Outbound, Plugin, Policy, Pool, Sku};
 use crate::azure::{Form, ResourceId};
-use crate::net::Family;
-use super::{having, origin, refusal};
 use crate::cloud::Spelling;
-use crate::rules::aks::too_few_outbound_ports::{MAX_ADDRESSES, MAX_GATEWAY_ADDRESSES, PORT_STEP, PORTS_PER_ADDRESS};
+use crate::net::Family;
+use crate::rules::aks::too_few_outbound_ports::{
+    MAX_ADDRESSES, MAX_GATEWAY_ADDRESSES, PORT_STEP, PORTS_PER_ADDRESS,
+};
 use crate::rules::shared::{ignored_setting, invalid_value};
 use crate::value::{all_known, known};
 use crate::{Facts, Field, Finding, Origin, Outcome, Severity};
@@ -29,23 +32,39 @@ pub fn check_command(line: &Aks, outcome: &mut Outcome) {
     if let Some(cluster) = line.cluster.as_ref().filter(|cluster| !cluster.plugin.is_set())
         && let Some(policy) = origin(&cluster.policy)
     {
-        outcome.report(refusal("`az` takes a network policy only with a network plugin", &[Some(policy)], "add `--network-plugin`"));
+        outcome.report(refusal(
+            "`az` takes a network policy only with a network plugin",
+            &[Some(policy)],
+            "add `--network-plugin`",
+        ));
     }
     for pool in &line.pools {
         let (switch, bounds) = (having(&pool.autoscaling, true), [&pool.min_count, &pool.max_count]);
         let count = pool.initial_count().into_known();
         if switch.is_some() && !bounds.iter().all(|bound| bound.is_set()) {
             let help = "give both `--min-count` and `--max-count`";
-            outcome.report(refusal(&format!("the autoscaler of pool {} lacks a bound", pool.name()), &[switch], help));
+            outcome.report(refusal(
+                &format!("the autoscaler of pool {} lacks a bound", pool.name()),
+                &[switch],
+                help,
+            ));
         } else if !pool.autoscaling.is_set() && bounds.iter().any(|bound| bound.known().is_some()) {
             let message = format!("pool {} has bounds and no autoscaler", pool.name());
             outcome.report(refusal(&message, &bounds.map(origin), "add `--enable-cluster-autoscaler`"));
-        } else if let (Some(count), Some(min), Some(max)) = (count, pool.min_count.get(), pool.max_count.get())
-            && switch.is_some() && min <= max && !(min..=max).contains(&count.value)
+        } else if let (Some(count), Some(min), Some(max)) =
+            (count, pool.min_count.get(), pool.max_count.get())
+            && switch.is_some()
+            && min <= max
+            && !(min..=max).contains(&count.value)
         {
-            let message = format!("the node count of pool {} is {count}, outside {min} to {max}", pool.name());
+            let message =
+                format!("the node count of pool {} is {count}, outside {min} to {max}", pool.name());
             let parts = [origin(&pool.count), origin(bounds[usize::from(count.value > max)])];
-            outcome.report(refusal(&message, &parts, format!("use `--node-count {}`", count.value.clamp(min, max))));
+            outcome.report(refusal(
+                &message,
+                &parts,
+                format!("use `--node-count {}`", count.value.clamp(min, max)),
+            ));
         }
     }
 }
@@ -53,7 +72,11 @@ pub fn check_command(line: &Aks, outcome: &mut Outcome) {
 fn inverted_autoscaler(pool: &Pool) -> Option<Finding> {
     (pool.autoscaling.is(true) && pool.min_count.get()? > pool.max_count.get()?).then(|| {
         let message = format!("the autoscaler's minimum for pool {} is above its maximum", pool.name());
-        refusal(&message, &[origin(&pool.min_count), origin(&pool.max_count)], "lower the minimum or raise the maximum")
+        refusal(
+            &message,
+            &[origin(&pool.min_count), origin(&pool.max_count)],
+            "lower the minimum or raise the maximum",
+        )
     })
 }
 
@@ -99,9 +122,17 @@ impl<'a> Check<'a> {
         let (Some(flat), Some(range)) = (flat, known(&cluster.pod_ranges).next()) else { return };
         self.outcome.report(if cluster.header.form == Form::Command && cluster.plugin.is_set() {
             let help = "add `--network-plugin-mode overlay`, or leave out the pod range";
-            refusal("`az` takes a pod range only with overlay or kubenet", &[Some(&range.origin), Some(&flat.origin)], help)
+            refusal(
+                "`az` takes a pod range only with overlay or kubenet",
+                &[Some(&range.origin), Some(&flat.origin)],
+                help,
+            )
         } else {
-            ignored_setting::finding(self.name(POD_RANGE), &range.origin, "without overlay, pods take addresses of a subnet")
+            ignored_setting::finding(
+                self.name(POD_RANGE),
+                &range.origin,
+                "without overlay, pods take addresses of a subnet",
+            )
         });
     }
 
@@ -112,9 +143,15 @@ impl<'a> Check<'a> {
         let help = format!("set `{}` to cilium", self.name(POLICY));
         self.exclude(other_engine, cilium, "the Cilium data plane brings its own network policy", &help);
         let windows = self.in_a_pool(|pool| having(&pool.windows, true));
-        self.exclude(windows, cilium, "a Windows pool does not go with the Cilium data plane", "use Azure's data plane");
+        self.exclude(
+            windows,
+            cilium,
+            "a Windows pool does not go with the Cilium data plane",
+            "use Azure's data plane",
+        );
         let help = format!("set `{}` to cilium", self.name(DATAPLANE));
-        let (policy, azure) = (having(&cluster.policy, Policy::Cilium), having(&cluster.dataplane, Dataplane::Azure));
+        let (policy, azure) =
+            (having(&cluster.policy, Policy::Cilium), having(&cluster.dataplane, Dataplane::Azure));
         self.exclude(policy, azure, "Cilium's network policy needs its data plane", &help);
     }
 
@@ -122,7 +159,11 @@ impl<'a> Check<'a> {
         let Some(families) = all_known(&self.cluster.families) else { return };
         let v6 = families.iter().find(|family| family.value == Family::V6).map(|family| &family.origin);
         if v6.is_some() && families.iter().all(|family| family.value == Family::V6) {
-            self.outcome.report(refusal("AKS has no clusters without IPv4", &[v6], "list both IPv4 and IPv6"));
+            self.outcome.report(refusal(
+                "AKS has no clusters without IPv4",
+                &[v6],
+                "list both IPv4 and IPv6",
+            ));
         }
         let flat = self.aks.mode().into_known().filter(|mode| mode.value == Mode::Flat);
         let flat = flat.as_ref().map(|mode| &mode.origin);
@@ -140,20 +181,37 @@ impl<'a> Check<'a> {
         let first_lacks = aks.is_complete() && aks.pools.first().is_some_and(|first| !first.subnet.is_set());
         if first_lacks && own.or(pod_subnet).is_some() {
             let help = format!("give the first pool a `{}`", self.name(NODE_SUBNET));
-            self.outcome.report(refusal("a cluster in AKS's own network cannot use a subnet of yours", &[own.or(pod_subnet)], help));
+            self.outcome.report(refusal(
+                "a cluster in AKS's own network cannot use a subnet of yours",
+                &[own.or(pod_subnet)],
+                help,
+            ));
         }
 
         let used = aks.used_subnets(facts);
-        let vnets: Vec<_> = used.iter().filter_map(|subnet| Some((subnet.id.root(), subnet.named.as_ref()?))).collect();
+        let vnets: Vec<_> =
+            used.iter().filter_map(|subnet| Some((subnet.id.root(), subnet.named.as_ref()?))).collect();
         let mut vnets = vnets.iter().filter(|(vnet, _)| vnet.own_name().known().is_some());
         if let Some((first, at)) = vnets.next() {
             let elsewhere = vnets.find(|(other, _)| !other.matches(first)).map(|(_, at)| *at);
-            self.exclude(elsewhere, Some(at), "the pools are in different virtual networks", "use subnets of one network");
+            self.exclude(
+                elsewhere,
+                Some(at),
+                "the pools are in different virtual networks",
+                "use subnets of one network",
+            );
         }
         let static_blocks = aks.pools().filter(|pool| pool.allocation.is(AllocationMode::StaticBlock));
-        let mut ranges = static_blocks.filter_map(|pool| aks.pod_subnet(pool, facts)).flat_map(|subnet| subnet.ranges);
-        if let Some(range) = ranges.find(|range| range.value.family() == Family::V4 && range.value.cover().prefix() < 12) {
-            self.outcome.report(refusal("a pod subnet for static blocks is larger than a /12", &[Some(&range.origin)], "use a /12 or smaller"));
+        let mut ranges =
+            static_blocks.filter_map(|pool| aks.pod_subnet(pool, facts)).flat_map(|subnet| subnet.ranges);
+        if let Some(range) =
+            ranges.find(|range| range.value.family() == Family::V4 && range.value.cover().prefix() < 12)
+        {
+            self.outcome.report(refusal(
+                "a pod subnet for static blocks is larger than a /12",
+                &[Some(&range.origin)],
+                "use a /12 or smaller",
+            ));
         }
     }
 
@@ -162,13 +220,19 @@ impl<'a> Check<'a> {
         let is_kubenet = |aks: &Aks| aks.mode().get() == Some(&Mode::Kubenet);
         for other in self.aks.neighbours.iter().filter(|other| is_kubenet(self.aks) && is_kubenet(other)) {
             let (ours, theirs) = (self.aks.pod_ranges(), other.pod_ranges());
-            let collide = known(&ours).any(|ours| known(&theirs).any(|theirs| ours.value.overlaps(theirs.value)));
-            let message = format!("kubenet cluster {} uses the same subnet, and so the same route table", other.name());
+            let collide =
+                known(&ours).any(|ours| known(&theirs).any(|theirs| ours.value.overlaps(theirs.value)));
+            let message =
+                format!("kubenet cluster {} uses the same subnet, and so the same route table", other.name());
             let subnet = self.in_a_pool(|pool| origin(&pool.subnet));
-            let finding = refusal(&message, &[subnet], "give each cluster a subnet of its own, or use overlay");
+            let finding =
+                refusal(&message, &[subnet], "give each cluster a subnet of its own, or use overlay");
             self.outcome.report(match collide {
                 true => finding.note("their pod ranges overlap, so each cluster deletes the other's routes"),
-                false => Finding { severity: Severity::Warning, ..finding.note("AKS does not support a shared table") },
+                false => Finding {
+                    severity: Severity::Warning,
+                    ..finding.note("AKS does not support a shared table")
+                },
             });
         }
     }
@@ -179,32 +243,58 @@ impl<'a> Check<'a> {
         let (kind, at) = (outbound.value, Some(&outbound.origin));
         let needs_own_network = matches!(kind, Outbound::OwnRoutes | Outbound::OwnGateway);
         if needs_own_network && self.aks.has_managed_network() {
-            self.outcome.report(refusal(&format!("{kind} needs a subnet of your own"), &[at], format!("set `{}`", self.name(NODE_SUBNET))));
+            self.outcome.report(refusal(
+                &format!("{kind} needs a subnet of your own"),
+                &[at],
+                format!("set `{}`", self.name(NODE_SUBNET)),
+            ));
         }
         if kind == Outbound::ManagedGateway {
             let own = self.in_a_pool(|pool| surely_named(&pool.subnet));
-            let help = format!("attach a NAT gateway to the subnet, and set `{}` to {}", self.name(OUTBOUND), Outbound::OwnGateway);
+            let help = format!(
+                "attach a NAT gateway to the subnet, and set `{}` to {}",
+                self.name(OUTBOUND),
+                Outbound::OwnGateway
+            );
             self.exclude(at, own, &format!("{kind} does not go with a subnet of your own"), &help);
         }
         if needs_own_network || kind == Outbound::ManagedGateway {
             let help = format!("set `{}` to standard", self.name(SKU));
-            self.exclude(at, having(&cluster.sku, Sku::Basic), &format!("{kind} does not go with a basic load balancer"), &help);
+            self.exclude(
+                at,
+                having(&cluster.sku, Sku::Basic),
+                &format!("{kind} does not go with a basic load balancer"),
+                &help,
+            );
         }
     }
 
     fn outbound_numbers(&mut self) {
         let cluster = self.cluster;
-        let mut require = |setting: Spelling, field: &Field<u32>, is_valid: &dyn Fn(u32) -> bool, expected: String| {
-            if let Some(number) = field.known().filter(|number| !is_valid(number.value)) {
-                let name = setting.name(cluster.header.form);
-                self.outcome.report(invalid_value::finding(name, number.value, &number.origin, expected + " is expected"));
-            }
-        };
+        let mut require =
+            |setting: Spelling, field: &Field<u32>, is_valid: &dyn Fn(u32) -> bool, expected: String| {
+                if let Some(number) = field.known().filter(|number| !is_valid(number.value)) {
+                    let name = setting.name(cluster.header.form);
+                    self.outcome.report(invalid_value::finding(
+                        name,
+                        number.value,
+                        &number.origin,
+                        expected + " is expected",
+                    ));
+                }
+            };
         let is_port_count = |ports: u32| ports.is_multiple_of(PORT_STEP) && ports <= PORTS_PER_ADDRESS;
-        require(PORTS, &cluster.ports_per_node, &is_port_count, format!("a multiple of {PORT_STEP} up to {PORTS_PER_ADDRESS}"));
+        require(
+            PORTS,
+            &cluster.ports_per_node,
+            &is_port_count,
+            format!("a multiple of {PORT_STEP} up to {PORTS_PER_ADDRESS}"),
+        );
         let (setting, field, most) = match cluster.outbound.get().unwrap_or(Outbound::LoadBalancer) {
             Outbound::LoadBalancer => (ADDRESSES, &cluster.outbound_addresses, MAX_ADDRESSES),
-            Outbound::ManagedGateway => (GATEWAY_ADDRESSES, &cluster.gateway_addresses, MAX_GATEWAY_ADDRESSES),
+            Outbound::ManagedGateway => {
+                (GATEWAY_ADDRESSES, &cluster.gateway_addresses, MAX_GATEWAY_ADDRESSES)
+            }
             _ => return,
         };
         require(setting, field, &|count| (1..=most).contains(&count), format!("a number from 1 to {most}"));

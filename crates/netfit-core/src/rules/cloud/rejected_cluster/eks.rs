@@ -18,27 +18,45 @@ pub(crate) const SHARED_SPACE: &str = "100.64.0.0/10";
 
 /// `eks` is settled. What a running cluster has was accepted, whatever the rules are today.
 pub fn check(eks: &Eks, facts: &Facts, outcome: &mut Outcome) {
-    let Some(cluster) = eks.cluster.as_ref().filter(|cluster| cluster.header.form != Form::Output) else { return };
+    let Some(cluster) = eks.cluster.as_ref().filter(|cluster| cluster.header.form != Form::Output) else {
+        return;
+    };
     outcome.findings.extend(service_range(cluster));
     outcome.findings.extend(single_zone(eks, cluster, facts));
     outcome.findings.extend(vpc_ranges(eks, cluster));
 
     let Some(ipv6) = having(&cluster.family, Family::V6) else { return };
     for group in &eks.pools {
-        let Some(old) = group.instances().into_iter().flatten().find(|instance| !instance.value.takes_prefixes) else { continue };
-        let message = format!("node group {} has {}, which cannot give pods IPv6 addresses", group.name, old.value.name);
-        outcome.report(refusal(&message, &[Some(&old.origin), Some(ipv6)], "use a Nitro type, such as m5 or t3"));
+        let Some(old) =
+            group.instances().into_iter().flatten().find(|instance| !instance.value.takes_prefixes)
+        else {
+            continue;
+        };
+        let message = format!(
+            "node group {} has {}, which cannot give pods IPv6 addresses",
+            group.name, old.value.name
+        );
+        outcome.report(refusal(
+            &message,
+            &[Some(&old.origin), Some(ipv6)],
+            "use a Nitro type, such as m5 or t3",
+        ));
     }
 }
 
 fn service_range(cluster: &Cluster) -> Option<Finding> {
     let (range, name) = (cluster.service_range.known()?, SERVICE_RANGE.name(cluster.header.form));
     if let Some(ipv6) = having(&cluster.family, Family::V6) {
-        return Some(refusal("an IPv6 cluster takes no IPv4 service range", &[origin(&cluster.service_range), Some(ipv6)], format!("leave out `{name}`")));
+        return Some(refusal(
+            "an IPv6 cluster takes no IPv4 service range",
+            &[origin(&cluster.service_range), Some(ipv6)],
+            format!("leave out `{name}`"),
+        ));
     }
     let invalid = |why| invalid_value::finding(name, range.value, &range.origin, why);
     if Cidr::constant(SHARED_SPACE).contains(range.value) {
-        let finding = invalid("EKS documents only 10.0.0.0/8, 172.16.0.0/12 and 192.168.0.0/16, and may refuse this");
+        let finding =
+            invalid("EKS documents only 10.0.0.0/8, 172.16.0.0/12 and 192.168.0.0/16, and may refuse this");
         return Some(Finding { severity: Severity::Warning, ..finding });
     }
     match PRIVATE.into_iter().any(|private| Cidr::constant(private).contains(range.value)) {
@@ -72,11 +90,23 @@ fn vpc_ranges(eks: &Eks, cluster: &Cluster) -> Vec<Finding> {
     let findings = ranges.filter_map(|range| {
         if eks.made_vpc().is_none() {
             let message = format!("the VPC's range {range} {}", wrong_size(Provider::Aws, range.value)?);
-            return Some(refusal(&message, &[Some(&range.origin)], "use a /16 to a /28, and add further ranges for more"));
+            return Some(refusal(
+                &message,
+                &[Some(&range.origin)],
+                "use a /16 to a /28, and add further ranges for more",
+            ));
         }
-        let is_cut = range.value.family() == Family::V4 && EksctlVpc::PREFIXES.contains(&range.value.prefix());
+        let is_cut =
+            range.value.family() == Family::V4 && EksctlVpc::PREFIXES.contains(&range.value.prefix());
         let name = VPC_RANGE.name(cluster.header.form);
-        (!is_cut).then(|| invalid_value::finding(name, range.value, &range.origin, "eksctl takes an IPv4 range from /16 to /24"))
+        (!is_cut).then(|| {
+            invalid_value::finding(
+                name,
+                range.value,
+                &range.origin,
+                "eksctl takes an IPv4 range from /16 to /24",
+            )
+        })
     });
     findings.collect()
 }

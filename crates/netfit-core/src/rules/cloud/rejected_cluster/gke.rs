@@ -14,7 +14,9 @@ pub(crate) const MAX_PODS: RangeInclusive<u32> = 8..=512;
 pub fn check(gke: &Gke, facts: &Facts, outcome: &mut Outcome) {
     for pool in gke.pools.iter().filter(|pool| pool.header.form != Form::Output) {
         let pods = gke.max_pods(pool).into_known();
-        outcome.findings.extend(pods.and_then(|pods| max_pods_out_of_bounds::outside(MAX_PODS, OWNER, &pool.name, &pods)));
+        outcome.findings.extend(
+            pods.and_then(|pods| max_pods_out_of_bounds::outside(MAX_PODS, OWNER, &pool.name, &pods)),
+        );
         let range = gke.own_range(pool, facts).and_then(|range| range.extent.into_known());
         if let Some(range) = range.filter(|range| range.value.prefix() > 24) {
             let message = format!("the pod range of pool {} is smaller than a /24", pool.name);
@@ -23,13 +25,19 @@ pub fn check(gke: &Gke, facts: &Facts, outcome: &mut Outcome) {
         }
     }
     // What a running cluster has was accepted, whatever the rules are today.
-    let Some(cluster) = gke.cluster.as_ref().filter(|cluster| cluster.header.form != Form::Output) else { return };
+    let Some(cluster) = gke.cluster.as_ref().filter(|cluster| cluster.header.form != Form::Output) else {
+        return;
+    };
     let (pods, services) = (gke.pod_ranges(facts), gke.service_range(facts));
     outcome.findings.extend(pods.iter().chain(&services).filter_map(|range| missing_range(gke, range)));
     outcome.findings.extend(pods.iter().find_map(|pods| shared_range(pods, services.as_ref()?)));
     outcome.findings.extend(pods.first().and_then(|pods| pod_range_size(gke, pods)));
     outcome.findings.extend(services.and_then(|range| {
-        service_range_size::outside(16..=if range.name.is_none() { 27 } else { 28 }, OWNER, range.extent.known()?)
+        service_range_size::outside(
+            16..=if range.name.is_none() { 27 } else { 28 },
+            OWNER,
+            range.extent.known()?,
+        )
     }));
     outcome.findings.extend(control_plane(cluster));
     // The reader of `gcloud` lines reports this, in the words of gcloud.
@@ -40,7 +48,9 @@ pub fn check(gke: &Gke, facts: &Facts, outcome: &mut Outcome) {
 
 fn missing_range(gke: &Gke, range: &UsedRange) -> Option<Finding> {
     let (name, subnet) = (range.name.as_ref().filter(|_| !range.is_made)?, gke.shown_subnet()?);
-    let is_certain = subnet.complete && is_plain(&name.value) && subnet.secondary.iter().all(|other| is_plain(&other.name));
+    let is_certain = subnet.complete
+        && is_plain(&name.value)
+        && subnet.secondary.iter().all(|other| is_plain(&other.name));
     (is_certain && subnet.secondary(&name.value).is_none()).then(|| {
         let help = match listed(subnet.secondary.iter().map(|other| &other.name)) {
             others if others.is_empty() => "add it to the subnet".to_owned(),
@@ -55,16 +65,25 @@ fn shared_range(pods: &UsedRange, services: &UsedRange) -> Option<Finding> {
     let (ours, theirs) = (services.name.as_ref()?, pods.name.as_ref()?);
     (ours.value == theirs.value).then(|| {
         let message = format!("pods and Services both use the secondary range {}", pods.key());
-        refusal(&message, &[Some(&ours.origin), Some(&theirs.origin)], "give Services a secondary range of their own")
-            .symptom("should not be the same as service secondary range name")
+        refusal(
+            &message,
+            &[Some(&ours.origin), Some(&theirs.origin)],
+            "give Services a secondary range of their own",
+        )
+        .symptom("should not be the same as service secondary range name")
     })
 }
 
 fn pod_range_size(gke: &Gke, pods: &UsedRange) -> Option<Finding> {
     let range = pods.extent.known().filter(|_| pods.name.is_none())?;
     let (fault, help) = match range.value.prefix() {
-        ..9 | 20.. if gke.uses_routes() => ("a routes-based cluster takes a pod range from /9 to /19", "use a /14, for 1,008 nodes"),
-        22.. => ("GKE makes no pod range smaller than a /21", "use a /21 or larger, or name a secondary range of your own"),
+        ..9 | 20.. if gke.uses_routes() => {
+            ("a routes-based cluster takes a pod range from /9 to /19", "use a /14, for 1,008 nodes")
+        }
+        22.. => (
+            "GKE makes no pod range smaller than a /21",
+            "use a /21 or larger, or name a secondary range of your own",
+        ),
         _ => return None,
     };
     Some(refusal(fault, &[Some(&range.origin)], help))

@@ -53,4 +53,3 @@ fn origin<T: Clone>(field: &Field<T>) -> Option<&Origin> {
 fn having<T: Clone + PartialEq>(field: &Field<T>, value: T) -> Option<&Origin> {
     origin(field).filter(|_| field.is(value))
 }
-

@@ -72,7 +72,6 @@ fn in_turns<const N: usize>(allocators: [Allocator; N], nodes: usize, runs: usiz
 
 fn run_once(allocator: Allocator, nodes: usize) -> io::Result<Cost> {
     let lab = Lab::with(Setup { controller_manager: "--controllers=serviceaccount", ..Setup::default() });
-    let lab = lab.ok_or_else(|| io::Error::other("the lab cannot run here"))?;
     lab.stop_controller_manager();
     let account = lab.install_controller("--no-deployment");
     // It is made beforehand, because the API server delays the first objects of a new resource by two seconds.

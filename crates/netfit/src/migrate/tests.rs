@@ -1,11 +1,9 @@
 //! The scripts against the files of k3s and RKE2, run by a real `sh` in a namespace whose `/etc` is a test's own.
 
-use std::io::Write;
+use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
-use std::process::Command;
 use std::time::Duration;
-use std::{env, fs, io};
 
 use netfit_core::migration::{Allotment, Consent, Edit, Installer, Intent, Member, Network, Plugin, Role};
 use netfit_core::net::Cidr;
@@ -36,15 +34,7 @@ fn ranges(text: &'static str) -> Vec<Cidr> {
 }
 
 impl Machine {
-    /// `None` where this user may make no namespaces, after saying so. In CI that fails the test.
-    fn new(installer: Installer, files: &[(&str, &str)]) -> Option<Machine> {
-        let allowed = Command::new("unshare").args(["--map-root-user", "--mount", "--net", "true"]).status();
-        if !allowed.is_ok_and(|status| status.success()) {
-            assert!(env::var_os("CI").is_none(), "this test needs `unshare`");
-            // The test runner would swallow `eprintln!`.
-            _ = io::stderr().write_all(b"!!! NOT RUN, although counted as passed: it needs `unshare`\n");
-            return None;
-        }
+    fn new(installer: Installer, files: &[(&str, &str)]) -> Machine {
         let machine = Machine { root: TempDir::new().unwrap(), journal: journal(installer) };
         let program = installer.distribution().id();
         for name in ["systemctl", program, &format!("{program}-killall.sh")] {
@@ -56,7 +46,7 @@ impl Machine {
             .iter()
             .chain(files)
             .for_each(|(path, text)| machine.write(path, text));
-        Some(machine)
+        machine
     }
 
     fn path(&self, path: &str) -> PathBuf {
@@ -122,10 +112,11 @@ fn journal(installer: Installer) -> Journal {
 }
 
 #[test]
+#[ignore = "needs unshare, and the right to make namespaces"]
 fn a_configuration_keeps_its_comments_and_its_mode_and_is_backed_up() {
     let before =
         "# the office\ntoken: s3cret\ncluster-cidr: \"10.42.0.0/16\" # pods\nkubelet-arg:\n  - v=2\n";
-    let Some(host) = Machine::new(Installer::K3s, &[(UNIT, PLAIN_UNIT), (CONFIG, before)]) else { return };
+    let host = Machine::new(Installer::K3s, &[(UNIT, PLAIN_UNIT), (CONFIG, before)]);
     fs::set_permissions(host.path(CONFIG), fs::Permissions::from_mode(0o640)).unwrap();
     let edits = [Edit::PodRanges(ranges(NEW)), Edit::OwnMaxPods(500)];
     assert_eq!(host.perform(Task::Rehearse(&edits)), [""; 0]);
@@ -144,24 +135,26 @@ fn a_configuration_keeps_its_comments_and_its_mode_and_is_backed_up() {
 }
 
 #[test]
+#[ignore = "needs unshare, and the right to make namespaces"]
 fn a_range_is_edited_where_the_install_script_or_a_drop_in_has_put_it() {
     const DROP_IN: &str = "etc/rancher/k3s/config.yaml.d/50-net.yaml";
     let in_the_unit = format!("{PLAIN_UNIT}\t'--cluster-cidr' \\\n\t'{OLD}' \\\n");
     let in_a_drop_in = format!("cluster-cidr: {OLD}\n");
     for (path, text) in [(UNIT, &in_the_unit), (DROP_IN, &in_a_drop_in)] {
         let files = [(UNIT, PLAIN_UNIT), (CONFIG, "token: x\n"), (path, text)];
-        let Some(host) = Machine::new(Installer::K3s, &files) else { return };
+        let host = Machine::new(Installer::K3s, &files);
         host.perform(Task::Configure(&[Edit::PodRanges(ranges(NEW))]));
         assert_eq!((host.text(path), host.text(CONFIG)), (text.replace(OLD, NEW), "token: x\n".into()));
     }
 }
 
 #[test]
+#[ignore = "needs unshare, and the right to make namespaces"]
 fn a_stock_rke2_server_gets_a_configuration_and_its_allocator_back() {
     const RKE2_CONFIG: &str = "etc/rancher/rke2/config.yaml";
     let unit =
         ("etc/systemd/system/rke2-server.service", "[Service]\nExecStart=/usr/local/bin/rke2 server\n");
-    let Some(host) = Machine::new(Installer::Rke2, &[unit]) else { return };
+    let host = Machine::new(Installer::Rke2, &[unit]);
     let calls = host.perform(Task::Configure(&[Edit::Allocator(false)]));
     assert_eq!(calls.last().unwrap(), "systemctl restart rke2-server.service");
     assert!(host.text(RKE2_CONFIG).contains("allocate-node-cidrs=false"));
@@ -173,6 +166,7 @@ fn a_stock_rke2_server_gets_a_configuration_and_its_allocator_back() {
 }
 
 #[test]
+#[ignore = "needs unshare, and the right to make namespaces"]
 fn a_moved_node_has_its_own_flannel_until_the_cluster_has_caught_up() {
     let flannel = format!("{{\"Network\": \"{OLD}\", \"Backend\": {{\"Type\": \"vxlan\"}}}}\n");
     let files = [
@@ -180,7 +174,7 @@ fn a_moved_node_has_its_own_flannel_until_the_cluster_has_caught_up() {
         ("var/lib/rancher/k3s/agent/etc/flannel/net-conf.json", &flannel),
         ("run/flannel/subnet.env", "FLANNEL_SUBNET=10.42.0.1/24\n"),
     ];
-    let Some(host) = Machine::new(Installer::K3s, &files) else { return };
+    let host = Machine::new(Installer::K3s, &files);
     let calls = host.perform(Task::Start { spared: &[], edits: &[Edit::OwnRanges(Some(ranges(NEW)))] });
     let expected = [
         "systemctl stop k3s.service",
@@ -198,10 +192,9 @@ fn a_moved_node_has_its_own_flannel_until_the_cluster_has_caught_up() {
 }
 
 #[test]
+#[ignore = "needs unshare, and the right to make namespaces"]
 fn a_revival_starts_from_the_backup_whatever_the_file_has_become() {
-    let Some(host) = Machine::new(Installer::K3s, &[(UNIT, PLAIN_UNIT), (CONFIG, "token: x\n")]) else {
-        return;
-    };
+    let host = Machine::new(Installer::K3s, &[(UNIT, PLAIN_UNIT), (CONFIG, "token: x\n")]);
     host.perform(Task::Backup);
     host.write(CONFIG, "cluster-cidr: [unclosed\n");
     host.perform(Task::Revive(&[Edit::Allocator(false)]));
@@ -210,8 +203,9 @@ fn a_revival_starts_from_the_backup_whatever_the_file_has_become() {
 }
 
 #[test]
+#[ignore = "needs unshare, and the right to make namespaces"]
 fn each_kind_of_datastore_is_saved_or_the_user_is_asked_to() {
-    let Some(host) = Machine::new(Installer::K3s, &[(UNIT, PLAIN_UNIT)]) else { return };
+    let host = Machine::new(Installer::K3s, &[(UNIT, PLAIN_UNIT)]);
     assert!(host.try_to(Task::Snapshot).unwrap_err().contains("give --snapshot-taken"));
 
     host.write("var/lib/rancher/k3s/server/db/state.db", "rows");
@@ -223,13 +217,14 @@ fn each_kind_of_datastore_is_saved_or_the_user_is_asked_to() {
 }
 
 #[test]
+#[ignore = "needs unshare, and the right to make namespaces"]
 fn the_guard_lets_each_step_start_and_ends_with_the_new_range_on_record() {
     const RECORD: &str = "var/lib/rancher/k3s/netfit/guard.json";
     let record = include_str!("../../tests/cli/samples/guard-v1.json");
     let authority = "-----BEGIN CERTIFICATE-----\nfirst\n-----END CERTIFICATE-----\n";
     let files =
         [(UNIT, PLAIN_UNIT), (RECORD, record), ("var/lib/rancher/k3s/server/tls/server-ca.crt", authority)];
-    let Some(host) = Machine::new(Installer::K3s, &files) else { return };
+    let host = Machine::new(Installer::K3s, &files);
     let on_record = || serde_json::from_str::<serde_json::Value>(&host.text(RECORD)).unwrap();
 
     host.perform(Task::Configure(&[Edit::PodRanges(ranges(NEW))]));
@@ -242,9 +237,10 @@ fn the_guard_lets_each_step_start_and_ends_with_the_new_range_on_record() {
 }
 
 #[test]
+#[ignore = "needs unshare, and the right to make namespaces"]
 fn what_netfit_cannot_edit_is_refused_before_any_change() {
     let files = [(UNIT, PLAIN_UNIT), (CONFIG, "flannel-conf: /etc/mine.json\n")];
-    let Some(mut host) = Machine::new(Installer::K3s, &files) else { return };
+    let mut host = Machine::new(Installer::K3s, &files);
     let refusal = host.try_to(Task::Rehearse(&[Edit::PodRanges(ranges(NEW))])).unwrap_err();
     assert!(refusal.contains("on node1") && refusal.contains("flannel-conf"), "{refusal}");
 

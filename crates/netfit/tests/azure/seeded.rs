@@ -15,9 +15,9 @@ const LIVES: usize = 8;
 /// A write that arrives late is undone by the next periodic read, and a failed one may be waiting out its back-off.
 const CALM: Duration = Duration::from_secs(20 * 60);
 
-/// `NETFIT_SEEDS=100` runs more.
+/// `tools/test-real --long` runs more.
 fn seeds() -> Range<u64> {
-    0..env::var("NETFIT_SEEDS").map_or(10, |count| count.parse().expect("NETFIT_SEEDS is a number"))
+    0..if env::var_os("NETFIT_FULL").is_some() { 100 } else { 10 }
 }
 
 fn change(cluster: &mut Cluster, random: &mut Rng) {

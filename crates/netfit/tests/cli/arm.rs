@@ -137,12 +137,12 @@ mod compiled {
     use crate::bicep;
     use crate::support::Run;
 
-    /// `None` where there is no compiler.
-    fn run(project: &Project, args: &str) -> Option<Run> {
-        Some(Run::of(project.command(args).envs(bicep::environment()?.clone()).env("HOME", project.path(""))))
+    fn run(project: &Project, args: &str) -> Run {
+        Run::of(project.command(args).envs(bicep::environment()).env("HOME", project.path("")))
     }
 
     #[test]
+    #[ignore = "needs bicep"]
     fn one_cluster_in_four_forms_gets_one_verdict() {
         let verdict = |report: Report| {
             let mut findings: Vec<String> = report
@@ -161,7 +161,7 @@ mod compiled {
         assert_eq!(verdict(of("create.sh", include_str!("samples/aks/create.sh"))), expected);
         assert_eq!(verdict(of("show.json", include_str!("samples/aks/show.json"))), expected);
 
-        let Some(run) = run(&Project::new(&BICEP), "check --format json") else { return };
+        let run = run(&Project::new(&BICEP), "check --format json");
         let report = run.report();
         assert_points_at(&report, DNS, "main.bicep:2");
         assert_points_at(&report, DNS, "modules/cluster.bicep:11");
@@ -170,24 +170,27 @@ mod compiled {
     }
 
     #[test]
+    #[ignore = "needs bicep"]
     fn findings_point_into_a_bicepparam_file() {
         let values = "using '../main.bicep'\n\nparam nodes = 2 * 10\nparam dns = '172.20.0.10'\n";
         let project = Project::new(&[BICEP[0], BICEP[1], ("env/prod.bicepparam", values)]);
-        let Some(run) = run(&project, "check --format json") else { return };
+        let run = run(&project, "check --format json");
         let report = run.report();
         assert_eq!((report.list("clusters").len(), errors(&report)), (1, vec![SUBNET]));
         assert_points_at(&report, SUBNET, "env/prod.bicepparam:3");
     }
 
     #[test]
+    #[ignore = "needs bicep"]
     fn a_compile_error_keeps_its_place() {
         let project = Project::new(&[BICEP[0], (BICEP[1].0, &BICEP[1].1.replace("IP: dns", "IP: nope"))]);
-        let Some(run) = run(&project, "check main.bicep") else { return };
+        let run = run(&project, "check main.bicep");
         let refusal = run.refusal();
         assert!(refusal.contains("modules/cluster.bicep:12: bicep: BCP057"), "{refusal}");
     }
 
     #[test]
+    #[ignore = "needs bicep"]
     fn a_commit_is_compiled_from_its_own_files() {
         let project = Project::new(&BICEP);
         for args in ["init -q", "add .", "-c user.name=a -c user.email=a@example.com commit -qm a"] {
@@ -197,7 +200,7 @@ mod compiled {
         }
         fs::remove_file(project.path(BICEP[1].0)).expect("the module is there");
         project.write("main.bicep", BICEP[1].1.replace("172.20.0.0/16", "172.30.0.0/16"));
-        let Some(run) = run(&project, "diff --format json --git HEAD main.bicep") else { return };
+        let run = run(&project, "diff --format json --git HEAD main.bicep");
         assert!(run.stdout.contains("172.20.0.0/16"), "{run:?}");
     }
 }

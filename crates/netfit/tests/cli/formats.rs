@@ -4,12 +4,11 @@
 mod page;
 
 use std::path::Path;
-use std::process::Command;
 
 use serde_json::{Value, json};
 
 use crate::support::schema::{PUBLISHED, Schema};
-use crate::support::{Project, report_not_run};
+use crate::support::{Project, installed};
 
 const CONFIG: &str =
     "cluster-cidr: 10.42.0.0/16\nservice-cidr: ${SERVICES}\nkubelet-arg: [\"é=1\", max-pods=500]\n";
@@ -17,18 +16,6 @@ const FACTS: &str = "[networks]\nlan = \"10.42.7.0/24\"\n";
 
 fn sarif(project: &Project, args: &str) -> Value {
     serde_json::from_str(&project.run(&format!("{args} --format sarif")).stdout).expect("it is JSON")
-}
-
-/// Microsoft publishes the OASIS schema in this package.
-fn sarif_schema() -> Result<Schema, String> {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
-    let path = folder.join("package/lib/schemas/sarif-2.1.0-rtm.5.json");
-    if !path.exists() {
-        let fetch = "tar xzf \"$(npm pack --silent @microsoft/jest-sarif@1.0.0-beta.0)\"";
-        let fetched = Command::new("sh").args(["-c", fetch]).current_dir(folder).status();
-        fetched.ok().filter(|status| status.success()).ok_or("npm cannot fetch SARIF's schema")?;
-    }
-    Ok(Schema::read(&path, |_| {}))
 }
 
 #[test]
@@ -50,8 +37,16 @@ fn sarif_has_each_place_what_is_ignored_and_what_was_not_checked() {
     assert_eq!(results[1]["relatedLocations"][0]["physicalLocation"]["region"]["startLine"], 2);
     assert_eq!(results[1]["suppressions"][0]["justification"], "no route there");
     assert!(run["invocations"][0]["toolExecutionNotifications"][0].to_string().contains("service-cidr"));
+}
 
-    let Ok(schema) = sarif_schema().inspect_err(|why| report_not_run(why)) else { return };
+#[test]
+#[ignore = "needs SARIF's schema"]
+fn sarif_fits_its_schema() {
+    let schema = Schema::read(&installed("sarif").join("package/lib/schemas/sarif-2.1.0-rtm.5.json"), |_| {});
+    let ignore = "[[ignore]]\nrule = \"range-overlap\"\nreason = \"no route there\"\n";
+    let project =
+        Project::new(&[("my k3s/config.yaml", CONFIG), ("netfit.toml", &format!("{FACTS}{ignore}"))]);
+    let log = sarif(&project, "check");
     project.write("new.yaml", "cluster-cidr: 10.50.0.0/16");
     project.write("old.yaml", "tls-san: a");
     for log in [&log, &sarif(&project, "diff old.yaml new.yaml"), &sarif(&project, "check new.yaml")] {

@@ -441,10 +441,8 @@ fn the_drop_ins_commands_stop_a_start_only_when_netfit_refuses() {
 }
 
 #[test]
+#[ignore = "needs systemd-analyze"]
 fn systemd_accepts_the_drop_in() {
-    if Command::new("systemd-analyze").arg("--version").output().is_err() {
-        return crate::support::report_not_run("it needs systemd-analyze");
-    }
     let machine =
         Project::new(&[(K3S_UNIT, "[Unit]\nDefaultDependencies=no\n[Service]\nExecStart=/bin/true\n")]);
     let verify = || {

@@ -4,10 +4,10 @@
 pub mod schema;
 
 use std::collections::BTreeSet;
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
-use std::{env, fs, thread};
+use std::{env, fs};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -160,13 +160,18 @@ impl Report {
     }
 }
 
-/// Says that a test lacks a program that it needs. In CI that fails the test.
-pub fn report_not_run(why: &str) {
-    let test = thread::current().name().unwrap_or("a test").to_owned();
-    assert!(!env::var("CI").is_ok_and(|ci| ci == "true"), "{test} must run in CI, and cannot: {why}");
-    // The test runner would swallow `eprintln!`.
-    let notice = format!("\n!!! NOT RUN, although counted as passed: {test}\n!!! {why}\n");
-    io::stderr().write_all(notice.as_bytes()).expect("standard error is open");
+/// The folder into which `tools/install-programs` has put this. A test that calls it is marked `#[ignore]`.
+#[track_caller]
+pub fn installed(name: &str) -> PathBuf {
+    let default = || env::home_dir().expect("the user has a home").join(".cache/netfit-tests");
+    let folder = env::var_os("NETFIT_PROGRAMS").map_or_else(default, PathBuf::from).join(name);
+    assert!(folder.is_dir(), "{} is missing: run `tools/install-programs {name}`", folder.display());
+    folder
+}
+
+/// Whether to try every case of a test, and not a quick subset. `tools/test-real --long` asks for that.
+pub fn is_full() -> bool {
+    env::var_os("NETFIT_FULL").is_some()
 }
 
 /// A cluster with nothing wrong, for tests of the command line. Its pod range stands on line 8 and holds 256 nodes.

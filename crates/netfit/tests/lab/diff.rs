@@ -3,8 +3,9 @@
 use crate::support::{Lab, node};
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_change_stops_the_cluster_exactly_when_the_controller_manager_exits() {
-    let Some(lab) = Lab::start() else { return };
+    let lab = Lab::start();
     lab.stop_controller_manager();
     lab.create(&[node("a", &["10.42.0.0/24"]), node("b", &["10.42.20.0/24"])]);
 

@@ -7,8 +7,9 @@ use serde_json::json;
 use crate::support::{IMAGE, Lab, Setup, node, wait_for, wait_until};
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_control_plane_enforces_roles_survives_a_restart_and_takes_its_commands_with_it() {
-    let Some(lab) = Lab::start() else { return };
+    let lab = Lab::start();
     lab.create(&[node("a", &["10.42.7.0/24"])]);
     assert_eq!(lab.netfit("--version").status, 0);
 
@@ -39,8 +40,9 @@ fn a_control_plane_enforces_roles_survives_a_restart_and_takes_its_commands_with
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_pod_gets_an_address_of_its_node_and_another_node_reaches_it() {
-    let Some(lab) = Lab::with(Setup { nodes: 2, ..Setup::default() }) else { return };
+    let lab = Lab::with(Setup { nodes: 2, ..Setup::default() });
     wait_until("the default account", || lab.try_kubectl("get serviceaccount default").status == 0);
     lab.kubectl(&format!(r#"run web --image {IMAGE} --overrides {{"spec":{{"nodeName":"node1"}}}}"#));
     let address = wait_for("the pod's address", || {

@@ -22,8 +22,9 @@ fn controller_manager_flags(config: &str) -> String {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn the_controller_manager_gives_every_planned_node_a_range() {
-    let Some(lab) = Lab::start() else { return };
+    let lab = Lab::start();
     for (asked, needs, families) in [
         (60, "--max-pods 500 --network office=10.42.0.0/16", 1),
         (32, "--max-pods 100 --within 10.50.0.0/19", 1),
@@ -50,8 +51,9 @@ fn the_controller_manager_gives_every_planned_node_a_range() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn kubeadm_validates_what_is_planned() {
-    let Some(lab) = Lab::start() else { return };
+    let lab = Lab::start();
     for needs in [
         "--nodes 3",
         "--nodes 60 --max-pods 500 --control-planes 3 --network office=10.96.0.0/11",

@@ -21,8 +21,9 @@ fn define(lab: &Lab, group: &str, version: &str, kind: &str) {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn pools_are_read_as_far_as_the_account_may() {
-    let Some(lab) = Lab::start() else { return };
+    let lab = Lab::start();
     define(&lab, "cilium.io", "v2", "CiliumNode");
     define(&lab, "cilium.io", "v2alpha1", "CiliumLoadBalancerIPPool");
     let object = |version: &str, kind: &str, spec: Value| json!({"apiVersion": version, "kind": kind, "metadata": {"name": "a"}, "spec": spec});

@@ -138,8 +138,9 @@ fn a_templates_value_is_changed_in_its_parameter_file() {
 
 #[cfg(unix)]
 #[test]
+#[ignore = "needs bicep"]
 fn a_bicep_literal_is_changed() {
-    let Some(environment) = crate::bicep::environment() else { return };
+    let environment = crate::bicep::environment();
     let source = "param pods string = '10.244.0.0/22' // small
 resource aks 'Microsoft.ContainerService/managedClusters@2024-02-01' = {
   name: 'c'

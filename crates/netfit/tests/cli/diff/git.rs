@@ -43,6 +43,7 @@ fn diff(project: &Project, args: &str) -> Report {
 }
 
 #[test]
+#[ignore = "needs git"]
 fn the_work_tree_is_compared_with_the_commit_from_any_folder() {
     let project = repository(&[("my site/config.yaml", STOCK), ("other/config.yaml", STOCK)]);
     project.write("my site/config.yaml", MOVED);
@@ -56,6 +57,7 @@ fn the_work_tree_is_compared_with_the_commit_from_any_folder() {
 }
 
 #[test]
+#[ignore = "needs git"]
 fn drop_ins_and_referenced_files_come_from_the_commit() {
     let kubelet = |pods: u32| {
         format!("apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nmaxPods: {pods}\n")
@@ -73,6 +75,7 @@ fn drop_ins_and_referenced_files_come_from_the_commit() {
 }
 
 #[test]
+#[ignore = "needs git"]
 fn a_new_drop_in_changes_the_cluster_that_was_there() {
     let project = repository(&[("config.yaml", STOCK)]);
     project.write("config.yaml.d/pods.yaml", MOVED);
@@ -80,6 +83,7 @@ fn a_new_drop_in_changes_the_cluster_that_was_there() {
 }
 
 #[test]
+#[ignore = "needs git"]
 fn a_new_cluster_gets_all_its_findings_and_a_removed_one_is_named() {
     let project = repository(&[("a/config.yaml", STOCK)]);
     fs::remove_dir_all(project.path("a")).unwrap();
@@ -95,6 +99,7 @@ fn a_new_cluster_gets_all_its_findings_and_a_removed_one_is_named() {
 }
 
 #[test]
+#[ignore = "needs git"]
 fn cluster_tables_and_ignore_files_apply_to_the_commit_too() {
     let project = repository(&[
         ("netfit.toml", "[[cluster]]\nname = \"prod\"\npaths = [\"prod\"]\n"),
@@ -110,6 +115,7 @@ fn cluster_tables_and_ignore_files_apply_to_the_commit_too() {
 
 #[cfg(unix)]
 #[test]
+#[ignore = "needs git"]
 fn a_link_leads_to_the_file_of_the_commit() {
     let project = repository(&[("common.txt", STOCK), ("site/notes", "")]);
     std::os::unix::fs::symlink("../common.txt", project.path("site/config.yaml")).unwrap();
@@ -119,6 +125,7 @@ fn a_link_leads_to_the_file_of_the_commit() {
 }
 
 #[test]
+#[ignore = "needs git"]
 fn a_cluster_in_a_submodule_is_not_taken_for_new() {
     let project = repository(&[("config.yaml", STOCK)]);
     let head = git(&project, "rev-parse HEAD");
@@ -131,6 +138,7 @@ fn a_cluster_in_a_submodule_is_not_taken_for_new() {
 }
 
 #[test]
+#[ignore = "needs git"]
 fn what_git_cannot_give_is_refused() {
     let project = repository(&[("config.yaml", "cluster-cidr: [\n")]);
     project.write("config.yaml", STOCK);

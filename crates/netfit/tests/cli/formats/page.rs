@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, Run, report_not_run};
+use crate::support::{Project, Run};
 
 const DUAL_STACK: &str = "cluster-cidr: 10.42.0.0/16,fd00:42::/56\nservice-cidr: 10.43.0.0/16,fd00:43::/112\n\
     kubelet-arg: max-pods=506\n";
@@ -34,12 +34,7 @@ document.body.textContent = JSON.stringify({
 });
 </script>"#;
 
-/// `None` where there is no Chromium, after saying so.
-fn measure(project: &Project, args: &str, browser_flags: &str) -> Option<Value> {
-    if Command::new("chromium").arg("--version").output().is_err() {
-        report_not_run("it needs chromium");
-        return None;
-    }
+fn measure(project: &Project, args: &str, browser_flags: &str) -> Value {
     let page = project.run(&format!("{args} --format html")).stdout;
     assert!(page.contains("default-src 'none'") && !page.contains("<script"));
     project
@@ -48,17 +43,19 @@ fn measure(project: &Project, args: &str, browser_flags: &str) -> Option<Value> 
     let mut browser = Command::new("unshare");
     browser
         .args("--map-root-user --net chromium --headless --no-sandbox --disable-gpu --dump-dom".split(' '));
-    browser.arg(format!("--user-data-dir={}", tempfile::tempdir().ok()?.path().display()));
+    browser.arg(format!(
+        "--user-data-dir={}",
+        tempfile::tempdir().expect("a temporary folder").path().display()
+    ));
     let run = Run::of(browser.args(browser_flags.split(' ')).arg(project.path("out/page.html")));
     let measured = run.stdout.split_once("<body>").and_then(|(_, body)| body.split_once("</body>"));
-    Some(
-        measured
-            .and_then(|(json, _)| serde_json::from_str(json.trim()).ok())
-            .unwrap_or_else(|| panic!("{run:#?}")),
-    )
+    measured
+        .and_then(|(json, _)| serde_json::from_str(json.trim()).ok())
+        .unwrap_or_else(|| panic!("{run:#?}"))
 }
 
 #[test]
+#[ignore = "needs chromium"]
 fn ranges_and_budgets_are_to_scale_and_readable_in_light_and_dark() {
     let node =
         |name: &str, blocks: [&str; 2]| json!({"metadata": {"name": name}, "spec": {"podCIDRs": blocks}});
@@ -68,11 +65,7 @@ fn ranges_and_budgets_are_to_scale_and_readable_in_light_and_dark() {
     let project = Project::new(&[("config.yaml", DUAL_STACK), ("nodes.json", &dump)]);
     for (scheme, is_dark) in [(0, true), (1, false)] {
         let flags = format!("--window-size=1200,900 --blink-settings=preferredColorScheme={scheme}");
-        let Some(seen) =
-            measure(&project, "check config.yaml nodes.json --network lan=10.42.128.0/17", &flags)
-        else {
-            return;
-        };
+        let seen = measure(&project, "check config.yaml nodes.json --network lan=10.42.128.0/17", &flags);
         assert_eq!(
             (&seen["dark"], &seen["overflows"], &seen["loads"]),
             (&json!(is_dark), &json!(false), &json!(0))
@@ -93,12 +86,13 @@ fn ranges_and_budgets_are_to_scale_and_readable_in_light_and_dark() {
 }
 
 #[test]
+#[ignore = "needs chromium"]
 fn fifty_clusters_fit_a_phone_and_only_those_with_errors_start_open() {
     let project = Project::new(&[]);
     for index in 0..50 {
         let config = if index % 10 == 0 { DUAL_STACK } else { "cluster-cidr: 10.42.0.0/16" };
         project.write(&format!("sites/{}-{index}/config.yaml", "far-away".repeat(8)), config);
     }
-    let Some(seen) = measure(&project, "check sites", "--window-size=400,800") else { return };
+    let seen = measure(&project, "check sites", "--window-size=400,800");
     assert_eq!((&seen["links"], &seen["open"], &seen["overflows"]), (&json!(50), &json!(5), &json!(false)));
 }

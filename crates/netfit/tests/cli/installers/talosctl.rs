@@ -1,33 +1,9 @@
 //! The real `talosctl`, offline: it accepts the plan, and refuses what netfit says that it does.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
-use std::sync::OnceLock;
 
-use crate::support::{Project, Run, report_not_run};
-
-/// From conda-forge, and of one release: later ones generate other documents.
-fn find_or_install() -> Result<PathBuf, String> {
-    let prefix = Path::new(env!("CARGO_TARGET_TMPDIR")).join("talosctl");
-    let is_suitable = |program: &PathBuf| {
-        let version = Command::new(program).args(["version", "--client"]).output();
-        version.is_ok_and(|output| String::from_utf8_lossy(&output.stdout).contains("v1.12."))
-    };
-    let installed = prefix.join("bin/talosctl");
-    if let Some(found) = ["talosctl".into(), installed.clone()].into_iter().find(is_suitable) {
-        return Ok(found);
-    }
-    let mut install = Command::new("micromamba");
-    install.args(["create", "-qy", "-c", "conda-forge", "talosctl=1.12", "-p"]).arg(&prefix);
-    let output =
-        install.output().map_err(|error| format!("neither talosctl 1.12 nor micromamba runs: {error}"))?;
-    Some(installed).filter(is_suitable).ok_or_else(|| String::from_utf8_lossy(&output.stderr).into_owned())
-}
-
-fn talosctl() -> Option<&'static PathBuf> {
-    static PROGRAM: OnceLock<Result<PathBuf, String>> = OnceLock::new();
-    PROGRAM.get_or_init(find_or_install).as_ref().inspect_err(|why| report_not_run(why)).ok()
-}
+use crate::support::{Project, Run, installed};
 
 /// Generates `out/` with the project's `patch.yaml`, and validates it. The error is what talosctl printed.
 fn generate(program: &Path, project: &Project) -> Result<(), String> {
@@ -50,8 +26,9 @@ fn generate(program: &Path, project: &Project) -> Result<(), String> {
 }
 
 #[test]
+#[ignore = "needs talosctl"]
 fn the_plan_is_valid_and_reads_back_from_what_is_generated() {
-    let Some(program) = talosctl() else { return };
+    let program = &installed("talosctl").join("bin/talosctl");
     for needs in [
         "--nodes 40 --max-pods 400 --network lan=10.244.0.0/16",
         "--nodes 600 --dual-stack --control-planes 3",
@@ -68,8 +45,9 @@ fn the_plan_is_valid_and_reads_back_from_what_is_generated() {
 }
 
 #[test]
+#[ignore = "needs talosctl"]
 fn netfit_rejects_a_patch_if_talosctl_does() {
-    let Some(program) = talosctl() else { return };
+    let program = &installed("talosctl").join("bin/talosctl");
     for (patch, is_valid) in [
         ("cluster: {network: {podSubnets: 10.20.0.0/16}}", false),
         ("cluster: {network: {podSubnet: [10.20.0.0/16]}}", false),

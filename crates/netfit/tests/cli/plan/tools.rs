@@ -22,16 +22,12 @@ fn emitted(needs: &str, format: &str, name: &str) -> Project {
 }
 
 #[test]
+#[ignore = "needs shellcheck"]
 fn the_script_passes_bash_and_shellcheck() {
-    let has_shellcheck = Command::new("shellcheck").arg("--version").output().is_ok();
-    if !has_shellcheck {
-        crate::support::report_not_run("shellcheck is not installed");
-    }
-    let judges = [("bash", "-n")].into_iter().chain(has_shellcheck.then_some(("shellcheck", "--norc")));
+    let judges = [("bash", "-n"), ("shellcheck", "--norc")];
     let scripts =
         NEEDS.into_iter().chain(["gke --nodes 30 --pool gpu=4:30 --dual-stack --kubernetes-version 1.32"]);
-    for (needs, (program, flag)) in scripts.flat_map(|needs| judges.clone().map(move |judge| (needs, judge)))
-    {
+    for (needs, (program, flag)) in scripts.flat_map(|needs| judges.map(move |judge| (needs, judge))) {
         let project = emitted(needs, "", "create.sh");
         let run = Run::of(Command::new(program).arg(flag).arg(project.path("create.sh")));
         assert_eq!(run.status, 0, "{needs}: {}{}", run.stdout, run.stderr);
@@ -39,8 +35,9 @@ fn the_script_passes_bash_and_shellcheck() {
 }
 
 #[test]
+#[ignore = "needs bicep"]
 fn the_bicep_compiles_and_reads_back_as_planned() {
-    let Some(environment) = bicep::environment() else { return };
+    let environment = bicep::environment();
     for needs in NEEDS {
         let project = emitted(needs, "bicep", "main.bicep");
         let mut build = Command::new("bicep");
@@ -59,6 +56,7 @@ fn the_bicep_compiles_and_reads_back_as_planned() {
 }
 
 #[test]
+#[ignore = "needs tofu"]
 fn the_terraform_module_is_formatted_and_reads_back_as_planned() {
     let others = [
         "eks --nodes 400 --pool gpu=4:110 --kubernetes-version 1.33",
@@ -73,8 +71,7 @@ fn the_terraform_module_is_formatted_and_reads_back_as_planned() {
             plan(needs).json["clusters"][0]["capacity"],
             "{needs}"
         );
-        if let Some(mut tofu) = crate::terraform::tofu::command(&project, "fmt -check") {
-            assert_eq!(Run::of(&mut tofu).status, 0, "{needs}");
-        }
+        let mut tofu = crate::terraform::tofu::command(&project, "fmt -check");
+        assert_eq!(Run::of(&mut tofu).status, 0, "{needs}");
     }
 }

@@ -134,6 +134,7 @@ fn a_broken_file_is_refused_if_named_and_admitted_if_met() {
 }
 
 #[test]
+#[ignore = "needs git"]
 fn a_variable_file_that_git_ignores_is_no_change() {
     let project =
         Project::new(&[("main.tf", MAIN), (".gitignore", "*.tfvars"), ("terraform.tfvars", "bits = 8")]);

@@ -4,13 +4,12 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::rc::Rc;
-use std::sync::OnceLock;
 
 use netfit_formats::SourceMap;
 use netfit_formats::syntax::hcl::{Module, Stack, Workspace, deploy};
 use netfit_formats::syntax::{SyntaxError, Text, json};
 
-use crate::support::{Project, Run, report_not_run};
+use crate::support::{Project, Run, installed};
 
 const GRAMMAR: &str = include_str!("expressions.txt");
 const EXPRESSIONS: usize = 3000;
@@ -39,35 +38,11 @@ variable "pools" {
 }
 "#;
 
-/// The developer's own, or one from conda-forge.
-fn find_or_install() -> Result<PathBuf, String> {
-    let prefix = Path::new(env!("CARGO_TARGET_TMPDIR")).join("opentofu");
-    let works = |program: &PathBuf| {
-        Command::new(program).arg("version").output().is_ok_and(|output| output.status.success())
-    };
-    let on_path = std::env::var_os("PATH").unwrap_or_default();
-    let installed = prefix.join("bin/tofu");
-    if let Some(found) = std::env::split_paths(&on_path)
-        .map(|folder| folder.join("tofu"))
-        .chain([installed.clone()])
-        .find(works)
-    {
-        return Ok(found);
-    }
-    let mut install = Command::new("micromamba");
-    install.args(["create", "-qy", "-c", "conda-forge", "opentofu=1.11", "-p"]).arg(&prefix);
-    let output = install.output().map_err(|error| format!("neither tofu nor micromamba runs: {error}"))?;
-    Some(installed).filter(works).ok_or_else(|| String::from_utf8_lossy(&output.stderr).into_owned())
-}
-
-/// `tofu ARGS` in the project's folder. `None` where there is no such program, after saying so.
-pub fn command(project: &Project, args: &str) -> Option<Command> {
-    static PROGRAM: OnceLock<Result<PathBuf, String>> = OnceLock::new();
-    let program =
-        PROGRAM.get_or_init(find_or_install).as_ref().inspect_err(|why| report_not_run(why)).ok()?;
-    let mut command = Command::new(program);
+/// `tofu ARGS` in the project's folder.
+pub fn command(project: &Project, args: &str) -> Command {
+    let mut command = Command::new(installed("tofu").join("bin/tofu"));
     command.args(args.split(' ')).current_dir(project.path("")).env_clear().env("HOME", project.path(""));
-    Some(command)
+    command
 }
 
 #[track_caller]
@@ -115,6 +90,7 @@ impl Workspace for Alone {
 }
 
 #[test]
+#[ignore = "needs tofu"]
 fn random_expressions_have_the_values_that_tofu_console_prints() {
     let seed = std::env::var("NETFIT_SEED").map_or(1, |seed| seed.parse().expect("the seed is a number"));
     let mut random = fastrand::Rng::with_seed(seed);
@@ -124,7 +100,7 @@ fn random_expressions_have_the_values_that_tofu_console_prints() {
     let main = format!("{VARIABLES}locals {{\nall = [\n{attempts}]\n}}\n");
 
     let project = Project::new(&[("main.tf", &main), ("question", "jsonencode(local.all)")]);
-    let Some(mut console) = command(&project, "console -no-color") else { return };
+    let mut console = command(&project, "console -no-color");
     let printed = output(console.stdin(File::open(project.path("question")).expect("it was written")));
     let quoted =
         printed.lines().last().expect("there is an answer").replace("%%{", "%{").replace("$${", "${");
@@ -174,6 +150,7 @@ fn links(stack: &Stack) -> Vec<(&str, &str)> {
 }
 
 #[test]
+#[ignore = "needs tofu"]
 fn links_are_found_in_a_real_plan_and_state() {
     let network = r#"
         resource "terraform_data" "subnet" { for_each = toset(["a.1", "b"]) }
@@ -206,7 +183,7 @@ fn links_are_found_in_a_real_plan_and_state() {
         (r#"terraform_data.each["b"]"#, r#"module.network.terraform_data.subnet["b"]"#),
     ];
     let project = Project::new(&[("main.tf", main), ("network/main.tf", network), ("pool/main.tf", pool)]);
-    let tofu = |args| command(&project, args).map(|mut command| output(&mut command));
+    let tofu = |args| output(&mut command(&project, args));
     let steps = [
         "init",
         "plan -out=plan",
@@ -216,7 +193,7 @@ fn links_are_found_in_a_real_plan_and_state() {
         "plan -out=plan",
         "show -json plan",
     ];
-    let Some(printed) = steps.into_iter().map(tofu).collect::<Option<Vec<_>>>() else { return };
+    let printed = steps.map(tofu);
     let documents: Vec<&String> = printed.iter().filter(|text| text.starts_with('{')).collect();
     assert_eq!(documents.len(), 3);
     for document in documents {

@@ -46,8 +46,9 @@ fn check(site: &Site) -> Report {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn services_are_opened_and_closed_and_microsofts_client_reads_it_back() {
-    let Some(site) = Site::start() else { return };
+    let site = Site::start();
     site.lab.create(&[machine(0), machine(1)]);
     let dual = json!({"ports": [{"port": 443}], "ipFamilyPolicy": "RequireDualStack"});
     let limited =
@@ -82,7 +83,7 @@ fn services_are_opened_and_closed_and_microsofts_client_reads_it_back() {
         ],
         "routes": [["0.0.0.0/0", "10.0.0.4"], ["10.64.0.0/24", "10.90.4.4"], ["10.64.1.0/24", "10.90.4.5"]],
     });
-    site.sdk("read").into_iter().for_each(|read| assert_eq!(read, expected));
+    assert_eq!(site.sdk("read"), expected);
 
     a_partial_read_deletes_nothing(&site);
     the_azure_cli_signs_in(&site);
@@ -94,7 +95,7 @@ fn services_are_opened_and_closed_and_microsofts_client_reads_it_back() {
     assert!(!azure.group.was_harmed && !azure.table.was_harmed);
     drop(azure);
     let outcomes = json!(["Succeeded", "SecurityRuleConflict", "PreconditionFailed"]);
-    site.sdk("write").into_iter().for_each(|written| assert_eq!(written, outcomes));
+    assert_eq!(site.sdk("write"), outcomes);
 }
 
 fn a_partial_read_deletes_nothing(site: &Site) {
@@ -123,8 +124,9 @@ fn the_azure_cli_signs_in(site: &Site) {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_watch_follows_the_cluster_through_faults_and_kills() {
-    let Some(site) = Site::start() else { return };
+    let site = Site::start();
     let own = || {
         let azure = site.azure();
         (azure.group.own().count(), azure.table.own().count())

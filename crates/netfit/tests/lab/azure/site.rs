@@ -17,11 +17,10 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
 use super::stand_in::{Azure, GROUP, TABLE, TOKEN};
-use crate::cli::{Run, report_not_run};
+use crate::cli::{Run, installed};
 use crate::support::api::{Api, request};
 use crate::support::{Lab, Setup, wait_until};
 
-const SDK: &str = "azure-mgmt-network==33.2.0";
 const SDK_SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lab/azure/sdk.py");
 const SERVICES: &str = "/api/v1/namespaces/default/services";
 
@@ -43,13 +42,10 @@ impl Drop for Watcher {
 }
 
 impl Site {
-    pub fn start() -> Option<Site> {
+    pub fn start() -> Site {
         let service_ranges = "10.43.0.0/16,fd00:43::/112";
-        let lab = Lab::with(Setup {
-            service_ranges,
-            controller_manager: "--controllers=serviceaccount",
-            nodes: 0,
-        })?;
+        let lab =
+            Lab::with(Setup { service_ranges, controller_manager: "--controllers=serviceaccount", nodes: 0 });
         let (api, azure) = (lab.api(&lab.kubeconfig()), Arc::new(Mutex::new(Azure::new(0))));
         let served = azure.clone();
         let endpoint = api.run(async {
@@ -72,7 +68,7 @@ impl Site {
             lab,
         };
         site.azure().operation_time = Duration::from_millis(100);
-        Some(site)
+        site
     }
 
     pub fn azure(&self) -> MutexGuard<'_, Azure> {
@@ -114,28 +110,13 @@ impl Site {
             .expect("it has a status");
     }
 
-    /// What `sdk.py` prints. `None` where Microsoft's client cannot be installed, after saying so.
+    /// What `sdk.py` prints.
     #[track_caller]
-    pub fn sdk(&self, action: &str) -> Option<Value> {
-        let python = python_with_sdk().inspect_err(|why| report_not_run(why)).ok()?;
+    pub fn sdk(&self, action: &str) -> Value {
+        let python = installed("azure-sdk").join("bin/python");
         let run = Run::of(self.lab.command(python).args([SDK_SCRIPT, action, &self.endpoint, TOKEN]));
-        Some(serde_json::from_str(&run.stdout).unwrap_or_else(|_| panic!("no JSON in {run:#?}")))
+        serde_json::from_str(&run.stdout).unwrap_or_else(|_| panic!("no JSON in {run:#?}"))
     }
-}
-
-fn python_with_sdk() -> Result<PathBuf, String> {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("azure-sdk");
-    let python = folder.join("bin/python");
-    let run = |command: &mut Command| match command.output() {
-        Ok(output) if output.status.success() => Ok(()),
-        Ok(output) => Err(format!("{SDK} cannot be installed: {}", String::from_utf8_lossy(&output.stderr))),
-        Err(error) => Err(format!("{SDK} needs python3: {error}")),
-    };
-    if run(Command::new(&python).args(["-c", "import azure.mgmt.network"])).is_err() {
-        run(Command::new("python3").args(["-m", "venv"]).arg(&folder))?;
-        run(Command::new(&python).args(["-m", "pip", "install", "--quiet", "--no-compile", SDK]))?;
-    }
-    Ok(python)
 }
 
 async fn serve(listener: TcpListener, azure: Arc<Mutex<Azure>>) {

@@ -9,8 +9,9 @@ use crate::support::wait_until;
 const ALLOCATING: &str = "--controllers=nodeipam,serviceaccount --allocate-node-cidrs";
 
 #[test]
+#[ignore = "needs the lab"]
 fn the_controller_gives_way_to_the_built_in_allocator_and_check_judges_the_way_back() {
-    let Some(cluster) = Cluster::start(&format!("{ALLOCATING} --cluster-cidr=10.42.0.0/16")) else { return };
+    let cluster = Cluster::start(&format!("{ALLOCATING} --cluster-cidr=10.42.0.0/16"));
     assert_eq!(cluster.join(machine("before", 110)), ["10.42.0.0/24"]);
     let replica = cluster.controller("--pool 10.44.0.0/16");
     let readiness = || replica.fetch(&cluster.lab, "/readyz");

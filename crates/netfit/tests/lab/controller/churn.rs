@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::{Cluster, IDLE_MANAGER, history, machine};
 use crate::support::api::{Api, NODES, Request, request};
-use crate::support::{wait_for, wait_until};
+use crate::support::{is_full, wait_for, wait_until};
 
 /// The lab's service range lies inside the pool.
 const FLAGS: &str = "--pool 10.32.0.0/12 --lease-duration 2s";
@@ -24,10 +24,11 @@ const PAUSE_BETWEEN_CHANGES: Duration = Duration::from_millis(20);
 const CHANGES_PER_TERM: u32 = 30;
 
 #[test]
+#[ignore = "needs the lab"]
 fn no_two_nodes_overlap_at_any_moment_and_all_are_served() {
-    let is_full = env::var("NETFIT_CHURN").is_ok_and(|size| size == "full");
+    let is_full = is_full();
     let (nodes, failovers) = if is_full { (1000, 20) } else { (100, 4) };
-    let Some(cluster) = Cluster::start(IDLE_MANAGER) else { return };
+    let cluster = Cluster::start(IDLE_MANAGER);
     if is_full {
         cluster.lab.restart_api_server(KEEP_HISTORY).unwrap();
     }

@@ -11,8 +11,9 @@ use crate::support::{Replica, wait_until};
 const FLAGS: &str = "--pool 10.64.0.0/16 --lease-duration 1h";
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_write_that_is_held_across_a_failover_does_no_harm() {
-    let Some(cluster) = Cluster::start(IDLE_MANAGER) else { return };
+    let cluster = Cluster::start(IDLE_MANAGER);
     let (start, proxy) = (cluster.api.now(), Proxy::start(&cluster));
     let first = cluster.lab.start_controller(&proxy.kubeconfig, FLAGS);
     cluster.join(machine("early", 250));

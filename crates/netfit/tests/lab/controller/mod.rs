@@ -31,9 +31,9 @@ struct Cluster {
 }
 
 impl Cluster {
-    fn start(controller_manager: &str) -> Option<Cluster> {
-        let lab = Lab::with(Setup { controller_manager, ..Setup::default() })?;
-        Some(Cluster::install(lab, "--no-deployment"))
+    fn start(controller_manager: &str) -> Cluster {
+        let lab = Lab::with(Setup { controller_manager, ..Setup::default() });
+        Cluster::install(lab, "--no-deployment")
     }
 
     fn install(lab: Lab, flags: &str) -> Cluster {

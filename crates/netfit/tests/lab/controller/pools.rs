@@ -10,8 +10,9 @@ const ALERTS: &str = include_str!("../../../../../deploy/netfit-alerts.yaml");
 const READER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../deploy/netfit-reader.yaml");
 
 #[test]
+#[ignore = "needs the lab"]
 fn pools_serve_nodes_and_say_how_they_stand() {
-    let Some(cluster) = Cluster::start(IDLE_MANAGER) else { return };
+    let cluster = Cluster::start(IDLE_MANAGER);
     validation::invalid_pools_are_rejected(&cluster);
     fill_the_first_half(&cluster);
     // Only a clean end can hand over a Lease that is this long.

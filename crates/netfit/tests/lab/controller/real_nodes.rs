@@ -10,9 +10,10 @@ use crate::support::{IMAGE, Lab, Setup, wait_for, wait_until};
 const PODS: &str = "/api/v1/namespaces/default/pods";
 
 #[test]
+#[ignore = "needs the lab"]
 fn the_deployment_gives_a_large_node_a_large_block_and_pods_on_two_nodes_talk() {
     let setup = Setup { nodes: 2, controller_manager: "--allocate-node-cidrs=false", ..Setup::default() };
-    let Some(lab) = Lab::with(setup) else { return };
+    let lab = Lab::with(setup);
     lab.on("node2", "echo 'maxPods: 500' >>/var/lib/kubelet/config.yaml; systemctl restart kubelet");
     let limits = "get nodes -o jsonpath={.items[*].status.capacity.pods}";
     wait_until("both kubelets to report", || lab.kubectl(limits) == "110 500");

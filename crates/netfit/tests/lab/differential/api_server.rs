@@ -95,8 +95,9 @@ fn cases() -> Vec<Case> {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn it_starts_and_holds_as_many_services_as_netfit_says() {
-    let Some(lab) = Lab::start() else { return };
+    let lab = Lab::start();
     lab.stop_controller_manager();
     let mut tally = Tally::default();
     for (index, case) in cases().iter().enumerate() {

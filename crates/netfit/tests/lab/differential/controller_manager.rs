@@ -46,8 +46,9 @@ const REASONS: [&str; 8] = [
 const MOST_NODES: u64 = 40;
 
 #[test]
+#[ignore = "needs the lab"]
 fn it_starts_and_serves_as_many_nodes_as_netfit_says() {
-    let Some(lab) = Lab::start() else { return };
+    let lab = Lab::start();
     lab.stop_controller_manager();
     let mut tally = Tally::default();
     for seed in 0..quick_or_full(1, 20) * TWISTS.len() as u64 {

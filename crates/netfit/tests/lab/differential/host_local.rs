@@ -10,8 +10,9 @@ use crate::cli::{Project, Run};
 use crate::support::Programs;
 
 #[test]
+#[ignore = "needs the lab"]
 fn it_serves_as_many_pods_as_netfit_says() {
-    let Some(programs) = Programs::get() else { return };
+    let programs = Programs::get();
     let ipv4 = |host_bits: u8| format!("10.42.0.0/{}", 32 - host_bits);
     let ipv6 = |host_bits: u8| format!("fd00:42::/{}", 128 - host_bits);
     let single = (0..=quick_or_full(5, 9)).flat_map(|bits| [vec![ipv4(bits)], vec![ipv6(bits)]]);

@@ -34,8 +34,9 @@ const REASONS: [&str; 5] = [
 ];
 
 #[test]
+#[ignore = "needs the lab"]
 fn it_accepts_the_ranges_that_netfit_accepts() {
-    let Some(lab) = Lab::start() else { return };
+    let lab = Lab::start();
     let rules = [&controller_manager::RULES[..], &["service-range-size"]].concat();
     let mut tally = Tally::default();
     for seed in 0..quick_or_full(2, 16) * TWISTS.len() as u64 {

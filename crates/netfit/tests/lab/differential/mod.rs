@@ -1,6 +1,6 @@
 //! netfit's verdicts against those of the programs that it speaks for.
 //!
-//! A disagreement is a fault in netfit. `NETFIT_DIFFERENTIAL=full` runs every case instead of a quick subset.
+//! A disagreement is a fault in netfit. `tools/test-real --long` runs every case instead of a quick subset.
 
 mod api_server;
 mod controller_manager;
@@ -14,7 +14,7 @@ use crate::cli::Report;
 use crate::support::is_full;
 
 fn quick_or_full<T>(quick: T, full: T) -> T {
-    if is_full("NETFIT_DIFFERENTIAL") { full } else { quick }
+    if is_full() { full } else { quick }
 }
 
 /// What a program did: `T`, or it refused with these words.

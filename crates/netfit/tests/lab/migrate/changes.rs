@@ -3,7 +3,6 @@
 use serde_json::json;
 
 use super::cluster::{Cluster, POD_RANGE, addresses, idle_pod};
-use super::in_full_run;
 use crate::support::{IMAGE, wait_until};
 
 pub const DISJOINT: &str = "172.20.0.0/16";
@@ -13,9 +12,10 @@ pub const TO_DUAL_STACK: &str = "--pod-range 10.244.0.0/16,fd00:244::/56 \
 
 /// The kill comes at the worst moment: the Node is gone, and then kubelet registers a bare one.
 #[test]
+#[ignore = "needs the lab"]
 fn larger_blocks_hold_more_pods_although_the_run_is_killed() {
     const OLD_BLOCK_HOLDS: usize = 13;
-    let Some(cluster) = Cluster::serving(28) else { return };
+    let cluster = Cluster::serving(28);
     let (lab, before) = (&cluster.lab, cluster.before());
 
     lab.kubectl(r#"patch node node2 -p {"metadata":{"finalizers":["example.com/hold"]}}"#);
@@ -46,8 +46,9 @@ fn larger_blocks_hold_more_pods_although_the_run_is_killed() {
 }
 
 #[test]
-fn a_wider_range_re_creates_no_node() {
-    let Some(cluster) = in_full_run(|| Cluster::serving(24)) else { return };
+#[ignore = "needs the lab, and takes minutes"]
+fn long_a_wider_range_re_creates_no_node() {
+    let cluster = Cluster::serving(24);
     let uids = || cluster.lab.kubectl("get nodes -o jsonpath={.items[*].metadata.uid}");
     let (before, old_uids) = (cluster.before(), uids());
     cluster.carry_out("apply --pod-range 10.244.0.0/14 --allow-untested");
@@ -57,8 +58,9 @@ fn a_wider_range_re_creates_no_node() {
 }
 
 #[test]
-fn a_disjoint_range_outlasts_a_reboot() {
-    let Some(cluster) = in_full_run(|| Cluster::serving(24)) else { return };
+#[ignore = "needs the lab, and takes minutes"]
+fn long_a_disjoint_range_outlasts_a_reboot() {
+    let cluster = Cluster::serving(24);
     let before = cluster.before();
     cluster.carry_out(&format!("apply --pod-range {DISJOINT} --allow-untested"));
     cluster.assert_no_request_failed();
@@ -75,8 +77,9 @@ fn a_disjoint_range_outlasts_a_reboot() {
 }
 
 #[test]
-fn ipv6_is_added() {
-    let Some(cluster) = in_full_run(|| Cluster::serving(24)) else { return };
+#[ignore = "needs the lab, and takes minutes"]
+fn long_ipv6_is_added() {
+    let cluster = Cluster::serving(24);
     let before = cluster.before();
     cluster.carry_out(&format!("apply {TO_DUAL_STACK},node2=fd00:77::12,node3=fd00:77::13 --allow-untested"));
     cluster.assert_no_request_failed();
@@ -90,8 +93,9 @@ fn ipv6_is_added() {
 }
 
 #[test]
-fn one_node_moves_on_its_own_host_and_keeps_its_volumes() {
-    let Some(cluster) = in_full_run(|| Cluster::start(1, 24)) else { return };
+#[ignore = "needs the lab, and takes minutes"]
+fn long_one_node_moves_on_its_own_host_and_keeps_its_volumes() {
+    let cluster = Cluster::start(1, 24);
     let lab = &cluster.lab;
     let size = json!({"storage": "1Mi"});
     let mut pod = idle_pod("db", "node1");

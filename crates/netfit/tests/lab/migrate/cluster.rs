@@ -29,23 +29,23 @@ pub struct Requests {
 
 impl Cluster {
     /// Nodes with blocks of `node_mask` from [`POD_RANGE`]. `node1` is the control plane.
-    pub fn start(nodes: u8, node_mask: u8) -> Option<Cluster> {
+    pub fn start(nodes: u8, node_mask: u8) -> Cluster {
         static TURN: Mutex<()> = Mutex::new(());
         let _alone = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-        Some(Cluster { lab: Lab::kubeadm(nodes, POD_RANGE, node_mask)?, _alone })
+        Cluster { lab: Lab::kubeadm(nodes, POD_RANGE, node_mask), _alone }
     }
 
     /// Three nodes that run the Deployments `web` and `client` and the DaemonSet `agent`.
-    pub fn serving(node_mask: u8) -> Option<Cluster> {
-        let cluster = Cluster::start(3, node_mask)?;
+    pub fn serving(node_mask: u8) -> Cluster {
+        let cluster = Cluster::start(3, node_mask);
         cluster.lab.start_workload();
         wait_until("the first requests", || cluster.requests().made >= 20);
-        Some(cluster)
+        cluster
     }
 
     /// Nodes with only the DaemonSet `agent` on the pod network.
-    pub fn with_agents(nodes: u8) -> Option<Cluster> {
-        let cluster = Cluster::start(nodes, 24)?;
+    pub fn with_agents(nodes: u8) -> Cluster {
+        let cluster = Cluster::start(nodes, 24);
         let labels = json!({"app": "agent"});
         let pod = json!({"tolerations": [{"operator": "Exists"}], "containers": [{"name": "agent", "image": IMAGE}]});
         cluster.lab.create(&[json!({
@@ -53,7 +53,7 @@ impl Cluster {
             "spec": {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}},
         })]);
         cluster.lab.kubectl("rollout status daemonset/agent --timeout 5m");
-        Some(cluster)
+        cluster
     }
 
     pub fn requests(&self) -> Requests {

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use super::changes::{DISJOINT, DUAL_STACK, TO_DUAL_STACK};
 use super::cluster::{Cluster, POD_RANGE};
-use super::in_full_run;
 use crate::support::wait_until;
 
 const TO_DISJOINT: &str = "apply --pod-range 172.20.0.0/16 --allow-untested";
@@ -37,7 +36,7 @@ fn kill_in_each(cluster: &Cluster, command: &str, steps: &str) {
 
 /// Each time from the start: a kill in the step, and a rollback from there.
 fn roll_back_from_each(wish: &str, steps: &str) {
-    let Some(cluster) = in_full_run(|| Cluster::with_agents(2)) else { return };
+    let cluster = Cluster::with_agents(2);
     let before = cluster.before();
     for step in steps.split(' ') {
         kill_in(&cluster, wish, step);
@@ -52,9 +51,10 @@ fn to_dual_stack() -> String {
 }
 
 #[test]
-fn a_move_and_its_rollback_are_resumed_after_a_kill_in_each_kind_of_step() {
+#[ignore = "needs the lab, and takes minutes"]
+fn long_a_move_and_its_rollback_are_resumed_after_a_kill_in_each_kind_of_step() {
     const STEPS: &str = "configure reserve split-flannel publish drain stop recreate start prove uncordon join-flannel verify release";
-    let Some(cluster) = in_full_run(|| Cluster::with_agents(2)) else { return };
+    let cluster = Cluster::with_agents(2);
     let before = cluster.before();
     kill_in_each(&cluster, TO_DISJOINT, &format!("snapshot backup {STEPS}"));
     cluster.assert_arrived(&before, DISJOINT, &[24]);
@@ -63,8 +63,9 @@ fn a_move_and_its_rollback_are_resumed_after_a_kill_in_each_kind_of_step() {
 }
 
 #[test]
-fn adding_ipv6_is_resumed_after_a_kill_in_each_of_its_own_steps_and_then_rolled_back() {
-    let Some(cluster) = in_full_run(|| Cluster::with_agents(2)) else { return };
+#[ignore = "needs the lab, and takes minutes"]
+fn long_adding_ipv6_is_resumed_after_a_kill_in_each_of_its_own_steps_and_then_rolled_back() {
+    let cluster = Cluster::with_agents(2);
     let before = cluster.before();
     kill_in_each(&cluster, &to_dual_stack(), "restart-daemons await-flannel renew-pods");
     cluster.assert_arrived(&before, DUAL_STACK, &[24, 64]);
@@ -73,28 +74,33 @@ fn adding_ipv6_is_resumed_after_a_kill_in_each_of_its_own_steps_and_then_rolled_
 }
 
 #[test]
-fn a_rollback_restores_after_a_kill_in_the_preparation() {
+#[ignore = "needs the lab, and takes minutes"]
+fn long_a_rollback_restores_after_a_kill_in_the_preparation() {
     roll_back_from_each(TO_DISJOINT, "prove snapshot backup configure reserve split-flannel publish");
 }
 
 #[test]
-fn a_rollback_restores_after_a_kill_in_a_nodes_move() {
+#[ignore = "needs the lab, and takes minutes"]
+fn long_a_rollback_restores_after_a_kill_in_a_nodes_move() {
     roll_back_from_each(TO_DISJOINT, "drain stop recreate start uncordon");
 }
 
 #[test]
-fn a_rollback_restores_after_a_kill_in_the_settlement() {
+#[ignore = "needs the lab, and takes minutes"]
+fn long_a_rollback_restores_after_a_kill_in_the_settlement() {
     roll_back_from_each(TO_DISJOINT, "join-flannel verify");
 }
 
 #[test]
-fn a_rollback_restores_after_a_kill_in_the_steps_that_add_ipv6() {
+#[ignore = "needs the lab, and takes minutes"]
+fn long_a_rollback_restores_after_a_kill_in_the_steps_that_add_ipv6() {
     roll_back_from_each(&to_dual_stack(), "restart-daemons await-flannel renew-pods");
 }
 
 #[test]
-fn a_failed_proof_stops_the_run_and_a_rollback_revives_the_control_plane() {
-    let Some(cluster) = in_full_run(|| Cluster::with_agents(2)) else { return };
+#[ignore = "needs the lab, and takes minutes"]
+fn long_a_failed_proof_stops_the_run_and_a_rollback_revives_the_control_plane() {
+    let cluster = Cluster::with_agents(2);
     let (lab, before) = (&cluster.lab, cluster.before());
 
     cluster.carry_out(&format!("{TO_DISJOINT} --stop-after start"));

@@ -3,12 +3,12 @@
 use serde_json::json;
 
 use super::cluster::{CONTROLLER_MANAGER, Cluster, POD_RANGE, addresses, cidr, idle_pod, name};
-use super::in_full_run;
 use crate::support::{wait_for, wait_until};
 
 #[test]
-fn registering_a_node_again_without_cleaning_its_host_fails_requests_and_new_pods() {
-    let Some(cluster) = in_full_run(|| Cluster::serving(24)) else { return };
+#[ignore = "needs the lab, and takes minutes"]
+fn long_registering_a_node_again_without_cleaning_its_host_fails_requests_and_new_pods() {
+    let cluster = Cluster::serving(24);
     let lab = &cluster.lab;
     assert!(cluster.agent_reaches("node1", "node2"));
     assert_eq!(cluster.requests().failed, [""; 0]);
@@ -35,8 +35,9 @@ fn registering_a_node_again_without_cleaning_its_host_fails_requests_and_new_pod
 }
 
 #[test]
-fn changing_the_range_in_place_takes_down_the_controller_manager_and_flannel() {
-    let Some(cluster) = in_full_run(|| Cluster::start(1, 24)) else { return };
+#[ignore = "needs the lab, and takes minutes"]
+fn long_changing_the_range_in_place_takes_down_the_controller_manager_and_flannel() {
+    let cluster = Cluster::start(1, 24);
 
     edit_flannel(&cluster, json!({"Network": "172.20.0.0/16"}));
     restart_flannel(&cluster, "node1");
@@ -58,8 +59,9 @@ fn changing_the_range_in_place_takes_down_the_controller_manager_and_flannel() {
 }
 
 #[test]
-fn converting_to_dual_stack_node_by_node_splits_the_ipv4_network() {
-    let Some(cluster) = in_full_run(|| Cluster::serving(24)) else { return };
+#[ignore = "needs the lab, and takes minutes"]
+fn long_converting_to_dual_stack_node_by_node_splits_the_ipv4_network() {
+    let cluster = Cluster::serving(24);
     let lab = &cluster.lab;
     let block = cluster.blocks()["node2"][0].to_string();
     let mut node = lab.get("/api/v1/nodes/node2");

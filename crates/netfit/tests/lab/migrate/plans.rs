@@ -46,9 +46,10 @@ fn assert_says(run: &Run, status: i32, phrases: &[&str]) {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_plan_shows_the_way_or_what_would_strand_the_run() {
     let setup = Setup { controller_manager: "--controllers=serviceaccount", ..Setup::default() };
-    let Some(lab) = Lab::with(setup) else { return };
+    let lab = Lab::with(setup);
     wait_until("the default account", || lab.try_kubectl("get serviceaccount default").status == 0);
     let settings = config_map("kube-system", "kubeadm-config", json!({"ClusterConfiguration": KUBEADM}));
     lab.create(&[machine(0), machine(1), machine(2), settings]);
@@ -149,9 +150,10 @@ fn the_cluster_must_be_healthy_and_of_a_known_kind(lab: &Lab) {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn k3s_needs_consent_to_untested_steps_and_to_losing_quorum() {
     let setup = Setup { controller_manager: "--controllers=serviceaccount", ..Setup::default() };
-    let Some(lab) = Lab::with(setup) else { return };
+    let lab = Lab::with(setup);
     let server = |index| {
         let mut node = machine(index);
         let arguments = json!(["server", "--cluster-cidr", "10.244.0.0/16"]).to_string();

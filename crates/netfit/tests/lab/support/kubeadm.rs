@@ -6,15 +6,15 @@ use super::{Lab, output};
 
 impl Lab {
     /// `node1` is the control plane.
-    pub fn kubeadm(nodes: u8, pod_range: &str, node_mask: u8) -> Option<Lab> {
-        let lab = Lab::unstarted()?;
+    pub fn kubeadm(nodes: u8, pod_range: &str, node_mask: u8) -> Lab {
+        let lab = Lab::unstarted();
         output(
             lab.owned_script("kubeadm")
                 .arg(nodes.to_string())
                 .env("LAB_POD_RANGE", pod_range)
                 .env("LAB_NODE_MASK", node_mask.to_string()),
         );
-        Some(lab)
+        lab
     }
 
     /// Starts a Service, and clients that call it 20 times a second.

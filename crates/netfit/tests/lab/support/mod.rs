@@ -1,7 +1,7 @@
 //! A real cluster for one test.
 //!
 //! ```ignore
-//! let Some(lab) = Lab::start() else { return };
+//! let lab = Lab::start();
 //! lab.create(&[node("a", &["10.42.0.0/24"])]);
 //! let report = lab.netfit("check --live --format json").report();
 //! ```
@@ -21,6 +21,7 @@ use std::{env, fs, thread};
 
 use serde_json::{Value, json};
 
+pub use crate::cli::is_full;
 use crate::cli::{Project, Run};
 pub use controller::Replica;
 pub use programs::Programs;
@@ -62,30 +63,25 @@ pub struct Lab {
 }
 
 impl Lab {
-    /// `None` where the lab cannot run. The reason has then been printed.
-    pub fn start() -> Option<Lab> {
+    pub fn start() -> Lab {
         Lab::with(Setup::default())
     }
 
-    pub fn with(setup: Setup) -> Option<Lab> {
-        let lab = Lab::unstarted()?;
+    pub fn with(setup: Setup) -> Lab {
+        let lab = Lab::unstarted();
         output(
             lab.owned_script("up")
                 .arg(setup.nodes.to_string())
                 .env("LAB_SERVICE_RANGES", setup.service_ranges)
                 .env("LAB_CONTROLLER_MANAGER", setup.controller_manager),
         );
-        Some(lab)
+        lab
     }
 
-    fn unstarted() -> Option<Lab> {
+    fn unstarted() -> Lab {
         static COUNT: AtomicU32 = AtomicU32::new(0);
         let name = format!("netfit-lab-{}-{}", process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
-        Some(Lab {
-            programs: Programs::get()?,
-            state: env::temp_dir().join(name),
-            project: Project::new(&[]),
-        })
+        Lab { programs: Programs::get(), state: env::temp_dir().join(name), project: Project::new(&[]) }
     }
 
     /// A command that starts the lab, for as long as the test program lives.
@@ -202,15 +198,6 @@ impl Drop for Lab {
         let ended = self.script("down").status().is_ok_and(|status| status.success());
         // A second panic would abort the other tests.
         assert!(ended || thread::panicking(), "{} could not be taken down", self.state.display());
-    }
-}
-
-/// Whether this variable asks for every case instead of a quick subset.
-pub fn is_full(variable: &str) -> bool {
-    match env::var(variable).as_deref() {
-        Err(_) | Ok("" | "quick") => false,
-        Ok("full") => true,
-        Ok(other) => panic!("{variable} is `{other}`, and must be `quick` or `full`"),
     }
 }
 

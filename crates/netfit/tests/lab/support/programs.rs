@@ -1,11 +1,11 @@
-//! The cluster's programs, which are installed on first use.
+//! The cluster's programs, which `lab/lab install` has installed.
 
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
-use crate::cli::report_not_run;
+use crate::cli::installed;
 
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../lab/lab");
 
@@ -14,23 +14,9 @@ pub struct Programs {
 }
 
 impl Programs {
-    /// `None` where they cannot run, after saying so. In CI that fails the test.
-    pub fn get() -> Option<&'static Programs> {
-        static PROGRAMS: OnceLock<Result<Programs, String>> = OnceLock::new();
-        PROGRAMS.get_or_init(Programs::install).as_ref().inspect_err(|why| report_not_run(why)).ok()
-    }
-
-    fn install() -> Result<Programs, String> {
-        if !cfg!(target_os = "linux") {
-            return Err("the lab needs Linux".into());
-        }
-        let install =
-            Command::new(SCRIPT).arg("install").output().map_err(|error| format!("{SCRIPT}: {error}"))?;
-        if !install.status.success() {
-            return Err(String::from_utf8_lossy(&install.stderr).trim().into());
-        }
-        let printed = String::from_utf8_lossy(&install.stdout);
-        Ok(Programs { prefix: printed.lines().last().expect("the script prints the prefix").into() })
+    pub fn get() -> &'static Programs {
+        static PROGRAMS: OnceLock<Programs> = OnceLock::new();
+        PROGRAMS.get_or_init(|| Programs { prefix: installed("lab") })
     }
 
     /// A file of the installation, such as `bin/kubeadm`.

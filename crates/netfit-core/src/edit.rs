@@ -21,8 +21,10 @@ pub struct Fix {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Safety {
-    /// A running cluster takes the new value.
+    /// A running cluster can take the new value. `--fix` still judges the edited files before it writes them.
     Safe,
+    /// It adds something that the cloud bills.
+    Billed,
     /// It changes a range, a mask or something else that is settled when the cluster is made.
     NewCluster,
 }

@@ -196,6 +196,8 @@ pub struct Outcome {
     pub findings: Vec<Finding>,
     pub not_checked: Vec<NotChecked>,
     pub ingredients: Ingredients,
+    /// The name and value of each setting that a machine takes, judged or not. A plain fix leaves them as they are.
+    pub passed_on: Vec<(String, String)>,
 }
 
 impl Outcome {
@@ -212,6 +214,7 @@ impl Outcome {
     pub fn merge(&mut self, other: Outcome) {
         self.findings.extend(other.findings);
         self.ingredients.extend(other.ingredients);
+        self.passed_on.extend(other.passed_on);
         for skipped in other.not_checked {
             self.skip(skipped);
         }

@@ -64,7 +64,7 @@ impl Change {
     }
 
     pub(super) fn safety(&self) -> Safety {
-        if matches!(self, Change::OutboundAddresses(_)) { Safety::Safe } else { Safety::NewCluster }
+        if matches!(self, Change::OutboundAddresses(_)) { Safety::Billed } else { Safety::NewCluster }
     }
 }
 

@@ -15,6 +15,7 @@ mod terraform;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod users;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -30,6 +31,7 @@ use crate::syntax::Text;
 use crate::syntax::hcl::Stack;
 use site::Site;
 use splice::{Source, Splice};
+pub use users::{Document, Shared, shared};
 
 /// Why there is no sound edit. Each ends a sentence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -79,8 +81,7 @@ pub fn apply(edits: &[Edit], anchor: Span, map: &SourceMap) -> Result<BTreeMap<F
     for edit in edits {
         // Servers can share a variable, or a whole file.
         if pending.iter().all(|(earlier, _)| *earlier != edit) {
-            let at = place_of(edit).unwrap_or(anchor);
-            pending.push((edit, drop_in::overriding(edit, at, map).unwrap_or(at)));
+            pending.push((edit, destination(edit, anchor, map)));
         }
     }
     // What is removed may be what another edit finds its way by.
@@ -100,6 +101,26 @@ pub fn apply(edits: &[Edit], anchor: Span, map: &SourceMap) -> Result<BTreeMap<F
     }
     texts.retain(|&file, text| map.file(file).text != text.as_str());
     Ok(texts)
+}
+
+/// The text that each of the edits replaces or cuts, or the point at which it adds some.
+pub fn changed_places(edits: &[Edit], anchor: Span, map: &SourceMap) -> Vec<Span> {
+    let places = |edit: &Edit| {
+        let at = destination(edit, anchor, map);
+        let file = map.file(at.file);
+        splices(edit, at, &file.text, &file.path).unwrap_or_default().into_iter().map(move |splice| {
+            let end = splice.range.end;
+            // A cut takes the line break before it along.
+            let start = end - file.text.get(splice.range).map_or(0, |cut| cut.trim_start().len());
+            Span { start: start as u32, end: end as u32, ..at }
+        })
+    };
+    edits.iter().flat_map(places).collect()
+}
+
+fn destination(edit: &Edit, anchor: Span, map: &SourceMap) -> Span {
+    let at = place_of(edit).unwrap_or(anchor);
+    drop_in::overriding(edit, at, map).unwrap_or(at)
 }
 
 /// Whether the file is what some program printed or left behind, which nothing reads as its settings.

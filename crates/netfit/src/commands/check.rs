@@ -65,7 +65,16 @@ fn check_paths(args: &Args) -> Result<Checked> {
     let check_from = |sources: &dyn Sources| {
         check(args, |config, map| inputs::load(selection.clone(), sources, config, &flags, map))
     };
-    if args.fix.is_asked() { args.fix.run(sources, &check_from) } else { check_from(sources) }
+    let read = |sources: &dyn Sources, other_paths: Option<&[PathBuf]>, map: &mut SourceMap| {
+        let selection = other_paths.map_or_else(|| Ok(selection.clone()), inputs::walk)?;
+        let config = args.judging.config(&args.paths, map)?;
+        Ok(inputs::read(selection, sources, &config, &flags, map)?.subjects)
+    };
+    if args.fix.is_asked() {
+        args.fix.run(&args.paths, sources, &check_from, &read)
+    } else {
+        check_from(sources)
+    }
 }
 
 fn check(args: &Args, load: impl FnOnce(&Config, &mut SourceMap) -> Result<Loaded>) -> Result<Checked> {

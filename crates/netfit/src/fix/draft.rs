@@ -9,6 +9,7 @@ use netfit_formats::decode::decode;
 use netfit_formats::edit::{encoded_like, is_output};
 use netfit_formats::{BicepError, LIVE_PREFIX, SourceFile, Sources};
 
+use super::reach::Reach;
 use crate::error::cause_of;
 use crate::inputs::{compile_copy, is_stdin};
 use crate::paths;
@@ -68,8 +69,8 @@ impl<'a> Draft<'a> {
     }
 
     /// Gives a file that was read from this draft a new text, or says why it must keep its own.
-    pub fn rewrite(&mut self, file: &SourceFile, text: &str) -> Result<(), String> {
-        if let Some(why) = why_not_editable(file) {
+    pub fn rewrite(&mut self, file: &SourceFile, text: &str, reach: &Reach) -> Result<(), String> {
+        if let Some(why) = why_not_editable(file).or_else(|| reach.why_not_writable(&file.path)) {
             return Err(why);
         }
         let name = file.path.display();
@@ -82,6 +83,12 @@ impl<'a> Draft<'a> {
         let untouched = Changed { name: file.path.clone(), old: present, new: Vec::new() };
         self.changed.entry(paths::identity(&file.path)).or_insert(untouched).new = new;
         Ok(())
+    }
+
+    /// The files that differ from those of `earlier`, with their content.
+    pub fn edited_since(&self, earlier: &Draft) -> Vec<(PathBuf, Vec<u8>)> {
+        let files = self.changed.iter().map(|(path, file)| (path.clone(), file.new.clone()));
+        files.filter(|(path, new)| earlier.changed.get(path).is_none_or(|file| file.new != *new)).collect()
     }
 
     fn edited(&self, path: &Path) -> Option<Vec<u8>> {
@@ -101,9 +108,21 @@ fn why_not_editable(file: &SourceFile) -> Option<String> {
         format!("{name} is a program's output, and editing it would change nothing")
     } else if path.metadata().is_ok_and(|metadata| metadata.permissions().readonly()) {
         format!("{name} is read-only")
+    } else if has_other_names(path) {
+        format!("{name} has other hard links, and netfit cannot tell what reads them")
     } else {
         return None;
     })
+}
+
+#[cfg(unix)]
+fn has_other_names(path: &Path) -> bool {
+    path.metadata().is_ok_and(|metadata| std::os::unix::fs::MetadataExt::nlink(&metadata) > 1)
+}
+
+#[cfg(not(unix))]
+fn has_other_names(_: &Path) -> bool {
+    false
 }
 
 impl Sources for Draft<'_> {

@@ -1,12 +1,16 @@
 //! `check --fix`: makes the edits that findings carry.
 //!
 //! ```text
-//! check -> edit a draft in memory -> check the draft -> ... until settled -> write
+//! check -> edit a draft in memory -> check the draft -> judge the change -> ... until settled -> write
 //! ```
 
 mod draft;
+mod harm;
+mod reach;
 mod settle;
 mod write;
+
+use std::path::PathBuf;
 
 use netfit_core::edit::Safety;
 use netfit_formats::Sources;
@@ -14,7 +18,8 @@ use netfit_formats::Sources;
 use crate::error::Result;
 use crate::report::fixes::Fixes;
 use draft::{Draft, Originals};
-pub use settle::{Check, Checked};
+use reach::Reach;
+pub use settle::{Check, Checked, Read};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Repairing the files")]
@@ -31,9 +36,9 @@ pub struct FixArgs {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Scope {
-    /// Only edits that a running cluster takes
+    /// Only edits that a running cluster takes, and that cost nothing
     Safe,
-    /// Also ranges and masks, for a cluster that does not exist yet
+    /// Also ranges, masks and billed addresses, for a cluster that does not exist yet
     NewCluster,
 }
 
@@ -43,14 +48,15 @@ impl FixArgs {
     }
 
     /// Fixes what it may, and returns the check of the files as they then are.
-    pub fn run(&self, sources: &dyn Sources, check: Check) -> Result<Checked> {
+    pub fn run(&self, named: &[PathBuf], sources: &dyn Sources, check: Check, read: Read) -> Result<Checked> {
         let allowed = match self.fix {
             Some(Scope::NewCluster) => Safety::NewCluster,
             Some(Scope::Safe) | None => Safety::Safe,
         };
         let originals = Originals::new(sources);
         let untouched = Draft::of(&originals);
-        let settle::Settled { draft, made, left } = settle::settle(untouched.clone(), check, allowed)?;
+        let settle::Settled { draft, made, left } =
+            settle::settle(untouched.clone(), check, read, &Reach::of(named), allowed)?;
         let mut checked = check(if self.diff { &untouched } else { &draft })?;
         if !self.diff {
             write::all_or_none(&draft.changed)?;

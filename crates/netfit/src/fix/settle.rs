@@ -1,15 +1,19 @@
 //! Tries fixes on a draft, and keeps those that a second check bears out.
 
-use std::collections::HashSet;
-use std::path::PathBuf;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
 use netfit_core::edit::Safety;
 use netfit_core::{Severity, Span};
-use netfit_formats::{Sources, edit};
+use netfit_formats::{SourceMap, Sources, edit};
 
 use super::draft::Draft;
+use super::harm;
+use super::reach::Reach;
 use crate::config::Config;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::inputs::Subject;
 use crate::report::fixes::{Left, Made, Obstacle};
 use crate::report::{Judged, Report, Reported};
 use crate::{ignores, paths};
@@ -19,6 +23,9 @@ const MAX_FOLLOW_UPS: usize = 3;
 
 /// Reads and judges the inputs.
 pub type Check<'a> = &'a dyn Fn(&dyn Sources) -> Result<Checked>;
+
+/// Reads the clusters of the inputs, or of these paths in their place.
+pub type Read<'a> = &'a dyn Fn(&dyn Sources, Option<&[PathBuf]>, &mut SourceMap) -> Result<Vec<Subject>>;
 
 pub struct Checked {
     pub report: Report,
@@ -40,11 +47,20 @@ struct State<'a> {
     checked: Checked,
 }
 
+/// Some files with their new content.
+type Edited = Vec<(PathBuf, Vec<u8>)>;
+
 type Attempt<T> = std::result::Result<T, Obstacle>;
 
 /// Makes fixes until none is left that works. Each step removes a finding and adds none, so this ends.
-pub fn settle<'a>(draft: Draft<'a>, check: Check, allowed: Safety) -> Result<Settled<'a>> {
-    let fixer = Fixer { check, allowed };
+pub fn settle<'a>(
+    draft: Draft<'a>,
+    check: Check,
+    read: Read,
+    reach: &Reach,
+    allowed: Safety,
+) -> Result<Settled<'a>> {
+    let fixer = Fixer { check, read, reach, allowed, verdicts: RefCell::default() };
     let mut state = fixer.judge(draft, Vec::new())?;
     let mut together = true;
     loop {
@@ -71,7 +87,11 @@ pub fn settle<'a>(draft: Draft<'a>, check: Check, allowed: Safety) -> Result<Set
 
 struct Fixer<'a> {
     check: Check<'a>,
+    read: Read<'a>,
+    reach: &'a Reach,
     allowed: Safety,
+    /// By the files that an attempt leaves. A fix that is held back comes up again after each one that is made.
+    verdicts: RefCell<HashMap<Edited, Attempt<()>>>,
 }
 
 impl Fixer<'_> {
@@ -108,17 +128,75 @@ impl Fixer<'_> {
             let brought = Obstacle::Unsound(format!("after the edit, {}", new.finding.message));
             after = match self.step(&after, &[new]) {
                 Ok(next) if follow_ups < MAX_FOLLOW_UPS => next,
-                Err(Obstacle::NeedsNewCluster) => return Err(Obstacle::NeedsNewCluster),
+                Err(held @ Obstacle::NeedsNewCluster(_)) => return Err(held),
                 _ => return Err(brought),
             };
         }
         let is_gone = |target: &&Reported| after.count(target) < before.count(target);
-        match targets.iter().all(is_gone) && after.faults().count() < before.faults().count() {
-            true => Ok(after),
-            false => {
-                Err(Obstacle::Unsound("the edit would not remove it, as something else overrides it".into()))
-            }
+        if !targets.iter().all(is_gone) || after.faults().count() >= before.faults().count() {
+            return Err(Obstacle::Unsound(
+                "the edit would not remove it, as something else overrides it".into(),
+            ));
         }
+        self.without_harm(before, after)
+    }
+
+    /// `after`, if every cluster that its files reach can take it.
+    fn without_harm<'d>(&self, before: &State, mut after: State<'d>) -> Attempt<State<'d>> {
+        let made = &mut after.made[before.made.len()..];
+        let edited = after.draft.edited_since(&before.draft);
+        // Only the checked clusters are known not to exist yet.
+        if self.allowed > Safety::Safe
+            && edited.iter().any(|(path, _)| !self.reach.is_checked(path))
+            && let Some(wider) = self.reach.wider()
+        {
+            let is_unchecked = |file: &Path| !self.reach.is_checked(file);
+            self.compare(&before.draft, &after.draft, Some(&wider), &is_unchecked).map_err(|obstacle| {
+                match obstacle {
+                    Obstacle::NeedsNewCluster(why) => Obstacle::Unsound(why),
+                    other => other,
+                }
+            })?;
+        }
+        if made.iter().any(|made| made.needs_new_cluster) {
+            return Ok(after);
+        }
+        let judge = || {
+            let compare =
+                |paths: Option<&[PathBuf]>| self.compare(&before.draft, &after.draft, paths, &|_| true);
+            let wider = self.reach.wider();
+            let verdicts = [compare(None), wider.as_deref().map_or(Ok(()), |wider| compare(Some(wider)))];
+            gravest(verdicts)
+        };
+        let verdict = self.verdicts.borrow_mut().entry(edited).or_insert_with(judge).clone();
+        match verdict {
+            Err(Obstacle::NeedsNewCluster(_)) if self.allowed > Safety::Safe => {
+                made.iter_mut().for_each(|made| made.needs_new_cluster = true);
+            }
+            verdict => verdict?,
+        }
+        Ok(after)
+    }
+
+    /// Judges the change to each cluster in `paths` of which all files count.
+    fn compare(
+        &self,
+        old: &Draft,
+        new: &Draft,
+        paths: Option<&[PathBuf]>,
+        counts: &dyn Fn(&Path) -> bool,
+    ) -> Attempt<()> {
+        let unread =
+            |error: Error| Obstacle::Unsound(format!("the edit cannot be judged: {}", error.message));
+        let mut map = SourceMap::default();
+        let new = map.prefixing("edited:", |map| (self.read)(new, paths, map)).map_err(unread)?;
+        let old = (self.read)(old, paths, &mut map).map_err(unread)?;
+        if old.len() != new.len() {
+            return Err(Obstacle::Unsound("the edit would change which clusters the files define".into()));
+        }
+        let pairs = old.iter().map(|subject| &subject.cluster).zip(&new);
+        let pairs = pairs.filter(|(old, _)| old.files.iter().all(|&file| counts(&map.file(file).path)));
+        gravest(pairs.map(|(old, new)| harm::to_cluster(old, new, &map)))
     }
 
     /// Makes the edits, and sees that netfit understands the files as well as before.
@@ -153,17 +231,29 @@ impl Fixer<'_> {
     fn edit(&self, state: &State, target: &Reported, draft: &mut Draft) -> Attempt<Made> {
         let (fix, cluster) = target.finding.fix.as_deref().zip(target.cluster).ok_or(Obstacle::NoFix)?;
         let map = state.report().map();
-        let texts = edit::apply(&fix.edits, state.checked.anchors[cluster.index()], map)
-            .map_err(|error| Obstacle::Unsound(error.to_string()))?;
+        let anchor = state.checked.anchors[cluster.index()];
+        let texts =
+            edit::apply(&fix.edits, anchor, map).map_err(|error| Obstacle::Unsound(error.to_string()))?;
         for (&file, text) in &texts {
-            draft.rewrite(map.file(file), text).map_err(Obstacle::Unsound)?;
+            draft.rewrite(map.file(file), text, self.reach).map_err(Obstacle::Unsound)?;
         }
+        harm::to_other_users(fix, anchor, map, self.reach, &state.draft)?;
         // Last, so that the flag is not suggested for an edit that cannot be made.
         if fix.safety > self.allowed {
-            return Err(Obstacle::NeedsNewCluster);
+            let why = match fix.safety {
+                Safety::Billed => "the edit adds addresses that the cloud bills",
+                _ => "the edit is not safe for a running cluster",
+            };
+            return Err(Obstacle::NeedsNewCluster(why.into()));
         }
         Ok(Made::new(target, fix, texts.into_keys(), state.report()))
     }
+}
+
+/// What no flag allows goes before what `--fix=new-cluster` does.
+fn gravest(verdicts: impl IntoIterator<Item = Attempt<()>>) -> Attempt<()> {
+    let obstacles = verdicts.into_iter().filter_map(Attempt::err);
+    obstacles.min_by_key(|obstacle| matches!(obstacle, Obstacle::NeedsNewCluster(_))).map_or(Ok(()), Err)
 }
 
 impl State<'_> {

@@ -47,9 +47,11 @@ pub struct Left {
 }
 
 /// Why a finding stays.
+#[derive(Clone)]
 pub enum Obstacle {
     NoFix,
-    NeedsNewCluster,
+    /// With the reason why a plain `--fix` holds it back.
+    NeedsNewCluster(String),
     /// It has a fix, which cannot be made here.
     Unsound(String),
 }
@@ -75,7 +77,7 @@ impl Made {
             message: fault.finding.message.clone(),
             edit: mask_secrets(&fix.summary),
             files: files.map(|file| report.map.file(file).path.display().to_string()).collect(),
-            needs_new_cluster: fix.safety == Safety::NewCluster,
+            needs_new_cluster: fix.safety > Safety::Safe,
         }
     }
 }
@@ -87,13 +89,12 @@ impl Left {
             cluster: report.cluster_name(fault.cluster).map(str::to_owned),
             message: fault.finding.message.clone(),
             at: fault.finding.labels.first().map(|label| report.map.place(label.span)),
-            needs_new_cluster: matches!(obstacle, Obstacle::NeedsNewCluster),
+            needs_new_cluster: matches!(obstacle, Obstacle::NeedsNewCluster(_)),
             why: match obstacle {
                 Obstacle::NoFix => {
                     "it takes a decision, or a change to a value that these files do not write out".into()
                 }
-                Obstacle::NeedsNewCluster => "the edit is not safe for a running cluster".into(),
-                Obstacle::Unsound(why) => why,
+                Obstacle::NeedsNewCluster(why) | Obstacle::Unsound(why) => why,
             },
             platform: fault.cluster.map(|cluster| report.clusters[cluster.index()].platform),
         }

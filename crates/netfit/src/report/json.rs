@@ -210,7 +210,7 @@ impl<'a> Finding<'a> {
             help: &finding.help,
             fix_scope: finding.fix.as_ref().map(|fix| match fix.safety {
                 Safety::Safe => "safe",
-                Safety::NewCluster => "new-cluster",
+                Safety::Billed | Safety::NewCluster => "new-cluster",
             }),
         }
     }

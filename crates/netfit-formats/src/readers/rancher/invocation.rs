@@ -53,6 +53,14 @@ impl Invocation {
         Invocation { distribution, role, at, files, host: None, flags, environment, missing_copy: None }
     }
 
+    /// Whether the role comes from a variable or an argument, so that another run may have the other one.
+    pub fn role_may_vary(&self) -> bool {
+        match self.flags.positional.first().or(self.install_variable("TYPE")) {
+            Some(role) => role.span() != role.use_span(),
+            None => self.variable("URL").is_some_and(|url| !url.starts_with("http")),
+        }
+    }
+
     /// `K3S_URL` or `RKE2_URL` for "URL".
     pub fn variable(&self, suffix: &str) -> Option<&Text> {
         self.variable_named(&format!("{}_{suffix}", self.distribution.id().to_ascii_uppercase()))

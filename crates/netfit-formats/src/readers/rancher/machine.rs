@@ -22,6 +22,7 @@ pub struct Machine {
     pub role: Role,
     /// Whether a command line says the role. Otherwise it is inferred.
     pub role_is_stated: bool,
+    pub role_may_vary: bool,
     /// Whether it is given a server to join.
     pub joins: bool,
     pub form: Form,
@@ -44,6 +45,7 @@ impl Machine {
             installers: installers(config),
             role: Role::Server,
             role_is_stated: false,
+            role_may_vary: false,
             joins: joins(&config.flags),
             form: Form::ConfigFile,
             version: None,
@@ -93,6 +95,7 @@ impl Machine {
             installers: vec![invocation.distribution],
             role: invocation.role.unwrap_or(inferred),
             role_is_stated: invocation.role.is_some(),
+            role_may_vary: invocation.role_may_vary(),
             joins,
             form: if on_command_line { Form::CommandLine } else { Form::ConfigFile },
             version: invocation.version(),

@@ -15,11 +15,24 @@ use crate::flags::Flag;
 pub fn report(machine: &Machine, outcome: &mut Outcome) {
     let mut reported = Vec::new();
     for (index, flag) in machine.flags.flags.iter().enumerate() {
-        if flag.name.why_unknown().is_none() && !reported.contains(&flag.name.span()) {
+        let is_known = flag.name.why_unknown().is_none();
+        let finding = is_known.then(|| finding(machine, flag, index < machine.configured)).flatten();
+        let is_idle = finding.as_ref().is_some_and(|finding| finding.fix.is_some())
+            && !(machine.role_may_vary && catalog::spec(&flag.name).is_some());
+        if !is_idle && !is_pod_limit(flag) {
+            outcome.passed_on.push((flag.name.to_string(), flag.value.to_string()));
+        }
+        if !reported.contains(&flag.name.span()) {
             reported.push(flag.name.span());
-            outcome.findings.extend(finding(machine, flag, index < machine.configured));
+            outcome.findings.extend(finding);
         }
     }
+}
+
+/// The one setting that a plain fix brings into force, since `diff` judges it.
+fn is_pod_limit(flag: &Flag) -> bool {
+    let key = flag.value.split(['=', ' ', ':']).next().unwrap_or_default();
+    flag.name == "kubelet-arg" && nearest(key, ["max-pods"]).is_some()
 }
 
 fn finding(machine: &Machine, flag: &Flag, in_config: bool) -> Option<Finding> {

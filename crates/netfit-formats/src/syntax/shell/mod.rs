@@ -8,6 +8,7 @@ mod control;
 mod edit;
 mod expand;
 mod grammar;
+mod naming;
 mod output;
 mod recovery;
 mod script;
@@ -22,6 +23,7 @@ use netfit_core::Span;
 
 use super::{SyntaxError, Text, prompt, template};
 pub use edit::InPlaceEdit;
+pub use naming::{Named, name_at};
 use state::Shell;
 
 /// One simple command, as the shell would start it.

@@ -14,9 +14,9 @@ pub fn render(fixes: &Fixes) -> Vec<String> {
     let mut blocks: Vec<String> = fixes.diffs.iter().filter(|_| !fixes.written).map(diff).collect();
     let title = if fixes.written { "fixed" } else { "would fix (nothing was written)" };
     blocks.extend(section(paint(GREEN, title), fixes.made.iter().map(made)));
-    let needing = section(paint(YELLOW, "needs --fix=new-cluster"), unsafe_ones.iter().copied().map(heading));
-    blocks.extend(needing.map(|block| format!("{block}\n  {}", advice(&unsafe_ones))));
     let why = |left: &Left| format!("{}\n    {}", heading(left), sentence(&left.why));
+    let needing = section(paint(YELLOW, "needs --fix=new-cluster"), unsafe_ones.iter().copied().map(why));
+    blocks.extend(needing.map(|block| format!("{block}\n  {}", advice(&unsafe_ones))));
     blocks.extend(section(paint(BOLD, "cannot fix"), others.into_iter().map(why)));
     if blocks.is_empty() {
         blocks.push("nothing to fix".into());
@@ -47,7 +47,7 @@ fn advice(left: &[&Left]) -> String {
             "For one that runs, `netfit diff` tells what the change takes (`netfit migrate` is for k3s, RKE2 and kubeadm)."
         }
     };
-    format!("These edits are safe only for a cluster that does not exist yet.\n  {running}")
+    format!("These edits are meant for a cluster that does not exist yet.\n  {running}")
 }
 
 fn diff(Diff { diff, .. }: &Diff) -> String {

@@ -1,5 +1,6 @@
 //! `check --fix` and `--diff`.
 
+mod harm;
 mod rules;
 
 use std::fs;

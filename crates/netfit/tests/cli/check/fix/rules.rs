@@ -1,4 +1,5 @@
 //! Every rule's fix: the file still parses, the finding is gone, no new one appears, and a second run changes nothing.
+//! `diff` calls each plain one safe.
 
 use std::collections::BTreeSet;
 
@@ -123,7 +124,7 @@ az aks create -g g -n c --network-plugin azure --vnet-subnet-id $ID --node-count
         az("aks-reserved-range", NEW, "--service-cidr 172.30.0.0/16 --dns-service-ip 172.30.0.10", "--service-cidr 10.64.0.0/16 --dns-service-ip 10.64.0.10"),
         az("too-many-routes", NEW, "--network-plugin kubenet --pod-cidr 10.128.0.0/12 -c 450", "--network-plugin azure --pod-cidr 10.128.0.0/12 -c 450 --network-plugin-mode overlay"),
         az("max-pods-out-of-bounds", NEW, "--network-plugin kubenet --max-pods 5", "--max-pods 10"),
-        az("too-few-outbound-ports", SAFE, "--load-balancer-outbound-ports 16000 -c 5", "--load-balancer-managed-outbound-ip-count 2"),
+        az("too-few-outbound-ports", NEW, "--load-balancer-outbound-ports 16000 -c 5", "--load-balancer-managed-outbound-ip-count 2"),
     ]
 }
 
@@ -156,6 +157,12 @@ fn try_out(Case(rule, flag, name, text, facts, expected): &Case) -> Result<(), S
         remaining.iter().all(|rule| before.each("findings", "rule").contains(rule)),
         "there is a new finding",
     )?;
+    if *flag == SAFE {
+        project.write(&format!("old/{name}"), text);
+        let diff = project.run(&format!("diff --format json old/{name} {name} {facts}")).report();
+        let faults = [diff.rules("error"), diff.rules("warning")].concat();
+        demand(faults.is_empty(), &format!("diff does not call it safe: {faults:?}"))?;
+    }
     check(flag);
     demand(read(&project, name) == fixed, "a second run changed it")
 }

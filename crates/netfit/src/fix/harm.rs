@@ -1,0 +1,87 @@
+//! What an edit would do besides removing its finding.
+
+use std::collections::BTreeMap;
+
+use netfit_core::diff::{Class, Diff, diff};
+use netfit_core::edit::{Fix, Safety};
+use netfit_core::words::listed;
+use netfit_core::{Cluster, Severity, Span};
+use netfit_formats::edit::{self, Document, Shared};
+use netfit_formats::{SourceMap, Sources};
+
+use super::reach::Reach;
+use crate::inputs::Subject;
+use crate::paths;
+use crate::report::fixes::Obstacle;
+
+/// Refuses a fix whose value is also read by something that the finding is not about.
+pub fn to_other_users(
+    fix: &Fix,
+    anchor: Span,
+    map: &SourceMap,
+    reach: &Reach,
+    sources: &dyn Sources,
+) -> Result<(), Obstacle> {
+    const SHOWN: usize = 4;
+    let places = edit::changed_places(&fix.edits, anchor, map);
+    for place in &places {
+        let file = map.file(place.file);
+        let expected = match fix.safety {
+            // What repeats a range has to move with it. A number may as well count machines.
+            Safety::NewCluster if file.text[place.range()].parse::<u64>().is_err() => continue,
+            Safety::NewCluster => places.iter().filter(|other| *other == place).count(),
+            _ => 1,
+        };
+        let own = Document { path: paths::identity(&file.path), text: file.text.to_string() };
+        if let Some(Shared { name, users }) =
+            edit::shared(&own, place.range(), expected, &|| reach.documents(sources))
+        {
+            let working = paths::absolute("".as_ref());
+            let users = users.iter().take(SHOWN).map(|(path, line)| {
+                format!("{}:{line}", path.strip_prefix(&working).unwrap_or(path).display())
+            });
+            return Err(Obstacle::Unsound(format!(
+                "the edit would change `{name}` for all its users: {}",
+                listed(users)
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// Refuses unless a running cluster takes the change. `map` holds the files of both versions.
+pub fn to_cluster(old: &Cluster, new: &Subject, map: &SourceMap) -> Result<(), Obstacle> {
+    let name = &old.name;
+    let mut gained: BTreeMap<&(String, String), i64> = BTreeMap::new();
+    for (cluster, step) in [(old, -1), (&new.cluster, 1)] {
+        cluster.read.passed_on.iter().for_each(|setting| *gained.entry(setting).or_default() += step);
+    }
+    let first = |sign: i64| gained.iter().find(|(_, count)| count.signum() == sign).map(|((key, _), _)| key);
+    if let Some(key) = first(-1) {
+        return Err(Obstacle::Unsound(format!(
+            "the edit would also take `{key}` from a machine that may need it"
+        )));
+    }
+    let held = |why: String| Err(Obstacle::NeedsNewCluster(why));
+    if let Some(key) = first(1) {
+        return held(format!("the edit would bring values of `{key}` into force that netfit does not judge"));
+    }
+
+    let text_at = |span: Span| map.file(span.file).text.get(span.range()).unwrap_or_default().to_owned();
+    let Diff { changes, assessment, .. } = diff(old, &new.cluster, &new.facts, &text_at);
+    if let Some(change) = changes.iter().find(|change| change.verdict.class > Class::Safe) {
+        return held(format!("`netfit diff` says of {} in {name}: {}", change.setting, change.verdict.class));
+    }
+    if let Some(fault) = assessment.outcome.findings.iter().find(|finding| finding.severity > Severity::Note)
+    {
+        return Err(Obstacle::Unsound(format!("after the edit, in {name}, {}", fault.message)));
+    }
+    let doubts = assessment.outcome.not_checked;
+    if doubts.is_empty() {
+        return Ok(());
+    }
+    // What `diff` cannot tell of an unchanged cluster either is not the edit's doing.
+    let usual = diff(old, old, &new.facts, &text_at).assessment.outcome.not_checked;
+    let doubt = doubts.iter().find(|doubt| usual.iter().all(|usual| usual.what != doubt.what));
+    doubt.map_or(Ok(()), |doubt| held(format!("`netfit diff` cannot check {} in {name}", doubt.what)))
+}

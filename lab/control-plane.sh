@@ -16,6 +16,11 @@ start_hub() {
   await hub grep -q ready "$LAB_DIR/log/hub.log"
 }
 
+# The hub then answers at once that nothing else can be reached.
+act_as_gateway() {
+  in_hub sysctl -qw net.ipv4.ip_forward=1 net.ipv6.conf.all.forwarding=1
+}
+
 in_hub() {
   local hub
   hub=$(pid hub) || die "not up"
@@ -51,6 +56,22 @@ clusters: [{name: lab, cluster: {server: "https://$NET.1:6443", certificate-auth
 users: [{name: admin, user: {token: "$token"}}]
 contexts: [{name: lab, context: {cluster: lab, user: admin}}]
 END
+}
+
+# adopt_credentials FILE: those of a control plane on node1, from its kubeconfig there.
+adopt_credentials() {
+  local part server
+  server=https://$(address_of node1):6443
+  on node1 sed "s|server: .*|server: $server|" "$1" >"$KUBECONFIG"
+  for part in cacert=certificate-authority cert=client-certificate key=client-key; do
+    awk -v key="${part#*=}-data:" '$1 == key { print $2 }' "$KUBECONFIG" | base64 -d >"$LAB_DIR/${part%=*}.pem"
+    echo "${part%=*} = \"$LAB_DIR/${part%=*}.pem\""
+  done >"$LAB_DIR/curlrc"
+  echo "$server" >"$LAB_DIR/server"
+}
+
+create() {
+  in_hub kubectl create --validate=false -f - >/dev/null
 }
 
 # api PATH [CURL-ARG...]

@@ -1,4 +1,4 @@
-# The objects that an installation of flannel has, under the same names. bin/flanneld stands in for the program.
+# The objects that an installation of flannel has, under the same names. /opt/bin/flanneld is the program or its stand-in.
 apiVersion: v1
 kind: Namespace
 metadata: {name: kube-flannel}
@@ -60,16 +60,24 @@ spec:
       priorityClassName: system-node-critical
       serviceAccountName: flannel
       tolerations: [{operator: Exists, effect: NoSchedule}]
+      initContainers:
+        - name: install-cni
+          image: ghcr.io/flannel-io/flannel:${LAB_FLANNEL_VERSION}
+          command: [cp, -f, /etc/kube-flannel/cni-conf.json, /etc/cni/net.d/10-flannel.conflist]
+          volumeMounts:
+            - {name: cni, mountPath: /etc/cni/net.d}
+            - {name: flannel-cfg, mountPath: /etc/kube-flannel/}
       containers:
         - name: kube-flannel
-          image: ghcr.io/flannel-io/flannel:stand-in
+          image: ghcr.io/flannel-io/flannel:${LAB_FLANNEL_VERSION}
           command: [/opt/bin/flanneld]
           args: [--ip-masq, --kube-subnet-mgr]
-          env: [{name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}]
+          env:
+            - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+            - {name: STAND_IN_FOR, value: "${LAB_FLANNEL_VERSION}"}
           securityContext: {capabilities: {add: [NET_ADMIN, NET_RAW]}}
           volumeMounts:
             - {name: run, mountPath: /run/flannel}
-            - {name: cni, mountPath: /etc/cni/net.d}
             - {name: flannel-cfg, mountPath: /etc/kube-flannel/}
       volumes:
         - {name: run, hostPath: {path: /run/flannel}}

@@ -58,6 +58,14 @@ impl Layout {
         layout
     }
 
+    /// With no Nodes yet.
+    pub fn ipv4_only(seed: u64, twists: &[Twist]) -> Layout {
+        let mut layout = Layout::sound(seed, &[V4]);
+        layout.nodes.clear();
+        twists[seed as usize % twists.len()](&mut layout);
+        layout
+    }
+
     /// Up to 32 blocks in each family, and up to three Nodes with blocks of that size or near it.
     fn sound(seed: u64, families: &[Family]) -> Layout {
         let mut layout = Layout {

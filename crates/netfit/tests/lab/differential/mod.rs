@@ -7,6 +7,7 @@ mod controller_manager;
 mod host_local;
 mod kubeadm;
 mod layout;
+mod real_k3s;
 
 use std::fmt::{Debug, Display};
 

@@ -1,4 +1,4 @@
-//! The lab's kubeadm cluster, and what can be seen of it from outside.
+//! The lab's cluster, and what can be seen of it from outside.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -9,13 +9,15 @@ use netfit_core::net::Cidr;
 use serde_json::{Value, json};
 
 use crate::cli::Run;
-use crate::support::{IMAGE, Lab, wait_for, wait_until};
+use crate::support::{Flannel, IMAGE, K3s, Lab, wait_for, wait_until};
 
 pub const POD_RANGE: &str = "10.244.0.0/16";
 pub const CONTROLLER_MANAGER: &str = "/etc/kubernetes/manifests/kube-controller-manager.yaml";
 
 pub struct Cluster {
     pub lab: Lab,
+    /// `None` for kubeadm.
+    pub k3s: Option<K3s>,
     /// Two such clusters on a small machine starve each other.
     _alone: MutexGuard<'static, ()>,
 }
@@ -29,23 +31,27 @@ pub struct Requests {
 
 impl Cluster {
     /// Nodes with blocks of `node_mask` from [`POD_RANGE`]. `node1` is the control plane.
-    pub fn start(nodes: u8, node_mask: u8) -> Cluster {
-        static TURN: Mutex<()> = Mutex::new(());
-        let _alone = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-        Cluster { lab: Lab::kubeadm(nodes, POD_RANGE, node_mask), _alone }
+    pub fn kubeadm(nodes: u8, node_mask: u8, flannel: Flannel) -> Cluster {
+        let _alone = alone();
+        Cluster { lab: Lab::kubeadm(nodes, POD_RANGE, node_mask, flannel), k3s: None, _alone }
     }
 
-    /// Three nodes that run the Deployments `web` and `client` and the DaemonSet `agent`.
-    pub fn serving(node_mask: u8) -> Cluster {
-        let cluster = Cluster::start(3, node_mask);
-        cluster.lab.start_workload();
-        wait_until("the first requests", || cluster.requests().made >= 20);
-        cluster
+    /// Nodes with a /24 each from [`POD_RANGE`].
+    pub fn k3s(shape: K3s) -> Cluster {
+        let _alone = alone();
+        Cluster { lab: Lab::k3s(shape, POD_RANGE), k3s: Some(shape), _alone }
+    }
+
+    /// Adds the Deployments `web` and `client` and the DaemonSet `agent`.
+    pub fn serving(self) -> Cluster {
+        self.lab.start_workload();
+        wait_until("the first requests", || self.requests().made >= 20);
+        self
     }
 
     /// Nodes with only the DaemonSet `agent` on the pod network.
     pub fn with_agents(nodes: u8) -> Cluster {
-        let cluster = Cluster::start(nodes, 24);
+        let cluster = Cluster::kubeadm(nodes, 24, Flannel::TOLERANT);
         let labels = json!({"app": "agent"});
         let pod = json!({"tolerations": [{"operator": "Exists"}], "containers": [{"name": "agent", "image": IMAGE}]});
         cluster.lab.create(&[json!({
@@ -98,6 +104,11 @@ impl Cluster {
         let search = format!("grep -qF '{words}' /var/log/pods/*_{pod}*/*/*.log");
         wait_until(words, || Run::of(self.lab.script("on").args([node, "sh", "-c", &search])).status == 0);
     }
+}
+
+fn alone() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A pod that stays on a node and does nothing.

@@ -3,11 +3,11 @@
 use std::thread;
 use std::time::Duration;
 
-use super::changes::{DISJOINT, DUAL_STACK, TO_DUAL_STACK};
+use super::changes::{DISJOINT, DUAL_STACK, IPV6_FACTS};
 use super::cluster::{Cluster, POD_RANGE};
 use crate::support::wait_until;
 
-const TO_DISJOINT: &str = "apply --pod-range 172.20.0.0/16 --allow-untested";
+const TO_DISJOINT: &str = "apply --pod-range 172.20.0.0/16";
 const API_SERVER: &str = "/etc/kubernetes/manifests/kube-apiserver.yaml";
 
 /// Kills `command` some way into `step`. Should the step be over by then, the run has paused after it.
@@ -47,7 +47,7 @@ fn roll_back_from_each(wish: &str, steps: &str) {
 }
 
 fn to_dual_stack() -> String {
-    format!("apply {TO_DUAL_STACK},node2=fd00:77::12 --allow-untested")
+    format!("apply --pod-range {DUAL_STACK} {IPV6_FACTS}")
 }
 
 #[test]

@@ -34,9 +34,17 @@ impl Cluster {
         Running { cluster: self, child: command.spawn().expect("netfit starts") }
     }
 
+    /// What the user must agree to for any change to this cluster.
+    pub fn consent(&self) -> Option<&'static str> {
+        Some("--allow-untested")
+    }
+
     fn migrate_command(&self, args: &str) -> Command {
         let mut command = self.lab.netfit_command(&format!("migrate {args} --journal journal.json"));
         let action = args.split_whitespace().next().unwrap_or_default();
+        if matches!(action, "plan" | "apply") {
+            command.args(self.consent());
+        }
         if matches!(action, "apply" | "resume" | "rollback") {
             let lab = self.lab.script("on");
             command.arg("--node-command").arg(format!("'{}' on", lab.get_program().display()));

@@ -6,7 +6,7 @@ use netfit_core::net::Cidr;
 use serde_json::{Value, json};
 
 use super::cluster::{CONTROLLER_MANAGER, Cluster, addresses, cidr, name};
-use crate::support::{node, wait_for, wait_until};
+use crate::support::{K3S_CONFIG, node, wait_for, wait_until};
 
 const KINDS: &str = "namespaces,services,deployments,daemonsets,poddisruptionbudgets,configmaps,secrets,\
     serviceaccounts,persistentvolumes,persistentvolumeclaims";
@@ -21,9 +21,9 @@ pub struct Before {
 impl Cluster {
     /// Gives each Node what only a person would, and notes all that must outlast the migration.
     pub fn before(&self) -> Before {
-        self.lab.kubectl("label nodes --all example.com/rack=r7");
-        self.lab.kubectl("annotate nodes --all example.com/owner=storage");
-        self.lab.kubectl("taint nodes --all example.com/old-disk=yes:PreferNoSchedule");
+        self.lab.kubectl("label nodes --all example.com/rack=r7 --overwrite");
+        self.lab.kubectl("annotate nodes --all example.com/owner=storage --overwrite");
+        self.lab.kubectl("taint nodes --all example.com/old-disk=yes:PreferNoSchedule --overwrite");
         Before { objects: self.objects(), metadata: self.metadata(), blocks: self.blocks() }
     }
 
@@ -42,25 +42,14 @@ impl Cluster {
 
         let report = self.lab.netfit("check --live --format json").report();
         assert_eq!(report.rules("error"), [""; 0], "{report:#?}");
-        for (namespace, name) in [
-            ("kube-system", "kubeadm-config"),
-            ("kube-system", "kube-proxy"),
-            ("kube-flannel", "kube-flannel-cfg"),
-        ] {
-            let data = self.lab.get(&format!("/api/v1/namespaces/{namespace}/configmaps/{name}"))["data"]
-                .to_string();
-            assert!(ranges.split(',').all(|range| data.contains(range)), "{data}");
-        }
-        assert!(
-            self.lab.on("node1", &format!("cat {CONTROLLER_MANAGER}")).contains(&format!("cidr={ranges}\n"))
-        );
+        self.assert_installer_has(ranges);
 
         // The controller manager hands out blocks again.
         self.lab.create(&[node("late", &[])]);
         let given = wait_for("a block", || self.blocks().remove("late").filter(|given| !given.is_empty()));
         assert!(fits(&given), "{given:?}");
         assert!(blocks.values().flatten().all(|&block| given.iter().all(|new| !new.overlaps(block))));
-        self.lab.kubectl("delete node late");
+        self.lab.kubectl("delete node late --ignore-not-found");
         self.lab.kubectl("delete pods --all-namespaces --field-selector spec.nodeName=late --force");
     }
 
@@ -77,6 +66,30 @@ impl Cluster {
         let requests = self.requests();
         println!("{} of {} requests failed", requests.failed.len(), requests.made);
         assert_eq!(requests.failed, [""; 0], "{}", self.overview());
+    }
+
+    /// So that a reboot or an upgrade keeps the ranges.
+    #[track_caller]
+    fn assert_installer_has(&self, ranges: &str) {
+        let has_them = |text: String| assert!(ranges.split(',').all(|range| text.contains(range)), "{text}");
+        if let Some(k3s) = self.k3s {
+            let settings = format!("grep -h cluster-cidr {K3S_CONFIG} {K3S_CONFIG}.d/* | tail -n 1");
+            (1..=k3s.servers).for_each(|index| has_them(self.lab.on(&format!("node{index}"), &settings)));
+            return;
+        }
+        for (namespace, name) in [
+            ("kube-system", "kubeadm-config"),
+            ("kube-system", "kube-proxy"),
+            ("kube-flannel", "kube-flannel-cfg"),
+        ] {
+            has_them(
+                self.lab.get(&format!("/api/v1/namespaces/{namespace}/configmaps/{name}"))["data"]
+                    .to_string(),
+            );
+        }
+        assert!(
+            self.lab.on("node1", &format!("cat {CONTROLLER_MANAGER}")).contains(&format!("cidr={ranges}\n"))
+        );
     }
 
     #[track_caller]
@@ -104,11 +117,11 @@ impl Cluster {
         listed.lines().filter(|line| !is_netfits(line)).map(words).collect()
     }
 
-    /// What each Node has, except for that which flannel writes at each start.
+    /// What each Node has, except for that which flannel and k3s write at each start.
     fn metadata(&self) -> BTreeMap<String, Value> {
         let kept = |node: &Value| {
             let mut annotations = node["metadata"]["annotations"].as_object().cloned().unwrap_or_default();
-            annotations.retain(|key, _| !key.starts_with("flannel."));
+            annotations.retain(|key, _| !key.starts_with("flannel.") && !key.contains("k3s."));
             let mut taints = node["spec"]["taints"].as_array().cloned().unwrap_or_default();
             taints.retain(|taint| !taint["key"].to_string().contains("node.kubernetes.io/"));
             taints.sort_by_key(Value::to_string);

@@ -1,38 +1,36 @@
-//! A cluster that the real kubeadm makes, with static pods, kube-proxy and a stand-in for flannel.
+//! A cluster that the real kubeadm makes, with static pods, kube-proxy and flannel.
 
-use std::path::PathBuf;
-
+use super::programs::supplied;
 use super::{Lab, output};
+
+#[derive(Clone, Copy)]
+pub enum Flannel {
+    /// The lab's script, in the habits of this version.
+    StandIn(&'static str),
+    /// The `flanneld` that `NETFIT_FLANNEL` names.
+    Real,
+}
+
+impl Flannel {
+    /// The first version that ignores the podCIDR of a family that is off.
+    pub const TOLERANT: Flannel = Flannel::StandIn("v0.28.0");
+}
 
 impl Lab {
     /// `node1` is the control plane.
-    pub fn kubeadm(nodes: u8, pod_range: &str, node_mask: u8) -> Lab {
+    pub fn kubeadm(nodes: u8, pod_range: &str, node_mask: u8, flannel: Flannel) -> Lab {
+        let (variable, value) = match flannel {
+            Flannel::StandIn(version) => ("LAB_FLANNEL_VERSION", version.into()),
+            Flannel::Real => ("LAB_FLANNEL", supplied("NETFIT_FLANNEL")),
+        };
         let lab = Lab::unstarted();
         output(
             lab.owned_script("kubeadm")
                 .arg(nodes.to_string())
                 .env("LAB_POD_RANGE", pod_range)
-                .env("LAB_NODE_MASK", node_mask.to_string()),
+                .env("LAB_NODE_MASK", node_mask.to_string())
+                .env(variable, value),
         );
         lab
-    }
-
-    /// Starts a Service, and clients that call it 20 times a second.
-    pub fn start_workload(&self) {
-        output(&mut self.script("workload"));
-    }
-
-    pub fn reboot(&self, node: &str) {
-        output(self.script("reboot").arg(node));
-    }
-
-    /// For the output of the latest `netfit migrate`, beside the cluster's own logs.
-    pub fn migration_log(&self) -> PathBuf {
-        self.state.join("log/migrate.log")
-    }
-
-    /// Has a line for each of those requests, which starts with `ok` or `failed`.
-    pub fn requests_log(&self) -> PathBuf {
-        self.state.join("requests")
     }
 }

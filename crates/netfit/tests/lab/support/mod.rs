@@ -9,6 +9,7 @@
 mod account;
 pub mod api;
 mod controller;
+mod k3s;
 mod kubeadm;
 mod programs;
 
@@ -24,6 +25,8 @@ use serde_json::{Value, json};
 pub use crate::cli::is_full;
 use crate::cli::{Project, Run};
 pub use controller::Replica;
+pub use k3s::{K3S_CONFIG, K3s};
+pub use kubeadm::Flannel;
 pub use programs::Programs;
 
 /// The image of every pod.
@@ -149,6 +152,25 @@ impl Lab {
         output(self.script("on").args([node, "sh", "-ec", shell_command]))
     }
 
+    /// Starts a Service, and clients that call it 20 times a second.
+    pub fn start_workload(&self) {
+        output(&mut self.script("workload"));
+    }
+
+    pub fn reboot(&self, node: &str) {
+        output(self.script("reboot").arg(node));
+    }
+
+    /// For the output of the latest `netfit migrate`, beside the cluster's own logs.
+    pub fn migration_log(&self) -> PathBuf {
+        self.state.join("log/migrate.log")
+    }
+
+    /// Has a line for each of those requests, which starts with `ok` or `failed`.
+    pub fn requests_log(&self) -> PathBuf {
+        self.state.join("requests")
+    }
+
     /// Starts the controller manager anew with only these flags. The error holds its last words.
     #[track_caller]
     pub fn restart_controller_manager(&self, flags: &str) -> Result<(), String> {
@@ -169,7 +191,7 @@ impl Lab {
         output(self.script("stop").arg("apiserver"));
     }
 
-    /// The log of `apiserver`, `controller-manager`, `node1-kubelet` and so on, since its last start.
+    /// The log of `apiserver` or `controller-manager`, since its last start.
     pub fn log(&self, program: &str) -> String {
         let bytes = fs::read(self.state.join(format!("log/{program}.log"))).expect("the program has a log");
         String::from_utf8_lossy(&bytes).into_owned()

@@ -33,3 +33,10 @@ impl Programs {
         script
     }
 }
+
+/// A program that no registry has, so the user names it in a variable.
+#[track_caller]
+pub(super) fn supplied(variable: &str) -> PathBuf {
+    let path = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute() && path.is_file());
+    path.unwrap_or_else(|| panic!("set {variable} to the program's absolute path, as docs/testing.md says"))
+}

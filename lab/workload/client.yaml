@@ -27,6 +27,6 @@ spec:
           image: lab.local/system:1
           command: [/opt/bin/client, "$(WEB_SERVICE_HOST)", "10", /requests]
           securityContext: {privileged: true}
-          lifecycle: {preStop: {sleep: {seconds: 5}}}
+          lifecycle: {preStop: {exec: {command: [sleep, "5"]}}}
           volumeMounts: [{name: requests, mountPath: /requests}]
       volumes: [{name: requests, hostPath: {path: "${LAB_DIR}/requests", type: FileOrCreate}}]

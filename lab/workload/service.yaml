@@ -33,7 +33,7 @@ spec:
           image: lab.local/busybox:1
           command: [sh, -c, "trap exit TERM; hostname >/tmp/index.html; httpd -f -h /tmp & wait"]
           readinessProbe: {httpGet: {port: 80}, periodSeconds: 2, timeoutSeconds: 10}
-          lifecycle: {preStop: {sleep: {seconds: 8}}}
+          lifecycle: {preStop: {exec: {command: [sleep, "8"]}}}
 ---
 apiVersion: apps/v1
 kind: DaemonSet

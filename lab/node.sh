@@ -94,10 +94,14 @@ make_cgroup() {
 
 # remove_cgroups LIST
 remove_cgroups() {
-  local cgroup
+  local cgroup deadline=$((SECONDS + PATIENCE))
   [[ -f $1 ]] || return 0
   while read -r cgroup; do
-    [[ ! -d $cgroup ]] || find "$cgroup" -depth -type d -delete
+    # The parent of the node's first process outlasts it by a moment.
+    while [[ -d $cgroup ]] && ! find "$cgroup" -depth -type d -delete 2>/dev/null; do
+      ((SECONDS < deadline)) || die "$cgroup is still in use"
+      sleep .05
+    done
   done <"$1"
 }
 

@@ -1,6 +1,7 @@
 //! What an edit would do besides removing its finding.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use netfit_core::diff::{Class, Diff, diff};
 use netfit_core::edit::{Fix, Safety};
@@ -9,10 +10,85 @@ use netfit_core::{Cluster, Severity, Span};
 use netfit_formats::edit::{self, Document, Shared};
 use netfit_formats::{SourceMap, Sources};
 
+use super::draft::Draft;
 use super::reach::Reach;
+use crate::error::{self, Error};
 use crate::inputs::Subject;
 use crate::paths;
 use crate::report::fixes::Obstacle;
+
+/// Reads the clusters of the inputs, or of these paths in their place.
+pub type Read<'a> =
+    &'a dyn Fn(&dyn Sources, Option<&[PathBuf]>, &mut SourceMap) -> error::Result<Vec<Subject>>;
+
+/// The files before and after some edits.
+pub struct Change<'a> {
+    pub old: &'a Draft<'a>,
+    pub new: &'a Draft<'a>,
+    pub read: Read<'a>,
+    pub reach: &'a Reach,
+}
+
+/// Each cluster before and after, with the files of both.
+struct Versions {
+    pairs: Vec<(Subject, Subject)>,
+    map: SourceMap,
+}
+
+impl Change<'_> {
+    /// Refuses unless every cluster in reach takes the change while it runs.
+    pub fn to_all_clusters(&self) -> Result<(), Obstacle> {
+        let mut views = vec![self.versions(None)?];
+        for paths in self.reach.wider() {
+            views.push(self.versions(Some(&paths))?);
+        }
+        // A file can seem to be one cluster's only because the others were not named.
+        let is_a_cure =
+            views.get(1).is_none_or(|wider| wider.pairs.iter().any(|(old, new)| faults(new) < faults(old)));
+        let doubt = Obstacle::Unsound(
+            "the finding does not arise when the files around the named ones are read too".into(),
+        );
+        let verdicts = views
+            .iter()
+            .flat_map(|view| view.pairs.iter().map(|(old, new)| to_cluster(&old.cluster, new, &view.map)));
+        let obstacles = verdicts.filter_map(Result::err).chain((!is_a_cure).then_some(doubt));
+        // What no flag allows goes first.
+        obstacles.min_by_key(|obstacle| matches!(obstacle, Obstacle::NeedsNewCluster(_))).map_or(Ok(()), Err)
+    }
+
+    /// The same for the clusters outside the checked folders, of which `--fix=new-cluster` says nothing.
+    pub fn to_unchecked_clusters(&self) -> Result<(), Obstacle> {
+        for paths in self.reach.wider() {
+            let Versions { pairs, map } = self.versions(Some(&paths))?;
+            for (old, new) in &pairs {
+                if old.cluster.files.iter().any(|&file| self.reach.is_checked(&map.file(file).path)) {
+                    continue;
+                }
+                to_cluster(&old.cluster, new, &map).map_err(|obstacle| match obstacle {
+                    Obstacle::NeedsNewCluster(why) => Obstacle::Unsound(why),
+                    other => other,
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn versions(&self, paths: Option<&[PathBuf]>) -> Result<Versions, Obstacle> {
+        let unread =
+            |error: Error| Obstacle::Unsound(format!("the edit cannot be judged: {}", error.message));
+        let mut map = SourceMap::default();
+        let new = map.prefixing("edited:", |map| (self.read)(self.new, paths, map)).map_err(unread)?;
+        let old = (self.read)(self.old, paths, &mut map).map_err(unread)?;
+        if old.len() != new.len() {
+            return Err(Obstacle::Unsound("the edit would change which clusters the files define".into()));
+        }
+        Ok(Versions { pairs: old.into_iter().zip(new).collect(), map })
+    }
+}
+
+fn faults(Subject { cluster, facts }: &Subject) -> usize {
+    cluster.check(facts).outcome.findings.iter().filter(|finding| finding.severity > Severity::Note).count()
+}
 
 /// Refuses a fix whose value is also read by something that the finding is not about.
 pub fn to_other_users(
@@ -50,7 +126,7 @@ pub fn to_other_users(
 }
 
 /// Refuses unless a running cluster takes the change. `map` holds the files of both versions.
-pub fn to_cluster(old: &Cluster, new: &Subject, map: &SourceMap) -> Result<(), Obstacle> {
+fn to_cluster(old: &Cluster, new: &Subject, map: &SourceMap) -> Result<(), Obstacle> {
     let name = &old.name;
     let mut gained: BTreeMap<&(String, String), i64> = BTreeMap::new();
     for (cluster, step) in [(old, -1), (&new.cluster, 1)] {
@@ -71,6 +147,11 @@ pub fn to_cluster(old: &Cluster, new: &Subject, map: &SourceMap) -> Result<(), O
     let Diff { changes, assessment, .. } = diff(old, &new.cluster, &new.facts, &text_at);
     if let Some(change) = changes.iter().find(|change| change.verdict.class > Class::Safe) {
         return held(format!("`netfit diff` says of {} in {name}: {}", change.setting, change.verdict.class));
+    }
+    if let Some((change, step)) =
+        changes.iter().find_map(|change| Some((change, change.verdict.way.first()?)))
+    {
+        return held(format!("changing {} in {name} takes a further step: {step}", change.setting));
     }
     if let Some(fault) = assessment.outcome.findings.iter().find(|finding| finding.severity > Severity::Note)
     {

@@ -18,8 +18,9 @@ use netfit_formats::Sources;
 use crate::error::Result;
 use crate::report::fixes::Fixes;
 use draft::{Draft, Originals};
+use harm::Read;
 use reach::Reach;
-pub use settle::{Check, Checked, Read};
+pub use settle::{Check, Checked};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Repairing the files")]

@@ -49,9 +49,14 @@ impl Reach {
         Reach { named, checked, surroundings, documents: OnceCell::new() }
     }
 
-    /// The named paths with their surroundings, if these add anything.
-    pub fn wider(&self) -> Option<Vec<PathBuf>> {
-        (!self.surroundings.is_empty()).then(|| self.all())
+    /// The further sets of paths in which to look for clusters that an edit reaches. The first has the named ones.
+    pub fn wider(&self) -> Vec<Vec<PathBuf>> {
+        if self.surroundings.is_empty() {
+            return Vec::new();
+        }
+        // A named playbook or variable file is read in place of its siblings.
+        let alone = self.named.iter().any(|path| path.is_file()).then(|| self.surroundings.clone());
+        [self.all()].into_iter().chain(alone).collect()
     }
 
     fn all(&self) -> Vec<PathBuf> {

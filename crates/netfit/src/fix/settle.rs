@@ -2,18 +2,17 @@
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use netfit_core::edit::Safety;
 use netfit_core::{Severity, Span};
-use netfit_formats::{SourceMap, Sources, edit};
+use netfit_formats::{Sources, edit};
 
 use super::draft::Draft;
-use super::harm;
+use super::harm::{self, Change, Read};
 use super::reach::Reach;
 use crate::config::Config;
-use crate::error::{Error, Result};
-use crate::inputs::Subject;
+use crate::error::Result;
 use crate::report::fixes::{Left, Made, Obstacle};
 use crate::report::{Judged, Report, Reported};
 use crate::{ignores, paths};
@@ -23,9 +22,6 @@ const MAX_FOLLOW_UPS: usize = 3;
 
 /// Reads and judges the inputs.
 pub type Check<'a> = &'a dyn Fn(&dyn Sources) -> Result<Checked>;
-
-/// Reads the clusters of the inputs, or of these paths in their place.
-pub type Read<'a> = &'a dyn Fn(&dyn Sources, Option<&[PathBuf]>, &mut SourceMap) -> Result<Vec<Subject>>;
 
 pub struct Checked {
     pub report: Report,
@@ -145,30 +141,15 @@ impl Fixer<'_> {
     fn without_harm<'d>(&self, before: &State, mut after: State<'d>) -> Attempt<State<'d>> {
         let made = &mut after.made[before.made.len()..];
         let edited = after.draft.edited_since(&before.draft);
-        // Only the checked clusters are known not to exist yet.
-        if self.allowed > Safety::Safe
-            && edited.iter().any(|(path, _)| !self.reach.is_checked(path))
-            && let Some(wider) = self.reach.wider()
-        {
-            let is_unchecked = |file: &Path| !self.reach.is_checked(file);
-            self.compare(&before.draft, &after.draft, Some(&wider), &is_unchecked).map_err(|obstacle| {
-                match obstacle {
-                    Obstacle::NeedsNewCluster(why) => Obstacle::Unsound(why),
-                    other => other,
-                }
-            })?;
+        let change = Change { old: &before.draft, new: &after.draft, read: self.read, reach: self.reach };
+        if self.allowed > Safety::Safe && edited.iter().any(|(path, _)| !self.reach.is_checked(path)) {
+            change.to_unchecked_clusters()?;
         }
         if made.iter().any(|made| made.needs_new_cluster) {
             return Ok(after);
         }
-        let judge = || {
-            let compare =
-                |paths: Option<&[PathBuf]>| self.compare(&before.draft, &after.draft, paths, &|_| true);
-            let wider = self.reach.wider();
-            let verdicts = [compare(None), wider.as_deref().map_or(Ok(()), |wider| compare(Some(wider)))];
-            gravest(verdicts)
-        };
-        let verdict = self.verdicts.borrow_mut().entry(edited).or_insert_with(judge).clone();
+        let verdict =
+            self.verdicts.borrow_mut().entry(edited).or_insert_with(|| change.to_all_clusters()).clone();
         match verdict {
             Err(Obstacle::NeedsNewCluster(_)) if self.allowed > Safety::Safe => {
                 made.iter_mut().for_each(|made| made.needs_new_cluster = true);
@@ -176,27 +157,6 @@ impl Fixer<'_> {
             verdict => verdict?,
         }
         Ok(after)
-    }
-
-    /// Judges the change to each cluster in `paths` of which all files count.
-    fn compare(
-        &self,
-        old: &Draft,
-        new: &Draft,
-        paths: Option<&[PathBuf]>,
-        counts: &dyn Fn(&Path) -> bool,
-    ) -> Attempt<()> {
-        let unread =
-            |error: Error| Obstacle::Unsound(format!("the edit cannot be judged: {}", error.message));
-        let mut map = SourceMap::default();
-        let new = map.prefixing("edited:", |map| (self.read)(new, paths, map)).map_err(unread)?;
-        let old = (self.read)(old, paths, &mut map).map_err(unread)?;
-        if old.len() != new.len() {
-            return Err(Obstacle::Unsound("the edit would change which clusters the files define".into()));
-        }
-        let pairs = old.iter().map(|subject| &subject.cluster).zip(&new);
-        let pairs = pairs.filter(|(old, _)| old.files.iter().all(|&file| counts(&map.file(file).path)));
-        gravest(pairs.map(|(old, new)| harm::to_cluster(old, new, &map)))
     }
 
     /// Makes the edits, and sees that netfit understands the files as well as before.
@@ -248,12 +208,6 @@ impl Fixer<'_> {
         }
         Ok(Made::new(target, fix, texts.into_keys(), state.report()))
     }
-}
-
-/// What no flag allows goes before what `--fix=new-cluster` does.
-fn gravest(verdicts: impl IntoIterator<Item = Attempt<()>>) -> Attempt<()> {
-    let obstacles = verdicts.into_iter().filter_map(Attempt::err);
-    obstacles.min_by_key(|obstacle| matches!(obstacle, Obstacle::NeedsNewCluster(_))).map_or(Ok(()), Err)
 }
 
 impl State<'_> {

@@ -15,8 +15,6 @@ use crate::sniff::{self, Syntax};
 use crate::syntax::shell::{self, Named};
 use crate::syntax::{Node, Text, json, yaml};
 
-/// The folders whose YAML files hold nothing but Ansible's variables.
-const VARIABLE_FOLDERS: [&str; 4] = ["group_vars", "host_vars", "vars", "defaults"];
 /// The keys under which Ansible and CI systems define variables.
 const VARIABLE_KEYS: [&str; 5] = ["vars", "set_fact", "ansible.builtin.set_fact", "env", "variables"];
 
@@ -53,6 +51,14 @@ pub fn around(document: &Document, at: &Range<usize>) -> Option<Binding> {
     if document.has_extension(&["hcl"]) {
         return in_terraform(document, at.start);
     }
+    let is_ini =
+        document.text.lines().any(|line| line.starts_with('[') && line.trim_end().ends_with(":vars]"));
+    if is_ini
+        || document.has_extension(&["ini"])
+        || ["hosts", "inventory"].iter().any(|name| document.path.ends_with(name))
+    {
+        return in_assignments(document, at.start, Reach::Everywhere);
+    }
     sniff::syntaxes(&document.path, &document.text).iter().find_map(|syntax| match syntax {
         Syntax::Terraform if document.has_extension(&["json"]) => {
             let (path, _) = keys_to(document, at)?;
@@ -60,6 +66,9 @@ pub fn around(document: &Document, at: &Range<usize>) -> Option<Binding> {
             Some(Binding { name, style: Style::Attribute, reach: Reach::Everywhere })
         }
         Syntax::Terraform => in_terraform(document, at.start),
+        Syntax::Unit if Source(&document.text).before(at.start).starts_with("Environment=") => {
+            in_assignments(document, at.start, Reach::File)
+        }
         Syntax::Bicep => in_bicep(document, at.start),
         Syntax::Json => in_arm(document, at),
         Syntax::Yaml => in_yaml(document, at),
@@ -138,21 +147,30 @@ fn in_arm(document: &Document, at: &Range<usize>) -> Option<Binding> {
 
 fn in_yaml(document: &Document, at: &Range<usize>) -> Option<Binding> {
     let (path, node) = keys_to(document, at)?;
-    let mut folders =
-        document.path.with_extension("").iter().rev().take(3).map(ToOwned::to_owned).collect::<Vec<_>>();
-    folders.retain(|folder| VARIABLE_FOLDERS.iter().any(|name| folder == name));
+    let variable = |name| Binding { name, style: Style::Expansion, reach: Reach::Everywhere };
     let of_a_host =
         || path.iter().position(|key| key == "hosts").and_then(|hosts| path.get(hosts + 2)).cloned();
-    let of_the_file = || path.first().filter(|_| !folders.is_empty()).cloned();
-    match of_the_file().or_else(|| key_below(&path, &VARIABLE_KEYS)).or_else(of_a_host) {
-        Some(name) => Some(Binding { name, style: Style::Expansion, reach: Reach::Everywhere }),
-        None => {
-            let script = node.text()?.span().range();
-            let binding = in_shell(document.text.get(script.clone())?, script.start, at)?;
-            // A list's item such as `max-pods=200` can look like an assignment.
-            document.text[script].contains('\n').then_some(binding)
-        }
-    }
+    let in_script = || {
+        let script = node.text()?.span().range();
+        // A list's item such as `max-pods=200` can look like an assignment.
+        let text = document.text.get(script.clone()).filter(|text| text.contains('\n'))?;
+        in_shell(text, script.start, at)
+    };
+    // Any plain map can be given to Ansible or Helm as its variables.
+    let is_plain = !document.has_extension(&["j2"]) && words(&document.text, "apiVersion").next().is_none();
+    let named = key_below(&path, &VARIABLE_KEYS).or_else(of_a_host);
+    named
+        .map(variable)
+        .or_else(in_script)
+        .or_else(|| path.first().filter(|_| is_plain).cloned().map(variable))
+}
+
+/// The last `name=` before `at` on its line, in an inventory or in a unit's `Environment=`.
+fn in_assignments(document: &Document, at: usize, reach: Reach) -> Option<Binding> {
+    let line = Source(&document.text).before(at).trim_start_matches("Environment=");
+    let names = line.split([' ', '\t', '"', '\'']).filter_map(|word| Some(word.split_once('=')?.0));
+    let name = names.rev().find(|name| !name.is_empty() && name.chars().all(is_in_a_name))?;
+    Some(Binding { name: name.into(), style: Style::Expansion, reach })
 }
 
 /// The key that follows the last of `sections`.

@@ -47,6 +47,37 @@ fn no_unjudged_setting_comes_into_force_or_is_overridden() {
 }
 
 #[test]
+fn a_playbook_beside_the_named_one_counts() {
+    let play = |role: &str| {
+        let copy = "copy: {src: config.yaml, dest: /etc/rancher/rke2/config.yaml}";
+        format!(
+            "- hosts: {role}s\n  tasks:\n  - {copy}\n  - systemd: {{name: rke2-{role}, state: started}}\n"
+        )
+    };
+    let (agents, servers) = (play("agent"), play("server"));
+    let files = [
+        ("agents.yml", agents.as_str()),
+        ("servers.yml", servers.as_str()),
+        ("inventory.ini", "[servers]\ns\n[agents]\na\n"),
+        ("files/config.yaml", "cni: cilium\nnode-label: [a=b]\n"),
+    ];
+    assert_held_back(&files, "--fix agents.yml", "take `cni`");
+}
+
+#[test]
+fn a_file_that_may_be_another_clusters_stays() {
+    let (cluster, proxy) = PROXY.split_once("---\n").unwrap();
+    let (other, proxy) = (cluster.replace("32", "244"), format!("{proxy}clusterCIDR: 10.244.0.0/16\n"));
+    let files = [("a/kubeadm.yaml", cluster), ("b/kubeadm.yaml", &other), ("common/proxy.yaml", &proxy)];
+    assert_held_back(&files, "--fix a common", "when the files around the named ones are read too");
+}
+
+#[test]
+fn no_pod_loses_its_place() {
+    assert_held_back(&[("config.yaml", "tls-san: [a]\nmax-pods: 20\n")], "--fix", "first drain");
+}
+
+#[test]
 fn nothing_billed_is_added() {
     assert_held_back(&[("aks.sh", PORTS)], "--fix", "bills");
 }

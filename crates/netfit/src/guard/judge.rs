@@ -3,13 +3,15 @@
 use netfit_core::diff::{self, Change, Class, Diff, Verdict};
 use netfit_core::rules::self_managed::{node_mask_flags_conflict, node_mask_out_of_bounds, too_many_ranges};
 use netfit_core::rules::shared::range_overlap;
+use netfit_core::words::comma_separated;
 use netfit_core::{Facts, Finding, Kind, Severity, Span};
 use netfit_formats::SourceMap;
 
 use super::Server;
-use super::snapshot::{Blocks, Snapshot};
+use super::snapshot::{Blocks, Range, Snapshot};
 
 /// What a start is compared with.
+#[derive(Clone)]
 pub struct Baseline {
     pub snapshot: Snapshot,
     pub nodes: Vec<Blocks>,
@@ -58,6 +60,49 @@ pub fn change(server: &Server, baseline: &Baseline, is_way_back: bool) -> Judgem
         judgement.remarks.extend(faults.map(|fault| format!("warning: {}", located(fault, &server.map))));
     }
     judgement
+}
+
+/// Whether the pod range gives up a part in which a Node would stop the cluster.
+pub fn narrows(server: &Server, baseline: &Baseline) -> bool {
+    let (old, new) = (&baseline.snapshot.pod_ranges, &server.snapshot.pod_ranges);
+    old.iter().zip(new).enumerate().any(|(index, (old, narrower))| {
+        let halves = old.0.halves().filter(|_| old.0.contains(narrower.0));
+        let Some(lost) = halves.into_iter().flatten().find(|half| !half.overlaps(narrower.0)) else {
+            return false;
+        };
+        let mut blocks = new.clone();
+        blocks[index] = Range(lost);
+        server.snapshot.contradicted_by(&[blocks], &server.layout()).is_some()
+    })
+}
+
+/// A narrower range is safe only if it holds every Node, and any number may have joined since the last record.
+pub fn narrowing(server: &Server, baseline: &Baseline, is_way_back: bool) -> Judgement {
+    if let Some(nodes) = server.nodes_from_api().filter(|nodes| !nodes.is_empty()) {
+        let fits = server.snapshot.contradicted_by(&nodes, &server.layout()).is_none();
+        let mut judgement = change(server, &Baseline { nodes, ..baseline.clone() }, is_way_back && fits);
+        judgement.remarks.extend(judgement.objections.is_empty().then(|| {
+            "the API server shows every Node inside the narrower range; it cannot be asked during a restart, so run \
+             `sudo netfit guard accept` first"
+                .to_owned()
+        }));
+        return judgement;
+    }
+    let judgement = change(server, baseline, is_way_back);
+    if !judgement.objections.is_empty() {
+        return judgement;
+    }
+    let changes = compare(server, baseline).changes;
+    let doubt = format!(
+        "why not: a Node that has joined since may have its podCIDR outside {}, which would stop the cluster, and the \
+         API server cannot be asked; while it runs, `sudo netfit guard` asks it",
+        comma_separated(&server.snapshot.pod_ranges)
+    );
+    let told = changes.iter().map(|change| described(change, baseline, server));
+    Judgement {
+        objections: told.chain([doubt]).chain(changes.iter().map(way_back)).collect(),
+        remarks: Vec::new(),
+    }
 }
 
 fn compare(server: &Server, baseline: &Baseline) -> Diff {

@@ -24,14 +24,17 @@ pub use good_start::record;
 use identity::Identity;
 pub use migration::follow_migration;
 use record::Store;
-use snapshot::Snapshot;
+use snapshot::{Blocks, Range, Snapshot};
 pub use start::{Leniency, accept, check};
 
 use crate::error::{Error, Result};
 use crate::host::{self, Root, Service};
+use crate::inputs::ConnectArgs;
 
 /// The units of k3s and RKE2 give their commands no time limit.
 pub const TIME_LIMIT: Duration = Duration::from_secs(10);
+/// The unit counts as starting for as long as the API server is waited for.
+const API_LIMIT: Duration = Duration::from_secs(3);
 
 /// What goes into the journal, and whether the start is refused.
 pub struct Verdict {
@@ -93,6 +96,17 @@ impl<'a> Server<'a> {
             identity,
             map,
         }))
+    }
+
+    /// Each Node's podCIDRs, if the API server answers.
+    fn nodes_from_api(&self) -> Option<Vec<Blocks>> {
+        let connection = ConnectArgs { timeout: Some(API_LIMIT), ..ConnectArgs::default() };
+        let distribution = self.service.start.distribution;
+        let running =
+            host::running_cluster(self.root, distribution, &connection, &mut SourceMap::default()).ok()?;
+        let nodes =
+            running.iter().flat_map(|found| &found.settings.nodes).filter(|node| !node.pod_ranges.is_empty());
+        Some(nodes.map(|node| node.pod_ranges.iter().map(Range::from).collect()).collect())
     }
 
     fn layout(&self) -> Layout<'_> {

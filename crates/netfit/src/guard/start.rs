@@ -98,7 +98,8 @@ pub fn check(server: &Server, leniency: Leniency) -> Result<Verdict> {
     let mut lines = Vec::from_iter(past.reinstalled.map(|sign| format!("{sign}, so this is a new cluster")));
     let mut objections = Vec::new();
     if let Some(baseline) = &baseline {
-        let change = judge::change(server, baseline, past.has_had(server));
+        let judged = if judge::narrows(server, baseline) { judge::narrowing } else { judge::change };
+        let change = judged(server, baseline, past.has_had(server));
         lines.extend(change.remarks);
         objections.extend(change.objections);
     }

@@ -134,10 +134,40 @@ fn a_flag_that_a_second_install_drops_is_a_change() {
 fn changes_that_it_survives_pass_with_a_line() {
     let machine = recorded();
     assert_has(starts_with(&machine, "kube-controller-manager-arg: node-cidr-mask-size=25"), "was 24");
-    assert_has(starts_with(&machine, "cluster-cidr: 10.42.0.0/20"), "safe");
     assert_has(starts_with(&machine, "cluster-cidr: 10.40.0.0/14"), "safe");
     assert_has(ends(0, &machine, "--record"), "recorded cluster-cidr 10.40.0.0/14");
+    api(&machine, &["10.42.0.0/24"]);
     assert_has(starts_with(&machine, ""), "going back");
+}
+
+#[test]
+fn a_narrower_range_needs_the_api_servers_word_or_the_users() {
+    const NARROWER: &str = "cluster-cidr: 10.42.0.0/20";
+    let rebooted = started();
+    reboot(&rebooted);
+    for machine in [recorded(), started(), rebooted] {
+        let refusal = is_refused_with(&machine, NARROWER);
+        assert_has(&refusal, "may have its podCIDR outside 10.42.0.0/20");
+        assert_has(&refusal, "the way back: set cluster-cidr to 10.42.0.0/16 again");
+        api(&machine, &["10.42.0.0/24", "10.42.16.0/24"]);
+        assert_has(is_refused_with(&machine, NARROWER), "10.42.16.0/24");
+        api(&machine, &["10.42.0.0/24", "10.42.15.0/24"]);
+        assert_has(starts_with(&machine, NARROWER), "every Node inside");
+    }
+    let machine = recorded();
+    is_refused_with(&machine, NARROWER);
+    ends(0, &machine, "accept");
+    starts_with(&machine, NARROWER);
+}
+
+#[test]
+fn the_way_back_from_a_wider_range_is_a_narrower_one() {
+    let machine = recorded();
+    starts_with(&machine, "cluster-cidr: 10.40.0.0/14");
+    ends(0, &machine, "--record");
+    assert_has(is_refused_with(&machine, ""), "may have its podCIDR outside 10.42.0.0/16");
+    api(&machine, &["10.42.0.0/24", "10.40.0.0/24"]);
+    assert_has(is_refused_with(&machine, ""), "10.40.0.0/24");
 }
 
 #[test]
@@ -278,11 +308,11 @@ fn ranges_that_the_nodes_or_flannel_contradict_are_not_recorded() {
 }
 
 #[test]
-fn the_nodes_on_record_decide_whether_a_range_may_shrink() {
+fn a_refusal_names_a_node_on_record_that_a_narrower_range_strands() {
     let machine = started();
     api(&machine, &["10.42.0.0/24", "10.42.9.0/24"]);
     ends(0, &machine, "--record");
-    starts_with(&machine, "cluster-cidr: 10.42.0.0/20");
+    let _unanswered = silent_api(&machine);
     assert_has(is_refused_with(&machine, "cluster-cidr: 10.42.0.0/21"), "10.42.9.0/24");
 }
 

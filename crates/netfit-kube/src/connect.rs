@@ -26,6 +26,8 @@ pub struct Connection {
     pub context: String,
     /// The API server's host and port, for messages.
     pub server: String,
+    /// What `client` was made from.
+    pub(crate) config: Config,
 }
 
 impl Target {
@@ -50,8 +52,8 @@ impl Target {
         adjust(&mut config);
         let authority = config.cluster_url.authority().map_or("", |authority| authority.as_str());
         let server = authority.rsplit('@').next().unwrap_or_default().to_owned();
-        match Client::try_from(config) {
-            Ok(client) => Ok(Connection { client, context, server }),
+        match Client::try_from(config.clone()) {
+            Ok(client) => Ok(Connection { client, context, server, config }),
             // The client's own words quote the proxy's address, with any password in it.
             Err(kube::Error::ProxyProtocolUnsupported { .. }) => Err(Error::BadContext {
                 context,

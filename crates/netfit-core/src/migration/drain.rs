@@ -1,13 +1,14 @@
 //! Whether each node that moves can be drained.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
-use super::{Consent, Intent, Node, Obstacle, Owner, Pod, Resources, Snapshot};
+use super::{Consent, DisruptionBudget, Intent, Node, Obstacle, Owner, Pod, Resources, Snapshot};
 use crate::net::{Count, host_local_addresses};
 use crate::words::listed;
 
-/// What stands in the way of the drains. With consent to downtime, such nodes are moved in place instead.
+/// What stands in the way of the drains. With consent to downtime, a node whose pods have nowhere to go is moved in
+/// place instead. A budget is never a reason for that: it says that its pods must not be stopped.
 pub(super) fn prepare(intent: &mut Intent, snapshot: &Snapshot) -> Vec<Obstacle> {
     let consent = intent.consent;
     let mut by_node: HashMap<&str, Vec<&Pod>> = HashMap::new();
@@ -20,8 +21,10 @@ pub(super) fn prepare(intent: &mut Intent, snapshot: &Snapshot) -> Vec<Obstacle>
     for member in intent.nodes.iter_mut().filter(|member| member.moves) {
         let mut leaving = pods_on(&member.name).to_vec();
         leaving.retain(|pod| pod.leaves_in_a_drain());
-        let mut blockers = unmeetable_budgets(&leaving, snapshot);
-        blockers.extend(no_room(&member.name, &leaving, &rooms));
+        // What an operator does with such a pod is its own affair. Longhorn's belong to their node.
+        let mut displaced = leaving.clone();
+        displaced.retain(|pod| !blocking_budgets(pod, snapshot).iter().any(|budget| budget.has_operator));
+        let mut blockers = Vec::from_iter(no_room(&member.name, &displaced, &rooms));
         if snapshot.nodes.len() == 1 {
             blockers = vec![Obstacle::new(
                 format!("{} is the only node, so its pods have nowhere to go", member.name),
@@ -30,7 +33,6 @@ pub(super) fn prepare(intent: &mut Intent, snapshot: &Snapshot) -> Vec<Obstacle>
         }
         member.in_place = consent.to_downtime && !blockers.is_empty();
         if !member.in_place {
-            blockers.retain(|blocker| !obstacles.contains(blocker));
             obstacles.extend(blockers);
             evicted.extend(leaving.into_iter().filter(|_| snapshot.nodes.len() > 1));
         }
@@ -41,8 +43,25 @@ pub(super) fn prepare(intent: &mut Intent, snapshot: &Snapshot) -> Vec<Obstacle>
             room.slots = Room::of(&moved, pods_on(&member.name)).slots;
         }
     }
+    obstacles.extend(unmeetable_budgets(&evicted, snapshot));
     obstacles.extend(lacking_consent(&evicted, consent));
     obstacles
+}
+
+/// The budgets that let no pod go now, and that a drain will wait for their operators to lift.
+pub(super) fn notices(intent: &Intent, snapshot: &Snapshot) -> Vec<String> {
+    let is_drained = |node: &str| intent.member(node).is_some_and(|member| member.moves && !member.in_place);
+    let evicted = snapshot.pods.iter().filter(|pod| pod.leaves_in_a_drain() && is_drained(&pod.node));
+    let blocking = evicted.flat_map(|pod| blocking_budgets(pod, snapshot));
+    let ids: BTreeSet<&String> =
+        blocking.filter(|budget| budget.has_operator).map(|budget| &budget.id).collect();
+    Vec::from_iter((!ids.is_empty()).then(|| {
+        format!(
+            "no pod may be evicted now under PodDisruptionBudget {}; each drain waits, for up to --wait, until the \
+             operator lifts the budget on the cordoned node",
+            listed(ids)
+        )
+    }))
 }
 
 /// How many more pods would get a slot and an address on `node`. `pods` may be those of all nodes.
@@ -65,15 +84,24 @@ fn lacking_consent(evicted: &[&Pod], consent: Consent) -> Vec<Obstacle> {
     bare.into_iter().chain(local).collect()
 }
 
+/// The pod's budgets, if they forbid its eviction however long a drain waits. Two on one pod always do.
+fn blocking_budgets<'a>(pod: &Pod, snapshot: &'a Snapshot) -> Vec<&'a DisruptionBudget> {
+    let budgets: Vec<_> = snapshot.budgets.iter().filter(|budget| budget.pods.contains(&pod.uid)).collect();
+    match budgets[..] {
+        [budget] if budget.must_stay < budget.expected.max(1) => Vec::new(),
+        _ => budgets,
+    }
+}
+
 fn unmeetable_budgets(leaving: &[&Pod], snapshot: &Snapshot) -> Vec<Obstacle> {
     let mut obstacles = Vec::new();
     for pod in leaving {
-        let budgets: Vec<_> =
-            snapshot.budgets.iter().filter(|budget| budget.pods.contains(&pod.uid)).collect();
+        let budgets = blocking_budgets(pod, snapshot);
         let obstacle = match budgets[..] {
-            [budget] if budget.must_stay >= budget.expected.max(1) => Obstacle::new(
+            _ if budgets.iter().any(|budget| budget.has_operator) => continue,
+            [budget] => Obstacle::new(
                 format!("PodDisruptionBudget {} lets none of its {} pods go", budget.id, budget.expected),
-                "add a replica or loosen the budget, or give --accept-downtime",
+                "add a replica, or loosen the budget until the migration has ended",
             ),
             [_, _, ..] => Obstacle::new(
                 format!(

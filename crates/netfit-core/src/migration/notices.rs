@@ -24,7 +24,7 @@ pub(super) fn of(intent: &Intent) -> Vec<String> {
     }
     if intent.moving().next().is_some() {
         notices.push(
-            "each moved Node gets a new UID, and objects that name it as their owner are deleted".into(),
+            "each moved Node gets a new UID, and the objects that it owns are changed to name that".into(),
         );
     }
     notices.push("a node that joins before the end may have no pod network; let none join".into());

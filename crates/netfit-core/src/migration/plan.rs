@@ -24,8 +24,6 @@ pub struct Snapshot {
     pub pools: Option<Vec<Pool>>,
     /// Blocks that the controller has promised, and the ranges of ServiceCIDRs.
     pub spoken_for: Vec<Cidr>,
-    /// Where the API is reached, if that is an address.
-    pub api_address: Option<IpAddr>,
 }
 
 /// What is left empty stays as it is.
@@ -104,7 +102,7 @@ pub fn plan(settings: &SelfManaged, facts: &Facts, snapshot: &Snapshot, wish: &W
     let mut obstacles = judged.obstacles;
     obstacles.extend(support::obstacles(&intent, snapshot));
     obstacles.extend(drain::prepare(&mut intent, snapshot));
-    let notices = [notices::of(&intent), judged.warnings].concat();
+    let notices = [notices::of(&intent), drain::notices(&intent, snapshot), judged.warnings].concat();
     Plan { intent: Some(intent), obstacles, notices, source_edits: judged.source_edits }
 }
 

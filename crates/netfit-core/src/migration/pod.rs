@@ -124,4 +124,6 @@ pub struct DisruptionBudget {
     pub pods: Vec<String>,
     pub expected: u32,
     pub must_stay: u32,
+    /// Whether an operator runs it or its pods, and so may lift it when their node is cordoned, as Longhorn does.
+    pub has_operator: bool,
 }

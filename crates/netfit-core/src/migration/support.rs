@@ -89,7 +89,6 @@ pub(super) fn obstacles(intent: &Intent, snapshot: &Snapshot) -> Vec<Obstacle> {
             &|node| node.labels.get("kubernetes.io/os").is_some_and(|system| system != "linux"),
         ),
         static_pods(intent, snapshot),
-        stopped_api(intent, snapshot),
         missing_addresses(intent),
         needs_a_cover(intent, snapshot),
         quorum(intent).filter(|_| !intent.consent.to_downtime),
@@ -110,18 +109,6 @@ fn static_pods(intent: &Intent, snapshot: &Snapshot) -> Option<Obstacle> {
         Obstacle::new(
             format!("a static pod on the pod network would keep its old address: {ids}"),
             "take its manifest away until the migration has ended",
-        )
-    })
-}
-
-/// A server of k3s or RKE2 is stopped while its Node is re-created, so that must go through another one.
-fn stopped_api(intent: &Intent, snapshot: &Snapshot) -> Option<Obstacle> {
-    let address = snapshot.api_address.filter(|_| intent.installer.is_rancher())?;
-    let mut stopped = intent.moving().filter(|member| member.is_server() && !intent.carries_the_api(member));
-    stopped.find(|server| address.is_loopback() || server.from.addresses.contains(&address)).map(|_| {
-        Obstacle::new(
-            format!("the kubeconfig names one server, {address}, and each server is stopped while it moves"),
-            "use a kubeconfig with a host name or an address that reaches any server",
         )
     })
 }

@@ -9,6 +9,7 @@ mod journal;
 mod node_steps;
 mod proof;
 mod run;
+mod traffic;
 mod world;
 
 pub use api::{Api, Editor, Mention};

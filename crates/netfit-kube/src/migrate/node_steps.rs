@@ -8,7 +8,7 @@ use netfit_core::words::listed;
 
 use super::Migration;
 use super::journal::BRIEF_OUTAGE;
-use super::world::{Failure, Heartbeat, Result, Task, awaiting, persist};
+use super::world::{Failure, Heartbeat, News, Result, Task, World, awaiting, persist};
 
 /// A controller manager that rejects its flags has taken its Lease and renewed it once before it exits.
 const HEARTBEATS: usize = 3;
@@ -32,8 +32,7 @@ impl Migration<'_> {
             }
             NodeAction::Drain => self.drain(member),
             NodeAction::Stop => {
-                // Services drop a pod that is being deleted, which a stopped kubelet could not tell them to.
-                self.delete_pods(name, |pod| pod.owner == Owner::DaemonSet && !pod.uses_host_network)?;
+                self.leave_services(member)?;
                 self.on_host(member, Task::Stop { spared: &self.spared(name)? })
             }
             NodeAction::Recreate(blocks) => self.recreate(member, blocks),
@@ -48,6 +47,8 @@ impl Migration<'_> {
                 if self.journal.saved.as_ref().is_some_and(|saved| !saved.is_cordoned) {
                     self.change_node(name, |node| node.is_cordoned = false)?;
                 }
+                // Only now, since a webhook that has to agree may need this node to run on.
+                self.world.persist(|| self.world.cluster.return_dependents(&self.existing(name)?))?;
                 self.journal.saved = None;
                 Ok(())
             }
@@ -61,6 +62,8 @@ impl Migration<'_> {
             self.journal.saved = Some(self.world.persist(|| self.existing(name))?);
             self.record(true)?;
         }
+        // While every webhook and extension of the API still runs.
+        self.world.persist(|| self.world.cluster.keep_dependents(&self.existing(name)?))?;
         self.change_node(name, |node| node.is_cordoned = true)?;
         if member.in_place {
             return Ok(());
@@ -85,12 +88,18 @@ impl Migration<'_> {
                 "the plan had no consent to that: delete such pods yourself",
             ));
         }
+        if !leaving.is_empty() {
+            self.await_endpoint_controller()?;
+        }
         self.world.persist(|| {
             let mut left = cluster.pods(Some(node))?;
             left.retain(|pod| leaving.iter().any(|meant| meant.uid == pod.uid));
+            // Every pod is asked each time: an operator may lift one's budget only once the others have gone.
+            let asked = left.iter().filter(|pod| !pod.is_terminating);
+            let answers: Vec<_> = asked.map(|pod| (pod, cluster.evict(pod))).collect();
             let mut held = Vec::new();
-            for pod in left.iter().filter(|pod| !pod.is_terminating) {
-                held.extend((!cluster.evict(pod)?).then(|| pod.id()));
+            for (pod, is_evicted) in answers {
+                held.extend((!is_evicted?).then(|| pod.id()));
             }
             awaiting(held.is_empty(), || format!("a PodDisruptionBudget to let {} go", listed(&held)))?;
             awaiting(left.is_empty(), || format!("{} to end", listed(left.iter().map(Pod::id))))
@@ -104,6 +113,7 @@ impl Migration<'_> {
         if member.role == Role::EtcdServer && !self.route.intent.carries_the_api(member) {
             self.on_host(member, Task::Stop { spared: &[] })?;
         }
+        self.keep_late_dependents(name, blocks)?;
         world.persist(|| {
             let installer = self.route.intent.installer;
             match world.cluster.node(name)? {
@@ -124,6 +134,23 @@ impl Migration<'_> {
         let restarts_all = self.route.intent.plugin == Plugin::HostLocal;
         let is_stale = |pod: &Pod| restarts_all || pod.daemon.is_some() || !pod.uses_host_network;
         self.delete_pods(name, |pod| pod.owner == Owner::DaemonSet && is_stale(pod)).map(drop)
+    }
+
+    /// Those that the Node has got since its drain began. What is out of reach now may be so until the node is back.
+    fn keep_late_dependents(&self, name: &str, blocks: &[Cidr]) -> Result<()> {
+        let World { cluster, desk, .. } = self.world;
+        self.world.persist(|| {
+            let Some(node) = cluster.node(name)?.filter(|node| node.blocks != blocks) else { return Ok(()) };
+            match cluster.keep_dependents(&node) {
+                Err(Failure::NotYet(what)) => {
+                    desk.tell(News::Note(&format!(
+                        "an object that {name} has come to own during its drain may be lost, as that needs {what}"
+                    )));
+                    Ok(())
+                }
+                kept => kept,
+            }
+        })
     }
 
     fn delete_node(&mut self, member: &Member, mut node: Node) -> Result<()> {
@@ -161,6 +188,9 @@ impl Migration<'_> {
         serving.retain(|pod| pod.is_ready && restarts_kubelet);
 
         self.on_host(member, Task::Configure(edits))?;
+        if restarts_kubelet {
+            self.await_kubelet(name)?;
+        }
         self.await_node(name, edits)?;
         let flags: Vec<Flag> = edits.iter().flat_map(Edit::flags).filter(|_| !is_rancher).collect();
         let pods = world.persist(|| {
@@ -189,7 +219,7 @@ impl Migration<'_> {
     }
 
     /// A controller manager is Ready long before it leads, and only then does it look at the Nodes.
-    fn await_controllers(&self) -> Result<()> {
+    pub(super) fn await_controllers(&self) -> Result<()> {
         let mut beats: Vec<Heartbeat> = Vec::new();
         self.world.persist(|| {
             let Some(beat) = self.world.cluster.heartbeat()? else { return Ok(()) };
@@ -229,7 +259,7 @@ impl Migration<'_> {
         Ok(pods.into_iter().filter(Pod::survives_a_move).map(|pod| pod.uid).collect())
     }
 
-    fn delete_pods(&self, node: &str, is_meant: impl Fn(&Pod) -> bool) -> Result<Vec<Pod>> {
+    pub(super) fn delete_pods(&self, node: &str, is_meant: impl Fn(&Pod) -> bool) -> Result<Vec<Pod>> {
         let mut pods = self.pods_on(node)?;
         pods.retain(is_meant);
         for pod in pods.iter().filter(|pod| !pod.is_terminating) {

@@ -66,6 +66,10 @@ pub trait Cluster {
     /// Fails if the Node is no longer as `present`, and so does `delete_node`.
     fn update_node(&self, present: &Node, wanted: &Node) -> Result<Node>;
     fn delete_node(&self, present: &Node) -> Result<()>;
+    /// Has the objects that this Node owns outlive it. `NotYet` if some were out of reach, and the rest are done.
+    fn keep_dependents(&self, node: &Node) -> Result<()>;
+    /// Has the objects that were kept for a Node of this name belong to this one, as they did to that.
+    fn return_dependents(&self, node: &Node) -> Result<()>;
 
     /// Those that have not finished, on one node or on all.
     fn pods(&self, node: Option<&str>) -> Result<Vec<Pod>>;
@@ -76,6 +80,10 @@ pub trait Cluster {
     fn start_probe(&self, node: &str, image: &str, targets: &[SocketAddr]) -> Result<String>;
     fn delete_probes(&self) -> Result<()>;
     fn service_addresses(&self) -> Result<Vec<IpAddr>>;
+    /// The addresses to which Services send new connections.
+    fn endpoints(&self) -> Result<Vec<IpAddr>>;
+    /// When the node's kubelet last renewed its Lease, if it has one.
+    fn kubelet_heartbeat(&self, node: &str) -> Result<Option<String>>;
     /// `None` where the controller managers elect no leader.
     fn heartbeat(&self) -> Result<Option<Heartbeat>>;
 

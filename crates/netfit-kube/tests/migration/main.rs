@@ -1,5 +1,6 @@
 //! Migrations against a model of a cluster, with a kill before and after every effect.
 
+mod controllers;
 mod intents;
 mod model;
 mod verdict;

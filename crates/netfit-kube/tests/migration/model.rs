@@ -12,6 +12,8 @@ use netfit_core::migration::{
 use netfit_core::net::{Cidr, first_free};
 use netfit_kube::migrate::Journal;
 
+use crate::controllers::Controllers;
+
 pub const REPLICAS: usize = 2;
 pub const ETCD_LABEL: &str = "node-role.kubernetes.io/etcd";
 
@@ -54,6 +56,7 @@ pub struct Model {
     /// The ranges of each copy of flannel's DaemonSet, by its label.
     pub flannel_copies: BTreeMap<String, Vec<Cidr>>,
     pub holds: Vec<Hold>,
+    pub controllers: Controllers,
     pub journal_in_cluster: Option<Journal>,
     pub journal_on_disk: Option<Journal>,
     pub clock: Duration,
@@ -112,6 +115,7 @@ impl Model {
             config_maps: Settings::of(&intent.from, &intent.nodes[0].from),
             flannel_copies: BTreeMap::new(),
             holds: Vec::new(),
+            controllers: Controllers::default(),
             journal_in_cluster: None,
             journal_on_disk: None,
             clock: Duration::ZERO,
@@ -130,6 +134,7 @@ impl Model {
                 ..Node::default()
             });
         }
+        model.controllers.dependents = model.dependents_at_rest();
         model.settle();
         model
     }
@@ -195,7 +200,9 @@ impl Model {
         let is_rancher = self.installer.is_rancher();
         let machine = self.machine(name);
         (machine.is_enabled, machine.running) = (false, None);
-        machine.control_plane.take_if(|_| is_rancher);
+        if machine.control_plane.take_if(|_| is_rancher).is_some() {
+            self.lose_the_leader();
+        }
     }
 
     pub fn tick(&mut self) {
@@ -205,6 +212,7 @@ impl Model {
         if self.api_is_up() {
             names.iter().for_each(|name| self.report(name));
             self.allocate();
+            self.update_endpoints();
             self.run_pods();
             self.create_pods();
         }

@@ -29,6 +29,7 @@ fn at_rest(model: &Model, intent: &Intent, side: Side) -> Result<(), String> {
         Side::New => (&intent.to, |member| &member.to),
     };
     same("faults", model.faults.first(), None)?;
+    same("the objects that Nodes own", &model.controllers.dependents, &model.dependents_at_rest())?;
     same("holds", &model.holds[..], &[])?;
     same("copies of flannel", model.flannel_copies.len(), 0)?;
     same("replicas that serve", model.pods.iter().filter(|pod| model.is_serving(pod)).count(), REPLICAS)?;

@@ -5,11 +5,12 @@ use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use netfit_core::allocator::Hold;
-use netfit_core::migration::{Daemon, Edit, Member, Network, Node, Owner, Pod};
+use netfit_core::migration::{Daemon, Edit, Member, Network, Node, Owner, Pod, Role};
 use netfit_core::net::Cidr;
 use netfit_kube::migrate::{Cluster, Desk, Heartbeat, Host, Journal, News, Result, Task, World};
 use netfit_kube::request::RequestError;
 
+use crate::controllers::Dependent;
 use crate::model::{ETCD_LABEL, Model, REPLICAS};
 
 pub struct Simulation {
@@ -38,6 +39,21 @@ impl Simulation {
             moments.borrow_mut().push((name, model.clone()));
         }
         act(&mut model)
+    }
+
+    fn patch_dependents(
+        &self,
+        is_due: impl Fn(&Dependent) -> bool,
+        owner: &Node,
+        is_kept: bool,
+    ) -> Result<()> {
+        while let Some(index) = self.read(|model| model.controllers.dependents.iter().position(&is_due))? {
+            let patched = Dependent { node: owner.name.clone(), owner_uid: owner.uid.clone(), is_kept };
+            self.effect("patch an object that a Node owns", |model| {
+                model.controllers.dependents[index] = patched
+            });
+        }
+        Ok(())
     }
 
     fn read<T>(&self, look: impl FnOnce(&Model) -> T) -> Result<T> {
@@ -151,8 +167,17 @@ impl Cluster for Simulation {
                 model.faults.push(format!("the etcd member of {} was removed", present.name));
             }
             model.nodes.remove(&present.name);
+            model.collect_garbage();
             Ok(())
         })
+    }
+
+    fn keep_dependents(&self, node: &Node) -> Result<()> {
+        self.patch_dependents(|object| object.owner_uid == node.uid && !object.is_kept, node, true)
+    }
+
+    fn return_dependents(&self, node: &Node) -> Result<()> {
+        self.patch_dependents(|object| object.node == node.name && object.is_kept, node, false)
     }
 
     fn pods(&self, node: Option<&str>) -> Result<Vec<Pod>> {
@@ -204,8 +229,18 @@ impl Cluster for Simulation {
         self.read(|_| Vec::new())
     }
 
+    fn endpoints(&self) -> Result<Vec<IpAddr>> {
+        self.read(|model| model.controllers.endpoints.clone())
+    }
+
+    fn kubelet_heartbeat(&self, node: &str) -> Result<Option<String>> {
+        self.read(|model| Some(format!("{:?}", model.machines[node].running.as_ref().map(|_| model.clock))))
+    }
+
     fn heartbeat(&self) -> Result<Option<Heartbeat>> {
-        self.read(|model| Some(Heartbeat { leader: "server".into(), time: format!("{:?}", model.clock) }))
+        self.read(|model| {
+            Some(Heartbeat { leader: "server".into(), time: format!("{:?}", model.controllers.renewed) })
+        })
     }
 
     fn rehearse(&self, _edits: &[Edit]) -> Result<()> {
@@ -274,7 +309,15 @@ impl Host for Simulation {
                     restart();
                 }
             }
-            Task::Stop { spared } => stop(spared),
+            Task::Stop { spared } => {
+                let mut model = self.model.borrow_mut();
+                // A member of etcd is stopped a second time if its host has rebooted, under whatever has started.
+                if member.role != Role::EtcdServer && !member.in_place && model.has_endpoints_on(name) {
+                    model.faults.push(format!("{name} was stopped while a Service sent requests to it"));
+                }
+                drop(model);
+                stop(spared);
+            }
             Task::Start { spared, edits } => {
                 edit(edits);
                 stop(spared);

@@ -7,27 +7,14 @@ use kube::core::{Selector, SelectorExt};
 use netfit_core::migration::{DisruptionBudget, Pod, Snapshot, mentions};
 use netfit_core::net::Cidr;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::rest::{items, optional, parsed, text, texts};
 use super::settings::{FLANNEL_KEY, KUBEADM_KEY, PROXY_KEY, places};
 use super::{Api, JOURNAL, POOLS, objects, promised};
 use crate::ledger;
-use crate::migrate::{Cluster, Failure, Result};
+use crate::migrate::{Cluster, Result};
 use crate::pod_pool::PodPool;
-
-/// A verb, a resource and a namespace. To find one missing halfway would leave a node out of service.
-const PERMISSIONS: [(&str, &str, &str); 9] = [
-    ("create", "nodes", ""),
-    ("patch", "nodes", ""),
-    ("delete", "nodes", ""),
-    ("create", "pods/eviction", ""),
-    ("delete", "pods", ""),
-    ("create", "pods", "kube-system"),
-    ("deletecollection", "pods", "kube-system"),
-    ("create", "configmaps", "kube-system"),
-    ("patch", "configmaps", "kube-system"),
-];
 
 /// A place that names a part of the old range.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,24 +23,31 @@ pub struct Mention {
     pub range: Cidr,
 }
 
-type Labelled = (Pod, BTreeMap<String, String>);
+/// A pod, with what decides about its budgets.
+struct Labelled {
+    pod: Pod,
+    labels: BTreeMap<String, String>,
+    has_operator: bool,
+}
 
 impl Api {
     pub fn snapshot(&self) -> Result<Snapshot> {
-        let labelled = |object: &Value| (objects::pod(object), texts(&object["metadata"]["labels"]));
+        let labelled = |object: &Value| Labelled {
+            pod: objects::pod(object),
+            labels: texts(&object["metadata"]["labels"]),
+            has_operator: is_an_operators(object),
+        };
         let pods: Vec<Labelled> = self.list(&objects::pods_path(None), labelled)?;
         let pools = optional(self.list(POOLS, |object| Some(PodPool::deserialize(object).ok()?.to_pool())))?;
         let cidrs = |object: &Value| parsed::<Cidr>(items(&object["spec"]["cidrs"]));
         let services =
             optional(self.list("/apis/networking.k8s.io/v1/servicecidrs", cidrs))?.unwrap_or_default();
-        let host = self.server().rsplit_once(':').map_or(self.server(), |(host, _)| host);
         Ok(Snapshot {
             nodes: self.nodes()?,
             budgets: self.list("/apis/policy/v1/poddisruptionbudgets", |object| budget(object, &pods))?,
-            pods: pods.into_iter().map(|(pod, _)| pod).collect(),
+            pods: pods.into_iter().map(|found| found.pod).collect(),
             pools: pools.map(|pools| pools.into_iter().flatten().collect()),
             spoken_for: [promised(&self.ledger()?.ledger), services.concat()].concat(),
-            api_address: host.replace("localhost", "127.0.0.1").trim_matches(['[', ']']).parse().ok(),
         })
     }
 
@@ -81,24 +75,6 @@ impl Api {
         all.dedup();
         Ok(all)
     }
-
-    pub(super) fn check_permissions(&self) -> Result<()> {
-        for (verb, resource, namespace) in PERMISSIONS {
-            let (kind, part) = resource.split_once('/').unwrap_or((resource, ""));
-            let asked = json!({"verb": verb, "resource": kind, "subresource": part, "namespace": namespace});
-            let review = json!({"spec": {"resourceAttributes": asked}});
-            if self.post("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", &review)?["status"]["allowed"]
-                != true
-            {
-                let message = format!("these credentials may not {verb} {resource}");
-                return Err(Failure::with_help(
-                    message,
-                    "a migration needs those of a cluster administrator",
-                ));
-            }
-        }
-        Ok(())
-    }
 }
 
 fn id(object: &Value) -> String {
@@ -109,15 +85,30 @@ fn budget(object: &Value, pods: &[Labelled]) -> DisruptionBudget {
     let written = Some(&object["spec"]["selector"]).filter(|selector| selector.is_object());
     let selector =
         written.and_then(|written| Selector::try_from(LabelSelector::deserialize(written).ok()?).ok());
-    let is_selected = |(pod, labels): &&Labelled| {
-        object["metadata"]["namespace"] == pod.namespace
-            && selector.as_ref().is_some_and(|selector| selector.matches(labels))
+    let holds_unready = object["spec"]["unhealthyPodEvictionPolicy"] != "AlwaysAllow";
+    let is_held = |found: &&Labelled| {
+        object["metadata"]["namespace"] == found.pod.namespace
+            && selector.as_ref().is_some_and(|selector| selector.matches(&found.labels))
+            && (found.pod.is_ready || holds_unready)
     };
     let count = |key: &str| object["status"][key].as_u64().unwrap_or_default() as u32;
     DisruptionBudget {
         id: id(object),
-        pods: pods.iter().filter(is_selected).map(|(pod, _)| pod.uid.clone()).collect(),
+        pods: pods.iter().filter(is_held).map(|found| found.pod.uid.clone()).collect(),
         expected: count("expectedPods"),
         must_stay: count("desiredHealthy"),
+        has_operator: is_an_operators(object) || pods.iter().filter(is_held).any(|found| found.has_operator),
     }
+}
+
+/// Whether an operator has made this object: a custom resource owns it, or its labels or its writer say so.
+fn is_an_operators(object: &Value) -> bool {
+    let metadata = &object["metadata"];
+    let is_custom = |owner: &Value| text(&owner["apiVersion"]).contains('.');
+    let is_operator = |writer: &Value| text(&writer["manager"]).contains("operator");
+    items(&metadata["ownerReferences"]).any(is_custom)
+        || items(&metadata["managedFields"]).any(is_operator)
+        || texts(&metadata["labels"])
+            .keys()
+            .any(|key| key.starts_with("longhorn.io/") || key == "rook_cluster")
 }

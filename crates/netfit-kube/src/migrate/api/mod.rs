@@ -1,12 +1,16 @@
 //! [`Cluster`] as a real API server provides it.
 
+mod dependents;
 mod flannel;
 mod inspect;
 mod objects;
 mod probe;
+mod requirements;
 mod rest;
+mod servers;
 mod settings;
 
+use std::cell::OnceCell;
 use std::net::{IpAddr, SocketAddr};
 
 use hyper::Method;
@@ -18,6 +22,7 @@ use tokio::runtime::Runtime;
 
 pub use inspect::Mention;
 use rest::{SYSTEM, gone, items, optional, text};
+use servers::Failover;
 pub use settings::Editor;
 
 use super::{Cluster, Failure, Heartbeat, Journal, Result};
@@ -33,6 +38,8 @@ const POOLS: &str = "/apis/netfit.dev/v1/podpools";
 
 pub struct Api {
     connection: Connection,
+    failover: Failover,
+    eviction_version: OnceCell<String>,
     editor: Editor,
     runtime: Runtime,
 }
@@ -42,7 +49,14 @@ impl Api {
     pub fn connect(target: &Target, editor: Editor) -> std::result::Result<Api, Error> {
         let runtime =
             tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::Start)?;
-        Ok(Api { connection: runtime.block_on(target.connect_without_retries())?, editor, runtime })
+        let connection = runtime.block_on(target.connect_without_retries())?;
+        Ok(Api {
+            connection,
+            failover: Failover::default(),
+            eviction_version: OnceCell::new(),
+            editor,
+            runtime,
+        })
     }
 
     /// The API server's host and port.
@@ -51,7 +65,7 @@ impl Api {
     }
 
     fn ledger(&self) -> Result<Stored> {
-        Ok(self.runtime.block_on(Stored::read(&self.connection.client))?)
+        self.with_client(true, |client| Ok(self.runtime.block_on(Stored::read(client))?))
     }
 }
 
@@ -84,6 +98,7 @@ impl Cluster for Api {
         };
         let journal =
             Journal::decode(&text(&found["data"][JOURNAL_KEY]), &format!("ConfigMap kube-system/{JOURNAL}"))?;
+        self.fail_over_among(&journal.intent);
         Ok(Some((journal, text(&found["metadata"]["resourceVersion"]))))
     }
 
@@ -119,18 +134,37 @@ impl Cluster for Api {
         optional(self.send(Method::DELETE, &format!("{NODES}/{}", present.name), Some(&options))).map(drop)
     }
 
+    fn keep_dependents(&self, node: &Node) -> Result<()> {
+        self.anchor_dependents(std::slice::from_ref(node), false)
+    }
+
+    fn return_dependents(&self, node: &Node) -> Result<()> {
+        self.unanchor_dependents(node)
+    }
+
     fn pods(&self, node: Option<&str>) -> Result<Vec<Pod>> {
         self.list(&objects::pods_path(node), objects::pod)
     }
 
     fn evict(&self, pod: &Pod) -> Result<bool> {
+        if self.eviction_version.get().is_none() {
+            let served =
+                self.eviction_version()?.ok_or_else(|| Failure::new("the API server serves no evictions"))?;
+            self.eviction_version.get_or_init(|| served);
+        }
         let eviction = json!({
-            "apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod.name},
+            "apiVersion": self.eviction_version.get(), "kind": "Eviction", "metadata": {"name": pod.name},
             "deleteOptions": {"preconditions": {"uid": pod.uid}},
         });
         match self.post(&format!("{}/eviction", path_of(pod)), &eviction) {
             Err(Failure::Request(RequestError::Refused { code: 429, .. })) => Ok(false),
-            answer => optional(answer).map(|_| true),
+            // The namespace's own deletion takes the pod.
+            Err(Failure::Request(RequestError::Refused { code: 403, message }))
+                if message.contains("being terminated") =>
+            {
+                Ok(true)
+            }
+            answer => gone(answer).map(|()| true),
         }
     }
 
@@ -151,6 +185,16 @@ impl Cluster for Api {
     fn service_addresses(&self) -> Result<Vec<IpAddr>> {
         let addresses = |service: &Value| rest::parsed::<IpAddr>(items(&service["spec"]["clusterIPs"]));
         Ok(self.list("/api/v1/services", addresses)?.concat())
+    }
+
+    fn endpoints(&self) -> Result<Vec<IpAddr>> {
+        Ok(self.list("/apis/discovery.k8s.io/v1/endpointslices", objects::ready_endpoints)?.concat())
+    }
+
+    fn kubelet_heartbeat(&self, node: &str) -> Result<Option<String>> {
+        let lease =
+            self.get(&format!("/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/{node}"));
+        Ok(optional(lease)?.map(|lease| text(&lease["spec"]["renewTime"])))
     }
 
     fn heartbeat(&self) -> Result<Option<Heartbeat>> {
@@ -188,7 +232,9 @@ impl Cluster for Api {
         let stored = self.ledger()?;
         if stored.ledger.holds != holds {
             let ledger = Ledger { holds: holds.to_vec(), ..stored.ledger.clone() };
-            self.runtime.block_on(stored.replace(&self.connection.client, ledger))?;
+            self.with_client(false, |client| {
+                Ok(self.runtime.block_on(stored.replace(client, ledger.clone()))?)
+            })?;
         }
         Ok(promised(&stored.ledger))
     }

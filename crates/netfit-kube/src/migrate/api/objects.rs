@@ -1,6 +1,7 @@
 //! Nodes and pods, from and to the API's JSON.
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 
 use netfit_core::migration::{Component, Daemon, Node, Owner, Pod, Resources, Toleration};
 use serde::Deserialize;
@@ -104,6 +105,14 @@ pub fn pod(object: &Value) -> Pod {
         node_selector: texts(&spec["nodeSelector"]),
         tolerations: items(&spec["tolerations"]).map(toleration).collect(),
     }
+}
+
+/// The addresses in an EndpointSlice that get new connections. One that does not say counts as ready.
+pub fn ready_endpoints(slice: &Value) -> Vec<IpAddr> {
+    let is_ready = |endpoint: &&Value| {
+        endpoint["conditions"]["ready"] != false && endpoint["conditions"]["terminating"] != true
+    };
+    parsed(items(&slice["endpoints"]).filter(is_ready).flat_map(|endpoint| items(&endpoint["addresses"])))
 }
 
 /// The network's daemons are told by the ConfigMaps that they mount.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
-use hyper::header::CONTENT_TYPE;
+use hyper::header::{ACCEPT, CONTENT_TYPE};
 use hyper::{Method, Request};
 use serde_json::Value;
 
@@ -12,15 +12,31 @@ use crate::migrate::{Failure, Result};
 use crate::request::{FIELD_MANAGER, bounded};
 
 pub const SYSTEM: &str = "/api/v1/namespaces/kube-system";
+const JSON: &str = "application/json";
+const METADATA_ONLY: &str =
+    "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 const PAGE_SIZE: u32 = 500;
 
 impl Api {
     pub(super) fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Value> {
-        let form = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
-        let body = body.map(Value::to_string).unwrap_or_default().into_bytes();
-        let request = Request::builder().method(method).uri(path).header(CONTENT_TYPE, form).body(body);
-        let request = request.map_err(|error| Failure::new(format!("{path}: {error}")))?;
-        Ok(self.runtime.block_on(bounded(self.connection.client.request(request)))?)
+        self.send_accepting(JSON, method, path, body)
+    }
+
+    fn send_accepting(
+        &self,
+        accept: &str,
+        method: Method,
+        path: &str,
+        body: Option<&Value>,
+    ) -> Result<Value> {
+        let form = if method == Method::PATCH { "application/merge-patch+json" } else { JSON };
+        self.with_client(method == Method::GET, |client| {
+            let body = body.map(Value::to_string).unwrap_or_default().into_bytes();
+            let request = Request::builder().method(&method).uri(path);
+            let request = request.header(CONTENT_TYPE, form).header(ACCEPT, accept).body(body);
+            let request = request.map_err(|error| Failure::new(format!("{path}: {error}")))?;
+            Ok(self.runtime.block_on(bounded(client.request(request)))?)
+        })
     }
 
     pub(super) fn get(&self, path: &str) -> Result<Value> {
@@ -35,12 +51,22 @@ impl Api {
         self.send(Method::PATCH, &format!("{path}?fieldManager={FIELD_MANAGER}"), Some(patch))
     }
 
+    pub(super) fn list<T>(&self, path: &str, keep: impl FnMut(&Value) -> T) -> Result<Vec<T>> {
+        self.pages(JSON, path, keep)
+    }
+
+    /// The objects' contents, such as a Secret's data, stay on the server.
+    pub(super) fn list_metadata<T>(&self, path: &str, keep: impl FnMut(&Value) -> T) -> Result<Vec<T>> {
+        self.pages(METADATA_ONLY, path, keep)
+    }
+
     /// Only one page at a time is held whole.
-    pub(super) fn list<T>(&self, path: &str, mut keep: impl FnMut(&Value) -> T) -> Result<Vec<T>> {
+    fn pages<T>(&self, accept: &str, path: &str, mut keep: impl FnMut(&Value) -> T) -> Result<Vec<T>> {
         let joint = if path.contains('?') { '&' } else { '?' };
         let (mut kept, mut token) = (Vec::new(), String::new());
         loop {
-            let page = self.get(&format!("{path}{joint}limit={PAGE_SIZE}&continue={token}"))?;
+            let next = format!("{path}{joint}limit={PAGE_SIZE}&continue={token}");
+            let page = self.send_accepting(accept, Method::GET, &next, None)?;
             kept.extend(items(&page["items"]).map(&mut keep));
             token = text(&page["metadata"]["continue"]);
             if token.is_empty() {

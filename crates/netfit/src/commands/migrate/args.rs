@@ -25,24 +25,9 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 pub enum Action {
     /// Show every step, and whatever would strand the run; changes nothing
-    Plan {
-        #[command(flatten)]
-        wish: WishArgs,
-        #[command(flatten)]
-        place: Place,
-    },
+    Plan(Change),
     /// Show the plan, and carry it out
-    Apply {
-        /// Do not ask first; netfit asks only on a terminal
-        #[arg(long, short)]
-        yes: bool,
-        #[command(flatten)]
-        wish: WishArgs,
-        #[command(flatten)]
-        running: Running,
-        #[command(flatten)]
-        place: Place,
-    },
+    Apply(Change),
     /// Show how far the last migration has come
     Status {
         #[command(flatten)]
@@ -62,6 +47,20 @@ pub enum Action {
         #[command(flatten)]
         place: Place,
     },
+}
+
+// One set for `plan` and `apply`, so that one word turns either into the other.
+#[derive(clap::Args)]
+pub struct Change {
+    /// Do not ask before carrying it out; netfit asks only on a terminal
+    #[arg(long, short)]
+    pub yes: bool,
+    #[command(flatten)]
+    pub wish: WishArgs,
+    #[command(flatten)]
+    pub running: Running,
+    #[command(flatten)]
+    pub place: Place,
 }
 
 #[derive(clap::Args)]
@@ -123,6 +122,10 @@ pub struct WishArgs {
     /// Take no snapshot of the datastore, since you have one
     #[arg(long, help_heading = "Consent")]
     snapshot_taken: bool,
+
+    /// The kubeconfig's address passes to another server when one stops, although netfit cannot see that
+    #[arg(long, help_heading = "Consent")]
+    pub api_fails_over: bool,
 
     #[command(flatten)]
     pub facts: FactArgs,

@@ -7,7 +7,7 @@ use std::io::{self, IsTerminal};
 use std::time::SystemTime;
 
 pub use args::Args;
-use args::{Action, Place, Running};
+use args::{Action, Change, Place, Running};
 use netfit_kube::Target;
 use netfit_kube::migrate::{Api, Desk, Ending, Journal, Migration, World};
 
@@ -19,13 +19,13 @@ use crate::terminal;
 
 pub fn run(args: &Args) -> Result<Status> {
     match &args.action {
-        Action::Plan { wish, place } => {
+        Action::Plan(Change { wish, place, .. }) => {
             let (api, desk) = connect(place)?;
             refuse_a_second(&api, &desk)?;
             let plan = planning::show(wish, place, &api)?;
             Ok(if plan.obstacles.is_empty() { Status::Passed } else { Status::Failed })
         }
-        Action::Apply { wish, yes, running, place } => drive(running, place, |world, api| {
+        Action::Apply(Change { wish, yes, running, place }) => drive(running, place, |world, api| {
             refuse_a_second(api, world.desk)?;
             let plan = planning::show(wish, place, api)?;
             let intent = match plan.intent {
@@ -37,7 +37,9 @@ pub fn run(args: &Args) -> Result<Status> {
             terminal::print("\nChecking that every edit can be made, on each host\n")?;
             let id = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs().to_string();
             let image = running.probe_image.clone().unwrap_or_else(|| args::PROBE_IMAGE.to_owned());
-            let begun = Migration::begin(world, id, intent, image, running.options());
+            let begun = api
+                .rehearse_recreation(&intent)
+                .and_then(|()| Migration::begin(world, id, intent, image, running.options()));
             Ok(Ok(begun.map_err(|failure| Error::from(failure).note("nothing has been changed"))?))
         }),
         Action::Resume { running, place } => drive(running, place, |world, _| {
@@ -63,6 +65,10 @@ fn connect(place: &Place) -> Result<(Api, LocalDesk)> {
     let ConnectArgs { kubeconfig, context, .. } = place.connection.clone();
     let api = Api::connect(&Target { kubeconfig, context }, documents::edit_config_map)?;
     let desk = LocalDesk::new(place.journal.as_deref(), api.server());
+    // The kubeconfig may name the very server that the last run left stopped.
+    if let Ok(Some(journal)) = desk.journal() {
+        api.fail_over_among(&journal.intent);
+    }
     Ok((api, desk))
 }
 

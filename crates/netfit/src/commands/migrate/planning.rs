@@ -29,7 +29,13 @@ pub fn show(args: &WishArgs, place: &Place, api: &Api) -> Result<Plan> {
         _ => None,
     });
     let (settings, facts) = found.ok_or_else(|| Error::new("this is no cluster of kubeadm, k3s or RKE2"))?;
-    let mut plan = migration::plan(settings, facts, &api.snapshot()?, &args.wish());
+    let mut plan = match api.version_obstacle()? {
+        Some(obstacle) => Plan { obstacles: vec![obstacle], ..Plan::default() },
+        None => migration::plan(settings, facts, &api.snapshot()?, &args.wish()),
+    };
+    if let Some(intent) = plan.intent.as_ref().filter(|_| !args.api_fails_over) {
+        plan.obstacles.extend(api.failover_obstacle(intent)?);
+    }
 
     let old = plan.intent.as_ref().map(old_ranges).unwrap_or_default();
     let mut mentions = api.mentions(&old).unwrap_or_else(|failure| {

@@ -27,6 +27,7 @@ macro_rules! with_each_flannel {
     };
 }
 
+mod api;
 mod changes;
 mod cluster;
 mod interruptions;

@@ -1,0 +1,82 @@
+//! The waits that keep requests from going to a pod that has ended.
+//!
+//! A Service drops a pod only if a controller manager leads and every kube-proxy is listening. On k3s both restart with
+//! the server, and neither a Node nor a pod stops being Ready meanwhile.
+
+use std::time::Duration;
+
+use netfit_core::migration::{Component, Flag, Member, Owner, Pod};
+use netfit_core::words::listed;
+
+use super::Migration;
+use super::world::{Failure, News, Result, awaiting, persist};
+
+/// Twice kube-proxy's shortest time between two updates of its rules.
+const PROPAGATION: Duration = Duration::from_secs(2);
+/// An EndpointSlice that somebody wrote by hand may never drop an address.
+const ENDPOINT_LIMIT: Duration = Duration::from_secs(60);
+/// The Lease as it was found, and two renewals. kubelet has run for the 10 s between those.
+const KUBELET_BEATS: usize = 3;
+
+impl Migration<'_> {
+    /// Before evictions. For some 15 s after its leader has gone, no controller manager updates the endpoints.
+    pub(super) fn await_endpoint_controller(&self) -> Result<()> {
+        let unelected = Flag {
+            component: Component::ControllerManager,
+            name: "leader-elect",
+            value: Some("false".into()),
+        };
+        for server in self.route.intent.servers() {
+            if self.pods_on(&server.name)?.iter().any(|pod| pod.runs_with(&unelected)) {
+                return Ok(());
+            }
+        }
+        self.await_controllers()
+    }
+
+    /// After a restart. Until kubelet has run for a while, its Node and its pods show what the last one reported.
+    pub(super) fn await_kubelet(&self, node: &str) -> Result<()> {
+        let mut beats = Vec::new();
+        self.world.persist(|| {
+            let Some(beat) = self.world.cluster.kubelet_heartbeat(node)? else { return Ok(()) };
+            beats.push(beat);
+            beats.dedup();
+            awaiting(beats.len() >= KUBELET_BEATS, || format!("kubelet on {node} to renew its Lease"))
+        })
+    }
+
+    /// Before a stop, after which kubelet can report nothing, and which may take the leading controller manager and
+    /// the API server that a kube-proxy watches.
+    pub(super) fn leave_services(&self, member: &Member) -> Result<()> {
+        let (cluster, desk) = (self.world.cluster, self.world.desk);
+        let is_left_by_a_drain = |pod: &Pod| pod.owner == Owner::DaemonSet && !pod.uses_host_network;
+        if member.in_place {
+            return self.delete_pods(&member.name, is_left_by_a_drain).map(drop);
+        }
+        let mut clear_since = None;
+        let waited = persist(desk, ENDPOINT_LIMIT.min(self.world.patience), || {
+            // Each time, since a DaemonSet replaces its pod on a cordoned node too.
+            let mut staying = cluster.pods(Some(&member.name))?;
+            staying.retain(|pod| !pod.is_terminating);
+            for pod in staying.extract_if(.., |pod| is_left_by_a_drain(pod)) {
+                cluster.delete_pod(&pod)?;
+            }
+            let mut stale = cluster.endpoints()?;
+            stale.retain(|address| {
+                member.from.blocks.iter().chain(&member.to.blocks).any(|block| block.contains(*address))
+                    && !staying.iter().any(|pod| pod.addresses.contains(address))
+            });
+            clear_since = stale.is_empty().then(|| clear_since.unwrap_or(desk.now()));
+            let since =
+                clear_since.ok_or_else(|| Failure::NotYet(format!("Services to drop {}", listed(&stale))))?;
+            awaiting(desk.now() - since >= PROPAGATION, || "kube-proxy to follow the endpoints".into())
+        });
+        match waited {
+            Err(failure @ Failure::NotYet(_)) => {
+                desk.tell(News::Note(&failure.to_string()));
+                Ok(())
+            }
+            waited => waited,
+        }
+    }
+}

@@ -27,4 +27,5 @@ pub mod writers;
 pub use glance::Glance;
 pub use read::{Input, ReadError, Reading, read, read_with};
 pub use readers::azure::records;
+pub use sniff::is_terraform;
 pub use source::{BicepError, LIVE_PREFIX, Position, SourceFile, SourceMap, Sources};

@@ -1,14 +1,16 @@
 //! Loads each file once, and finds the files that others refer to.
 
-use std::collections::HashMap;
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
 use std::io;
 use std::path::{Component, Path, PathBuf};
+use std::rc::Rc;
 
-use netfit_core::FileId;
+use netfit_core::{FileId, NotChecked};
 
 use crate::decode::decode;
 use crate::source::{BicepError, SourceMap, Sources};
-use crate::syntax::Text;
+use crate::syntax::{Text, Work};
 
 const MIB: u64 = 1 << 20;
 
@@ -33,6 +35,8 @@ impl Limit {
 pub enum LoadError {
     #[error("it is larger than the limit of {0} MiB")]
     TooLarge(u64),
+    #[error("it lies outside the repository and the named paths; --allow-read lets netfit read it")]
+    Withheld,
     #[error(transparent)]
     Io(io::Error),
     #[error(transparent)]
@@ -47,16 +51,26 @@ pub struct Library<'a> {
     edited: HashMap<PathBuf, Text>,
     /// Whether the sources are the cluster's machine itself, where every path means what it says.
     is_machine: bool,
+    pub work: Work,
+    /// What the inputs refer to, and must not be read. Branches add to it too.
+    withheld: Rc<RefCell<BTreeSet<PathBuf>>>,
 }
 
 impl<'a> Library<'a> {
     pub fn new(sources: &'a dyn Sources, map: &'a mut SourceMap) -> Self {
-        Library { sources, map, loaded: HashMap::new(), edited: HashMap::new(), is_machine: false }
+        let (loaded, edited, work, withheld) = Default::default();
+        Library { sources, map, loaded, edited, is_machine: false, work, withheld }
+    }
+
+    /// Counts what its readers evaluate as a part of `work`.
+    pub fn within(self, work: &Work) -> Self {
+        Library { work: work.clone(), ..self }
     }
 
     /// A library for a reader of its own, which starts with the files of this one.
     pub fn branch(&mut self) -> Library<'_> {
-        Library { loaded: self.loaded.clone(), ..Library::new(self.sources, self.map) }
+        let (loaded, withheld) = (self.loaded.clone(), Rc::clone(&self.withheld));
+        Library { loaded, withheld, ..Library::new(self.sources, self.map).within(&self.work) }
     }
 
     pub fn of_machine(sources: &'a dyn Sources, map: &'a mut SourceMap) -> Self {
@@ -72,6 +86,9 @@ impl<'a> Library<'a> {
     ) -> Result<Option<Text>, LoadError> {
         if let Some(text) = self.loaded.get(&normalized(path)) {
             return Ok(Some(text.clone()));
+        }
+        if self.sources.withholds(path) {
+            return Err(LoadError::Withheld);
         }
         let bytes = self.sources.read(path, limit.bytes()).map_err(|error| match error.kind() {
             io::ErrorKind::FileTooLarge => LoadError::TooLarge(limit.bytes() / MIB),
@@ -90,10 +107,29 @@ impl<'a> Library<'a> {
     pub fn load(&mut self, path: &Path) -> Option<Text> {
         let wanted = normalized(path);
         let listed = || self.files_in(folder_of(path)).iter().any(|file| normalized(file) == wanted);
-        if !self.loaded.contains_key(&wanted) && !listed() {
+        if !self.loaded.contains_key(&wanted) && (self.withholds(path) || !listed()) {
             return None;
         }
         self.load_if(path, Limit::Unnamed, |_| true).ok().flatten()
+    }
+
+    /// Whether something is at `path` that must not be read. If so, [`Library::not_checked`] will name it.
+    pub fn withholds(&self, path: &Path) -> bool {
+        let is_withheld = self.sources.withholds(path);
+        self.withheld.borrow_mut().extend(is_withheld.then(|| normalized(path)));
+        is_withheld
+    }
+
+    pub fn not_checked(&self) -> Vec<NotChecked> {
+        let outside = |path: &PathBuf| {
+            NotChecked::new(path.display().to_string(), "it lies outside the repository and the named paths")
+                .supply("--allow-read with that file, or a folder that holds it")
+        };
+        self.withheld.borrow().iter().map(outside).collect()
+    }
+
+    pub fn is_in_repository(&self, folder: &Path) -> bool {
+        self.sources.is_in_repository(folder)
     }
 
     /// Sorted by name.

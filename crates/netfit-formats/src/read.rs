@@ -8,7 +8,7 @@ use netfit_core::{Cluster, NotChecked};
 use crate::library::{Library, Limit, LoadError};
 use crate::readers::{Reader, ansible, terraform};
 use crate::source::{SourceMap, Sources};
-use crate::syntax::SyntaxError;
+use crate::syntax::{SyntaxError, Work};
 use crate::{group, paste, sniff};
 
 /// A file to read. Standard input is a path that the `Sources` answer for.
@@ -58,11 +58,11 @@ pub fn read_with(
         by_cluster.entry(input.cluster.as_deref()).or_default().push(input);
     }
 
-    let mut reading = Reading::default();
+    let (mut reading, work) = (Reading::default(), Work::default());
     // The tables come first, since what they use of Terraform's files is not read again without them.
     let (unclaimed, mut claimed) = (by_cluster.remove_entry(&None), HashSet::new());
     for (name, own) in by_cluster.into_iter().chain(unclaimed) {
-        let mut reader = read_each(&own, inputs, Library::new(sources, map))?;
+        let mut reader = read_each(&own, inputs, Library::new(sources, map).within(&work))?;
         // A file may have been read before the script that edits it.
         if reader.library.apply_edits() {
             reader = read_each(&own, inputs, reader.library)?;
@@ -131,7 +131,7 @@ pub(crate) fn read_met(input: &Input, reader: &mut Reader) {
     let may_be_ours = |text: &str| sniff::is_known_by_name(&input.path) || sniff::may_be_ours(text);
     match reader.library.load_if(&input.path, Limit::Unnamed, may_be_ours) {
         Ok(Some(text)) => reader.optional_file(&text),
-        Err(error @ (LoadError::TooLarge(_) | LoadError::Io(_)))
+        Err(error @ (LoadError::TooLarge(_) | LoadError::Withheld | LoadError::Io(_)))
             if sniff::is_named_like_ours(&input.path) =>
         {
             let skipped = NotChecked::new(input.path.display().to_string(), error.to_string());

@@ -32,6 +32,15 @@ pub trait Sources {
         own.chain(below.flat_map(|inner| self.find(&inner, name))).collect()
     }
 
+    /// Whether something is at `path` that lies outside what the run may read.
+    fn withholds(&self, _path: &Path) -> bool {
+        false
+    }
+
+    fn is_in_repository(&self, _folder: &Path) -> bool {
+        false
+    }
+
     /// What the Bicep compiler prints for a `.bicep` or `.bicepparam` file, which uses the files `_modules`.
     fn compile_bicep(&self, _path: &Path, _modules: &[PathBuf]) -> Result<String, BicepError> {
         Err(BicepError::NotRun("Bicep is not compiled from this source".into()))

@@ -9,7 +9,7 @@ pub fn read(document: &Node, text: &Text, reader: &mut Reader) -> Result<bool, S
     let mut commands: Vec<Command> = document.items_at(&["write_files"]).iter().filter_map(write).collect();
     let lines: Vec<Text> = document.items_at(&["runcmd"]).iter().flat_map(line).collect();
     if !lines.is_empty() {
-        commands.extend(shell::parse(&Text::concat(&lines, document.span()))?);
+        commands.extend(shell::parse_within(&Text::concat(&lines, document.span()), &reader.library.work)?);
     }
     Ok(script::read(&commands, text, reader))
 }

@@ -117,6 +117,7 @@ impl<'a> Reader<'a> {
             let takers = self.parts.iter_mut().filter(|part| part.files.contains(script));
             takers.filter(|part| !part.files.contains(file)).for_each(|part| part.files.push(*file));
         }
+        self.not_checked.extend(self.library.not_checked());
         (self.parts, self.not_checked)
     }
 

@@ -20,7 +20,8 @@ pub struct Written {
 /// The commands of a script, with the variables of the files that it sources and of which there is a copy.
 pub fn commands(script: &Text, reader: &mut Reader) -> Result<Vec<Command>, SyntaxError> {
     let names = |commands: &[Command]| commands.iter().filter_map(Command::sourced).cloned().collect();
-    let alone = shell::parse(script)?;
+    let work = reader.library.work.clone();
+    let alone = shell::parse_within(script, &work)?;
     let (mut files, mut wanted): (_, Vec<Text>) = (Sourceable::new(), names(&alone));
     for _ in 0..MAX_SOURCING {
         for name in std::mem::take(&mut wanted) {
@@ -28,12 +29,12 @@ pub fn commands(script: &Text, reader: &mut Reader) -> Result<Vec<Command>, Synt
                 && let Some(file) = reader.library.follow(script.span().file, &name)
             {
                 reader.sourced.push((script.span().file, file.span().file));
-                wanted.extend(names(&shell::parse(&file).unwrap_or_default()));
+                wanted.extend(names(&shell::parse_within(&file, &work).unwrap_or_default()));
                 files.insert(name.to_string(), file);
             }
         }
     }
-    if files.is_empty() { Ok(alone) } else { shell::parse_sourcing(script, &files) }
+    if files.is_empty() { Ok(alone) } else { shell::parse_sourcing(script, &files, &work) }
 }
 
 /// False if the script has nothing of ours.

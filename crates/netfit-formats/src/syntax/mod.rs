@@ -15,12 +15,14 @@ mod template;
 mod text;
 mod tree;
 pub mod unit;
+mod work;
 pub mod yaml;
 
 use netfit_core::Span;
 
 pub use text::Text;
 pub use tree::Node;
+pub use work::{Meter, Work};
 
 /// The deepest nesting that any parser follows.
 pub const MAX_DEPTH: usize = 64;

@@ -27,6 +27,10 @@ pub struct Judging {
     #[arg(long, value_name = "FILE")]
     var_file: Vec<PathBuf>,
 
+    /// A file or folder outside the repository that the inputs may refer to (repeatable)
+    #[arg(long, value_name = "PATH")]
+    allow_read: Vec<PathBuf>,
+
     #[command(flatten)]
     pub facts: FactArgs,
 }
@@ -36,6 +40,8 @@ impl Judging {
     pub fn config(&self, checked: &[PathBuf], map: &mut SourceMap) -> Result<Config> {
         let mut config = Config::find(self.facts.config.as_deref(), checked, map)?;
         config.var_files.clone_from(&self.var_file);
+        self.var_file.iter().for_each(|file| config.bounds.add_file(file));
+        config.bounds.allow(&self.allow_read);
         Ok(config)
     }
 

@@ -18,7 +18,7 @@ use super::Status;
 use crate::args::{Format, address_range, named_range};
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::inputs::{self, Disk, Subject};
+use crate::inputs::{self, Bounds, Disk, Subject};
 use crate::report::{PlanReport, Report};
 use crate::terminal;
 
@@ -110,6 +110,10 @@ struct SurroundingArgs {
     #[arg(long, value_name = "PATH")]
     avoid: Vec<PathBuf>,
 
+    /// A file or folder outside the repository that those of --avoid may refer to (repeatable)
+    #[arg(long, value_name = "PATH", requires = "avoid")]
+    allow_read: Vec<PathBuf>,
+
     /// Read networks and the version from this file [default: the nearest netfit.toml]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -143,7 +147,9 @@ enum NetworkMode {
 
 pub fn run(args: &Args) -> Result<Status> {
     let mut map = SourceMap::default();
-    let config = Config::find(args.surroundings.config.as_deref(), &[], &mut map)?;
+    let mut config = Config::find(args.surroundings.config.as_deref(), &[], &mut map)?;
+    config.bounds = Bounds::around(&args.surroundings.avoid);
+    config.bounds.allow(&args.surroundings.allow_read);
     let mut needs = args.needs(&config);
     needs.validate().map_err(|why| Error::new(why.to_string()))?;
     let writer = writer(needs.target, args.emit.clone().flatten())?;

@@ -15,7 +15,7 @@ use netfit_formats::{Input, SourceMap, Sources, decode::decode};
 use self::connections::Connections;
 use self::patterns::Patterns;
 use crate::error::{Error, Result};
-use crate::inputs::Disk;
+use crate::inputs::{Bounds, Disk};
 use crate::paths;
 
 pub const FILE_NAME: &str = "netfit.toml";
@@ -30,6 +30,8 @@ pub struct Config {
     pub ignores: Vec<Ignore>,
     /// Those of `--var-file`.
     pub var_files: Vec<PathBuf>,
+    /// It comes from the command line alone, since a checkout must not widen it.
+    pub bounds: Bounds,
 }
 
 /// A `[[cluster]]` table.
@@ -58,11 +60,17 @@ impl Config {
             Some(path) => Some(path.to_owned()),
             None => locate::governing(checked)?,
         };
-        path.map_or_else(|| Ok(Config::default()), |path| Config::read(&path, map))
+        let read = |path: PathBuf| {
+            let named = if asked_for.is_some() { &path } else { path.parent().unwrap_or(&path) };
+            Config::read(&path, &Bounds::around(&[Path::new(".").join(named)]), map)
+        };
+        let config = path.map_or_else(|| Ok(Config::default()), read)?;
+        Ok(Config { bounds: Bounds::around(checked), ..config })
     }
 
-    fn read(path: &Path, map: &mut SourceMap) -> Result<Config> {
-        let bytes = Disk.read(path, SIZE_LIMIT).map_err(|error| Error::at(path.display(), error))?;
+    fn read(path: &Path, bounds: &Bounds, map: &mut SourceMap) -> Result<Config> {
+        let bytes =
+            bounds.confine(&Disk).read(path, SIZE_LIMIT).map_err(|error| Error::at(path.display(), error))?;
         let content = decode(bytes).map_err(|error| Error::at(path.display(), error))?;
         let file = map.add(path.to_owned(), content).span().file;
         parse::config(file, map)

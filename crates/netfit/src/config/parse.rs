@@ -41,7 +41,7 @@ pub fn config(file: FileId, map: &SourceMap) -> Result<Config> {
         clusters,
         connections,
         ignores,
-        var_files: Vec::new(),
+        ..Config::default()
     })
 }
 

@@ -1,6 +1,7 @@
 //! From the paths that the user names to clusters, each with the facts that apply to it.
 
 mod bicep;
+mod bounds;
 mod disk;
 mod git;
 mod live;
@@ -14,6 +15,7 @@ use netfit_formats::redact::mask_secrets;
 use netfit_formats::{Input, SourceMap, Sources};
 
 pub use bicep::compile_copy;
+pub use bounds::Bounds;
 pub use disk::Disk;
 pub use git::Commit;
 pub use live::{ConnectArgs, Live, duration};
@@ -86,6 +88,11 @@ pub fn read(
     not_checked.extend(unused_configs.map(|input| unused_config(&input.path)));
 
     let inputs: Vec<Input> = inputs.into_iter().flat_map(|input| assign(input, config)).collect();
+    if let Some(link) = walked.iter().find(|folder| config.bounds.withholds(folder)) {
+        return Err(Error::at(link.display(), "a link leads from it to outside the repository")
+            .help("name the folder that it leads to, or give that to --allow-read"));
+    }
+    let sources = &config.bounds.confine(sources);
     let reading = netfit_formats::read_with(&inputs, &walked, &config.var_files(), sources, map)?;
     not_checked.extend(reading.not_checked);
     let with_facts = |cluster: Cluster| Subject { facts: config.facts_for(&cluster.name, flags), cluster };

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
-use ignore::{WalkBuilder, WalkState};
+use ignore::{DirEntry, WalkBuilder, WalkState};
 use netfit_core::NotChecked;
 use netfit_formats::{Glance, Input};
 
@@ -17,8 +17,14 @@ use crate::{config, paths};
 
 /// The named files, and those in the named folders that may bear on a cluster. No path means the current folder.
 pub fn walk(paths: &[PathBuf]) -> Result<Selection> {
-    walk_with(paths, |path| {
-        if path.ends_with(config::FILE_NAME) { Glance::Promising } else { Glance::at(path, &Disk) }
+    walk_with(paths, |entry| {
+        // A link may lead outside the bounds of the run, which the readers keep to.
+        let is_link = entry.path_is_symlink();
+        if is_link || entry.file_name() == config::FILE_NAME {
+            Glance::Promising
+        } else {
+            Glance::at(entry.path(), &Disk)
+        }
     })
 }
 
@@ -27,7 +33,7 @@ pub fn all_files(paths: &[PathBuf]) -> Result<Selection> {
     walk_with(paths, |_| Glance::Promising)
 }
 
-fn walk_with(paths: &[PathBuf], glance: fn(&Path) -> Glance) -> Result<Selection> {
+fn walk_with(paths: &[PathBuf], glance: fn(&DirEntry) -> Glance) -> Result<Selection> {
     let mut selection = Selection::default();
     let mut found: Vec<(Input, Glance)> = Vec::new();
     let met = |(path, glance): (PathBuf, Glance)| (Input { path, named: false, cluster: None }, glance);
@@ -68,15 +74,27 @@ fn is_folder(path: &Path) -> Result<bool> {
 }
 
 /// In the order of their paths, although all cores look. What cannot be looked into is added to `selection`.
-fn files_in(folder: &Path, glance: fn(&Path) -> Glance, selection: &mut Selection) -> Vec<(PathBuf, Glance)> {
+fn files_in(
+    folder: &Path,
+    glance: fn(&DirEntry) -> Glance,
+    selection: &mut Selection,
+) -> Vec<(PathBuf, Glance)> {
     let (sender, results) = mpsc::channel();
+    let top = &paths::identity(folder);
     walker(folder).hidden(false).build_parallel().run(|| {
         let sender = sender.clone();
         Box::new(move |entry| {
             let result = match entry {
+                Ok(entry) if leads_to_a_folder_outside(&entry, top) => {
+                    let link = NotChecked::new(
+                        entry.path().display().to_string(),
+                        "it is a link to a folder elsewhere",
+                    );
+                    Some(Err(link.supply("the folder that it leads to, as one more path")))
+                }
                 Ok(entry) => Some(entry)
                     .filter(|entry| entry.file_type().is_some_and(|kind| is_regular(kind, entry.path())))
-                    .map(|entry| (glance(entry.path()), entry))
+                    .map(|entry| (glance(&entry), entry))
                     .filter(|(glance, _)| *glance != Glance::Unrelated)
                     .map(|(glance, entry)| Ok((entry.into_path(), glance))),
                 Err(error) => unreadable(&error, folder).map(Err),
@@ -97,6 +115,12 @@ fn files_in(folder: &Path, glance: fn(&Path) -> Glance, selection: &mut Selectio
     selection.not_checked.extend(closed);
     selection.walked.push(folder.to_owned());
     files
+}
+
+/// A walk follows no link to a folder, and comes by itself to those below its `top`.
+fn leads_to_a_folder_outside(entry: &DirEntry, top: &Path) -> bool {
+    let leads_outside = |target: PathBuf| !target.starts_with(top) && !top.starts_with(target);
+    entry.path_is_symlink() && entry.path().is_dir() && leads_outside(paths::identity(entry.path()))
 }
 
 /// The files called `name` in `folder` and below it, outside hidden folders.

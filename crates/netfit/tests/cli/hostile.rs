@@ -121,3 +121,26 @@ fn names_stay_inert_and_secrets_masked_in_every_format() {
         assert!(format != "sarif" || !printed.contains("[a](b)"), "{printed}");
     }
 }
+
+#[test]
+fn what_includes_itself_twice_ends_and_the_rest_is_still_judged() {
+    let calls = |source: &str| {
+        format!("module \"a\" {{ source = \"{source}\" }}\nmodule \"b\" {{ source = \"{source}\" }}\n")
+    };
+    let module = calls("../m") + "resource \"azurerm_kubernetes_cluster\" \"a\" {}\n";
+    let project = Project::new(&[
+        ("terraform/main.tf", &calls("./m")),
+        ("terraform/m/main.tf", &module),
+        ("ansible/site.yml", "- hosts: all\n  roles: [k3s]\n"),
+        ("ansible/hosts.ini", "[all]\none\n"),
+        (
+            "ansible/roles/k3s/tasks/main.yml",
+            &("- shell: k3s server\n".to_owned() + &"- include_tasks: main.yml\n".repeat(2)),
+        ),
+        ("k3s/config.yaml", GOOD),
+    ]);
+    let report = Run::of(&mut capped(&project, env!("CARGO_BIN_EXE_netfit"), "check --format json")).report();
+    assert_eq!(report.each("clusters", "name"), ["k3s/config.yaml"]);
+    let limits = report.each("not_checked", "why").into_iter().filter(|why| why.contains("limit of"));
+    assert_eq!(limits.count(), 2, "{:#}", report.json);
+}

@@ -5,6 +5,8 @@ mod ansible;
 mod arm;
 #[cfg(unix)]
 mod bicep;
+#[cfg(unix)]
+mod bounds;
 mod check;
 mod config;
 mod diff;

@@ -11,7 +11,7 @@ use super::project::Project;
 use crate::library::{Library, Limit, folder_of, normalized};
 use crate::sniff::extension;
 use crate::syntax::jinja::Gap;
-use crate::syntax::{Node, SyntaxError, Text, yaml};
+use crate::syntax::{Node, SyntaxError, Text, Work, yaml};
 
 pub struct Files<'a, 'l> {
     library: RefCell<&'a mut Library<'l>>,
@@ -39,6 +39,10 @@ impl<'a, 'l> Files<'a, 'l> {
         if all.iter().all(|earlier| earlier.what != skipped.what) {
             all.push(skipped);
         }
+    }
+
+    pub fn work(&self) -> Work {
+        self.library.borrow().work.clone()
     }
 
     pub fn files_in(&self, folder: &Path) -> Rc<[PathBuf]> {

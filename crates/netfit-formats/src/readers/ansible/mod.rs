@@ -54,7 +54,8 @@ enum Method {
 pub fn read<'a>(inputs: &[&'a Input], all: &[Input], reader: &mut Reader) -> Vec<&'a Input> {
     let mut rest = inputs.to_vec();
     for project in project::find(inputs, all, &mut reader.library) {
-        let mut attempt = Attempt { project: &project, fuel: Fuel::default(), used: HashSet::new() };
+        let mut attempt =
+            Attempt { project: &project, fuel: Fuel::new(reader.library.work.jinja()), used: HashSet::new() };
         let mut found = attempt.all(&project.inventories, reader);
         if !found
             && project.is_among_inputs
@@ -62,9 +63,8 @@ pub fn read<'a>(inputs: &[&'a Input], all: &[Input], reader: &mut Reader) -> Vec
         {
             found = attempt.all(&[project.without_inventory()], reader);
         }
-        if attempt.fuel.is_spent() {
-            reader
-                .skip(NotChecked::new(format!("the Ansible project in {}", project.name()), Fuel::EXHAUSTED));
+        if let Some(limit) = attempt.fuel.exhausted() {
+            reader.skip(NotChecked::new(format!("the Ansible project in {}", project.name()), limit));
         }
         let is_read = |path: &Path| attempt.used.contains(path) || project.only_ansible_reads(path);
         rest.retain(|input| !(found && is_read(&normalized(&input.path))));
@@ -85,7 +85,8 @@ pub fn read_variables(document: &Node, text: &Text, named: bool, reader: &mut Re
         return false;
     };
     let project = Project::default();
-    let mut attempt = Attempt { project: &project, fuel: Fuel::default(), used: HashSet::new() };
+    let mut attempt =
+        Attempt { project: &project, fuel: Fuel::new(reader.library.work.jinja()), used: HashSet::new() };
     let parts = attempt.one(method, |_| Some((Inventory::of_variables(variables), Vec::new())), reader);
     reader.add(parts)
 }
@@ -144,7 +145,7 @@ impl Attempt<'_> {
         }
         let outcome = world.finish();
         let (used, not_checked) = files.finish();
-        if self.fuel.is_spent() {
+        if self.fuel.exhausted().is_some() {
             return Vec::new();
         }
         parts.extend(cluster::parts(&inventory, &outcome.setups, reader));

@@ -13,6 +13,9 @@ use crate::syntax::jinja::{self, Gap, IN_DOUBT, Scope};
 use crate::syntax::shell::{self, Command, InPlaceEdit};
 use crate::syntax::{Node, Text, yaml};
 
+/// What it costs to set up the shell parser.
+const STEPS_PER_SCRIPT: usize = 512;
+
 pub fn action(module: &str) -> Option<Action> {
     Some(match module {
         "template" => |view, arguments| place(view, arguments, "templates"),
@@ -246,9 +249,9 @@ fn script(view: View, arguments: &Arguments) {
 fn run(view: View, arguments: &Arguments, script: Option<Text>) {
     let Some(script) = script else { return };
     let is_relevant = |text: &str| sniff::may_be_ours(text) || text.contains(".sh");
-    if is_relevant(&script) && view.fuel().spend(script.len(), script.span()).is_ok() {
+    if is_relevant(&script) && view.fuel().spend(STEPS_PER_SCRIPT + script.len(), script.span()).is_ok() {
         view.setup().machine.script += &format!("{script}\n");
-        let mut commands = shell::parse(&script).unwrap_or_default();
+        let mut commands = shell::parse_within(&script, &view.world.files.work()).unwrap_or_default();
         if let Some(first) = commands.first_mut().filter(|first| first.input.is_none()) {
             first.input = arguments.text("stdin", view);
         }
@@ -301,10 +304,17 @@ fn record(view: View, commands: Vec<Command>, environment: &[(Text, Text)], dept
         // A copy of the install script is not followed: it is known by its name and its variables.
         let script =
             script.filter(|script| depth < MAX_SCRIPTS && !script.contains("INSTALL_K3S_BIN_DIR_READ_ONLY"));
-        match script.filter(|script| view.fuel().spend(script.len(), script.span()).is_ok()) {
+        match script
+            .filter(|script| view.fuel().spend(STEPS_PER_SCRIPT + script.len(), script.span()).is_ok())
+        {
             Some(script) => {
                 view.setup().machine.script += &format!("{script}\n");
-                record(view, shell::parse(&script).unwrap_or_default(), &command.environment, depth + 1);
+                record(
+                    view,
+                    shell::parse_within(&script, &view.world.files.work()).unwrap_or_default(),
+                    &command.environment,
+                    depth + 1,
+                );
             }
             None => {
                 command.conditional |= doubt.is_some();

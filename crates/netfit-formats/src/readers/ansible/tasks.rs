@@ -3,7 +3,7 @@
 use netfit_core::NotChecked;
 
 use super::modules::{self, Arguments};
-use super::playbook::{self, MAX_INCLUDES, texts};
+use super::playbook::{self, MAX_INCLUDES, STEPS_PER_INCLUDE, texts};
 use super::variables::{Frame, View};
 use crate::library::folder_of;
 use crate::syntax::jinja::{self, Evaluated, Gap, map, scalar};
@@ -153,6 +153,9 @@ fn include_variables(view: View, arguments: &Arguments) {
 
 fn include_tasks(view: View, arguments: &Arguments) {
     let Some(name) = arguments.main("file", view) else { return };
+    if view.world.fuel.spend(STEPS_PER_INCLUDE, name.span()).is_err() {
+        return;
+    }
     let files = view.world.files;
     let Some(path) = files.find(&view.frame.folders, "tasks", &name) else {
         let is_ours = |text: &str| text.contains("k3s") || text.contains("rke2");

@@ -6,7 +6,7 @@ use std::path::{Component, Path};
 use netfit_core::{FileId, Span};
 
 use super::template::{Failure, parse_json};
-use crate::library::{Library, normalized};
+use crate::library::{Library, folder_of, normalized};
 use crate::sniff::extension;
 use crate::source::BicepError;
 use crate::syntax::arm::Value;
@@ -74,14 +74,27 @@ fn module(path: &Text, library: &mut Library) -> Option<Module> {
     }
 }
 
+/// The compiler opens modules and loaded files by itself. Each of their paths is a relative one, in a plain string.
+fn may_read_outside(source: &Text, library: &Library) -> bool {
+    let folder = folder_of(library.path(source.span().file));
+    let mut paths = source.split('\'').filter(|piece| !piece.starts_with('/') && !piece.contains('\n'));
+    // An escape can spell any path.
+    source.contains("load") && source.contains("\\u{")
+        || paths.any(|path| Path::new(path).file_name().is_some() && library.withholds(&folder.join(path)))
+}
+
 fn compile(source: &Text, library: &mut Library) -> Result<Value, Failure> {
     let failure = |cause: String, help: Option<&str>| Failure {
         at: first_line(source),
         cause,
         help: help.map(str::to_owned),
     };
-    let modules: Vec<FileId> =
-        sources(source, library)[1..].iter().map(|(text, _)| text.span().file).collect();
+    let sources = sources(source, library);
+    if sources.iter().any(|(text, _)| may_read_outside(text, library)) {
+        let cause = "bicep would read a file outside the repository and the named paths for it";
+        return Err(failure(cause.into(), Some("--allow-read with a folder that holds that file")));
+    }
+    let modules: Vec<FileId> = sources[1..].iter().map(|(text, _)| text.span().file).collect();
     match library.compile_bicep(source.span().file, &modules) {
         Ok(output) => parse_output(&output, source),
         Err(BicepError::NotInstalled) => Err(failure(

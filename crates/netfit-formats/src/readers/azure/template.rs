@@ -141,12 +141,13 @@ fn evaluate(
         (None, Content::Template(template)) => template.clone(),
         (None, _) => compiler.build(&deployment.template.text, library)?,
     };
-    let mut linked = HashMap::new();
+    let (mut linked, work) = (HashMap::new(), library.work.clone());
     let mut links = |from: FileId, path: &str| {
         let Some(text) = library.relative(from, path) else { return Ok(None) };
         linked.entry(text.span().file).or_insert_with(|| files::parse(&text)).clone().map(Some)
     };
-    let deployed = arm::deploy(&template, &Value::object(arguments, template.span()), is_wanted, &mut links)?;
+    let deployed =
+        arm::deploy(&template, &Value::object(arguments, template.span()), is_wanted, &mut links, &work)?;
     included.extend(linked.into_keys().filter(|&file| file != deployment.template.id()));
     Ok(deployed)
 }

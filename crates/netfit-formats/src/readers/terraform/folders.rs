@@ -8,7 +8,7 @@ use super::{File, is_wanted, looks_like_ours, stand_in};
 use crate::library::{Library, folder_of, normalized};
 use crate::sniff::{is_hidden, is_terraform_module, is_terraform_variables};
 use crate::syntax::hcl::{Module, Source, Workspace};
-use crate::syntax::{SyntaxError, Text};
+use crate::syntax::{Meter, SyntaxError, Text};
 
 /// As in `environments/prod/terraform.tfvars`.
 const VARIABLE_FILE_DEPTH: usize = 2;
@@ -77,6 +77,9 @@ impl Folders {
     fn module(&mut self, folder: &Path, library: &mut Library) -> Parsed {
         let parse = || {
             let paths = module_files(folder, library);
+            if paths.is_empty() && library.withholds(folder) {
+                return Ok(Rc::default());
+            }
             let texts = paths.iter().filter_map(|path| Some((path.as_path(), library.load(path)?)));
             Module::parse(&texts.collect::<Vec<_>>()).map(Rc::new)
         };
@@ -194,5 +197,13 @@ impl Workspace for View<'_, '_> {
 
     fn file(&mut self, path: &Path) -> Option<Text> {
         self.library.load(&self.path(path))
+    }
+
+    fn withholds(&mut self, path: &Path) -> bool {
+        self.library.withholds(&self.path(path))
+    }
+
+    fn meter(&self) -> Meter {
+        self.library.work.terraform()
     }
 }

@@ -25,29 +25,34 @@ pub struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    /// `None` if the walk has not covered `top`.
-    fn units_below(self, top: &Path) -> Option<Vec<PathBuf>> {
+    /// The units in the repository at `top`. Outside a repository, those among the inputs.
+    fn units(self, top: Option<&Path>, library: &Library) -> Vec<PathBuf> {
         let lies_in = |path: &Path, folder: &Path| {
             let is_plain = |part| matches!(part, Component::Normal(name) if !is_hidden(Path::new(name)));
             path.strip_prefix(folder).is_ok_and(|rest| rest.components().all(is_plain))
         };
-        self.folders.iter().find(|folder| lies_in(top, &normalized(folder)))?;
-        let files = self.inputs.iter().filter(|input| input.path.ends_with(Config::NAME));
-        Some(files.map(|input| normalized(&input.path)).filter(|file| lies_in(file, top)).collect())
+        let walked = Vec::from_iter(self.folders.iter().map(|folder| normalized(folder)));
+        if let Some(top) = top.filter(|top| !walked.iter().any(|folder| lies_in(top, folder))) {
+            return library.find(top, Config::NAME);
+        }
+        let is_wanted = |input: &&Input| {
+            let is_below = |folder: &Path| lies_in(&normalized(&input.path), folder);
+            top.map_or_else(|| input.named || walked.iter().any(|folder| is_below(folder)), is_below)
+        };
+        let units = self.inputs.iter().filter(|input| input.path.ends_with(Config::NAME));
+        units.filter(is_wanted).map(|input| normalized(&input.path)).collect()
     }
 }
 
 pub struct Units<'a> {
     walk: Walk<'a>,
-    /// For each folder that has been searched.
-    below: HashMap<PathBuf, Vec<Unit>>,
-    /// Whether each folder that has been looked at is the root of a repository.
-    repositories: HashMap<PathBuf, bool>,
+    /// Those of each repository that has been searched, and those outside any.
+    below: HashMap<Option<PathBuf>, Vec<Unit>>,
 }
 
 impl<'a> Units<'a> {
     pub fn new(walk: Walk<'a>) -> Self {
-        Units { walk, below: HashMap::new(), repositories: HashMap::new() }
+        Units { walk, below: HashMap::new() }
     }
 
     /// Each of `environments` with each unit that deploys `root`. Inputs come first, since variable files win.
@@ -58,8 +63,9 @@ impl<'a> Units<'a> {
         library: &mut Library,
     ) -> Vec<Environment> {
         let Ok(module) = &root.module else { return environments };
-        let top = top_of(&root.folder, &mut self.repositories, library);
-        let units = self.below.entry(top.to_owned()).or_insert_with(|| units_below(top, self.walk, library));
+        let top = top_of(&root.folder, library);
+        let units =
+            self.below.entry(top.map(Path::to_owned)).or_insert_with(|| units_below(top, self.walk, library));
         let inputs: Vec<(&Path, Variables)> = (units.iter())
             .filter_map(|unit| {
                 let is_sure = unit.deploys(&root.folder)?;
@@ -119,23 +125,14 @@ impl Unit {
     }
 }
 
-/// Where the units of the module in `folder` may lie: in its repository, or else beside it or its `modules` folder.
-fn top_of<'a>(folder: &'a Path, repositories: &mut HashMap<PathBuf, bool>, library: &Library) -> &'a Path {
-    let has_git = |folder: &Path| {
-        library
-            .folders_in(folder)
-            .iter()
-            .chain(&library.files_in(folder))
-            .any(|entry| entry.ends_with(".git"))
-    };
-    let is_repository =
-        |folder: &&Path| *repositories.entry(folder.into()).or_insert_with(|| has_git(folder));
-    let modules = folder.ancestors().find(|above| above.ends_with("modules"));
-    folder.ancestors().find(is_repository).or(modules.unwrap_or(folder).parent()).unwrap_or(folder)
+/// The root of the repository that holds `folder`, or as near to it as the path leads.
+fn top_of<'a>(folder: &'a Path, library: &Library) -> Option<&'a Path> {
+    let above = std::iter::successors(Some(folder), |inner| inner.file_name().and(inner.parent()));
+    above.take_while(|folder| library.is_in_repository(folder)).last()
 }
 
-fn units_below(top: &Path, walk: Walk, library: &mut Library) -> Vec<Unit> {
-    let mut files = walk.units_below(top).unwrap_or_else(|| library.find(top, Config::NAME));
+fn units_below(top: Option<&Path>, walk: Walk, library: &mut Library) -> Vec<Unit> {
+    let mut files = walk.units(top, library);
     files.sort_by(|one, other| one.parent().cmp(&other.parent()));
     files.dedup();
     files.iter().filter_map(|file| Unit::load(file, library)).collect()

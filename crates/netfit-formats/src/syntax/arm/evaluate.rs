@@ -8,13 +8,12 @@ use netfit_core::Span;
 use super::deployment::{Instance, Scope};
 use super::expression::{self, Expression};
 use super::{Links, Result, Value, functions};
-use crate::syntax::{MAX_DEPTH, SyntaxError, Text};
+use crate::syntax::{MAX_DEPTH, Meter, SyntaxError, Text};
 
 const MAX_INSTANCES: usize = 100_000;
 const MAX_VALUE_MIB: usize = 16;
 /// Values, expressions and definitions inside each other, taken together. It keeps the stack small.
 const MAX_RECURSION: usize = 4 * MAX_DEPTH;
-const MAX_STEPS: usize = 2_000_000;
 /// Handling this many bytes counts as a step.
 const STEP_BYTES: usize = 256;
 
@@ -30,7 +29,7 @@ pub struct Evaluator<'a> {
     open_definitions: usize,
     recursion: usize,
     instances: usize,
-    steps: usize,
+    steps: Meter,
 }
 
 /// Something that is evaluated once. Names are in lower case.
@@ -84,7 +83,7 @@ impl Context {
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn new(links: Links<'a>) -> Self {
+    pub fn new(links: Links<'a>, steps: Meter) -> Self {
         Evaluator {
             links,
             scopes: Vec::new(),
@@ -93,7 +92,7 @@ impl<'a> Evaluator<'a> {
             open_definitions: 0,
             recursion: 0,
             instances: 0,
-            steps: 0,
+            steps,
         }
     }
 
@@ -249,11 +248,7 @@ impl<'a> Evaluator<'a> {
 
     /// Counts one step, and more for the `bytes` that it handles.
     pub fn spend(&mut self, bytes: usize, at: Span) -> Result<()> {
-        self.steps = self.steps.saturating_add(1 + bytes / STEP_BYTES);
-        if self.steps > MAX_STEPS {
-            return Err(refusal(at, "the template takes more than the limit of 2,000,000 steps to evaluate"));
-        }
-        Ok(())
+        self.steps.spend(1 + bytes / STEP_BYTES).map_err(|limit| refusal(at, limit))
     }
 
     pub fn add_instances(&mut self, count: i64, at: Span) -> Result<()> {

@@ -14,7 +14,7 @@ mod value;
 
 use netfit_core::{FileId, NotChecked, Span};
 
-use super::{Node, SyntaxError, Text};
+use super::{Node, SyntaxError, Text, Work};
 use evaluate::Evaluator;
 pub use value::Value;
 
@@ -47,8 +47,9 @@ pub fn deploy(
     arguments: &Value,
     wanted: fn(&str) -> bool,
     links: Links,
+    work: &Work,
 ) -> Result<Deployed> {
-    let mut evaluator = Evaluator::new(links);
+    let mut evaluator = Evaluator::new(links, work.arm());
     let root = evaluator.add_scope(deployment::Scope::root(template, arguments));
     let mut deployed = Deployed::default();
     evaluator.collect(root, None, wanted, &mut deployed)?;

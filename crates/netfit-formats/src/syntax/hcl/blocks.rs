@@ -12,7 +12,7 @@ use super::module::{Module, Source, Variables};
 use super::stack::{Resource, Stack};
 use super::value::{Evaluated, Shape, Value, fault, part_of, placeholder};
 use crate::library::normalized;
-use crate::syntax::{MAX_DEPTH, SyntaxError, Text};
+use crate::syntax::{MAX_DEPTH, Meter, SyntaxError, Text, Work};
 
 /// What evaluation needs from outside. Paths are relative to the root module.
 pub trait Workspace {
@@ -30,7 +30,19 @@ pub trait Workspace {
     fn stand_in(&self, source: &str) -> Option<&'static str>;
 
     fn file(&mut self, path: &Path) -> Option<Text>;
+
+    /// Whether something is at `path` that must not be read.
+    fn withholds(&mut self, _path: &Path) -> bool {
+        false
+    }
+
+    fn meter(&self) -> Meter {
+        Work::default().terraform()
+    }
 }
+
+/// What a copy of a module or a resource costs before any of its expressions.
+const STEPS_PER_INSTANCE: usize = 50;
 
 /// Arguments and blocks that belong to the language and not to the resource.
 const META: [&str; 7] =
@@ -134,7 +146,9 @@ impl Evaluator<'_> {
                 if self.workspace.can_matter(Path::new(&folder)) {
                     return true;
                 }
-                if !self.workspace.module(Path::new(&folder)).is_ok_and(|module| module.files.is_empty()) {
+                if self.workspace.withholds(Path::new(&folder))
+                    || !self.workspace.module(Path::new(&folder)).is_ok_and(|module| module.files.is_empty())
+                {
                     return false;
                 }
                 (path, "its folder is not there")
@@ -165,6 +179,7 @@ impl Evaluator<'_> {
         call: &Rc<Block>,
         caller: usize,
     ) -> Evaluated<Rc<Copies<usize>>> {
+        self.spend(1, call.at)?;
         let key = (caller, name.to_owned());
         if let Some(earlier) = self.calls.get(&key) {
             return earlier.clone().map_or_else(|| fault(call.at, format!("{name} depends on itself")), Ok);
@@ -254,7 +269,7 @@ impl Evaluator<'_> {
         if self.instances > MAX_INSTANCES {
             return self.refuse(at, "loops make more than the limit of 100,000 instances".into());
         }
-        Ok(())
+        self.spend(more * STEPS_PER_INSTANCE, at)
     }
 
     pub fn resource_value(&mut self, name: &str, block: &Block, module: usize) -> Value {

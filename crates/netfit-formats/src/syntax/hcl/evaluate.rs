@@ -13,11 +13,10 @@ use super::trail::Trail;
 use super::value::{Evaluated, Shape, Stop, Value, fault, joined};
 use super::{operators, types};
 use crate::syntax::computed::derived_name;
-use crate::syntax::{MAX_DEPTH, SyntaxError, Text};
+use crate::syntax::{MAX_DEPTH, Meter, SyntaxError, Text};
 
 /// How deep expressions, and the locals, variables and resources that they go through, may nest in all.
 const MAX_CHAIN: usize = 4 * MAX_DEPTH;
-const MAX_STEPS: usize = 10_000_000;
 pub const MAX_VALUE_MIB: usize = 64;
 
 pub struct Evaluator<'a> {
@@ -35,7 +34,7 @@ pub struct Evaluator<'a> {
     /// The limit that was passed, or the file that cannot be parsed. Nothing more is evaluated.
     pub refusal: Option<SyntaxError>,
     depth: usize,
-    steps: usize,
+    steps: Meter,
 }
 
 /// What names mean at one place.
@@ -64,7 +63,7 @@ impl Scope {
 impl<'a> Evaluator<'a> {
     pub fn new(root: Instance, variables: &'a [Variables], workspace: &'a mut dyn Workspace) -> Self {
         let (values, calls, stack, trail, refusal) = Default::default();
-        let modules = vec![root];
+        let (modules, steps) = (vec![root], workspace.meter());
         Evaluator {
             workspace,
             variables,
@@ -76,7 +75,7 @@ impl<'a> Evaluator<'a> {
             refusal,
             instances: 0,
             depth: 0,
-            steps: 0,
+            steps,
         }
     }
 
@@ -99,11 +98,10 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn spend(&mut self, steps: usize, at: Span) -> Evaluated<()> {
-        self.steps = self.steps.saturating_add(steps);
-        if self.steps > MAX_STEPS || self.refusal.is_some() {
-            return self.refuse(at, "evaluation takes more than the limit of ten million steps".into());
+        if self.refusal.is_some() {
+            return fault(at, "");
         }
-        Ok(())
+        self.steps.spend(steps).or_else(|limit| self.refuse(at, limit.into()))
     }
 
     pub fn check_weight(&mut self, weight: usize, at: Span) -> Evaluated<()> {
@@ -117,7 +115,7 @@ impl<'a> Evaluator<'a> {
     pub fn evaluate(&mut self, expression: &Expression, scope: &Scope) -> Evaluated {
         let at = expression.at;
         let result = self.nested(at, |this| this.work_out(expression, scope));
-        let value = or_unknown(result, || format!("value-{}", self.steps))?;
+        let value = or_unknown(result, || format!("value-{}", self.steps.spent()))?;
         self.check_weight(value.weight(), at)?;
         if matches!(expression.kind, Kind::Reference(..)) && !self.modules[scope.module].is_stand_in() {
             self.trail.note(at, &value);
@@ -130,7 +128,7 @@ impl<'a> Evaluator<'a> {
 
     /// A result that has nowhere further to go, such as an attribute's. A fault leaves only that unknown.
     pub fn settle(&mut self, result: Evaluated) -> Value {
-        let name = format!("value-{}", self.steps);
+        let name = format!("value-{}", self.steps.spent());
         match result {
             Ok(value) => value,
             Err(Stop::Unknown(cause)) => unknown_after(&cause, &name),
@@ -295,7 +293,7 @@ impl<'a> Evaluator<'a> {
                     }
                 }
                 (Err(Stop::Unknown(cause)), Some(_)) if !each.groups => {
-                    rest = unknown_after(&cause, &format!("value-{}", self.steps)).text().ok();
+                    rest = unknown_after(&cause, &format!("value-{}", self.steps.spent())).text().ok();
                 }
                 (Err(stop), _) => return Err(stop),
             }

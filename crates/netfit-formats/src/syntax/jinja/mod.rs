@@ -21,7 +21,7 @@ use minijinja::machinery::{self, Token, ast};
 use minijinja::syntax::SyntaxConfig;
 use netfit_core::Span;
 
-use super::{MAX_DEPTH, Node, Text};
+use super::{MAX_DEPTH, Meter, Node, Text};
 pub use print::{printed, to_yaml};
 use value::either;
 pub use value::{IN_DOUBT, STAND_IN, boolean, combined, list, map, scalar, truth};
@@ -88,30 +88,26 @@ pub trait Scope {
 
 /// Bounds the time, memory and stack of all evaluations that share it.
 pub struct Fuel {
-    steps: Cell<usize>,
+    steps: Meter,
     depth: Cell<usize>,
 }
 
-impl Default for Fuel {
-    fn default() -> Fuel {
-        Fuel { steps: Cell::new(Fuel::STEPS), depth: Cell::new(0) }
-    }
-}
-
 impl Fuel {
-    const STEPS: usize = 20_000_000;
     const BYTES_PER_STEP: usize = 64;
     /// The weight of the largest value.
     const MAX_BYTES: usize = 8 << 20;
-    pub const EXHAUSTED: &str = "the templates take more than the limit of 20,000,000 steps";
 
-    pub fn is_spent(&self) -> bool {
-        self.steps.get() == 0
+    pub fn new(steps: Meter) -> Fuel {
+        Fuel { steps, depth: Cell::new(0) }
+    }
+
+    /// Which limit has been passed.
+    pub fn exhausted(&self) -> Option<&'static str> {
+        self.steps.exhausted()
     }
 
     pub fn spend(&self, steps: usize, at: Span) -> Result<(), Gap> {
-        self.steps.set(self.steps.get().saturating_sub(steps));
-        if self.is_spent() { Err(Gap::unknown("template", Fuel::EXHAUSTED, at)) } else { Ok(()) }
+        self.steps.spend(steps).map_err(|limit| Gap::unknown("template", limit, at))
     }
 
     /// Pays for a value of this size before it is made.

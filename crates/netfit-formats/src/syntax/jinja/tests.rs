@@ -42,7 +42,7 @@ fn rendered(template: &str) -> Text {
     let variables = yaml::parse_verbatim(&Text::of_file(FileId(0), VARIABLES.into())).unwrap().remove(0);
     render(
         &Text::of_file(FileId(1), template.into()),
-        &Sample(variables, Fuel { steps: Cell::new(200_000), ..Fuel::default() }),
+        &Sample(variables, Fuel::new(Meter::new(&Default::default(), 200_000, "it passes the limit"))),
     )
 }
 

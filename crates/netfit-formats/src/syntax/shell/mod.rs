@@ -21,7 +21,7 @@ use std::collections::BTreeMap;
 
 use netfit_core::Span;
 
-use super::{SyntaxError, Text, prompt, template};
+use super::{SyntaxError, Text, Work, prompt, template};
 pub use edit::InPlaceEdit;
 pub use naming::{Named, name_at};
 use state::Shell;
@@ -78,16 +78,21 @@ impl Command {
 
 /// The commands of a script, in order. Nothing is run.
 pub fn parse(text: &Text) -> Result<Vec<Command>, SyntaxError> {
-    parse_sourcing(text, &Sourceable::new())
+    parse_within(text, &Work::default())
+}
+
+/// The same, as a part of a run's work.
+pub fn parse_within(text: &Text, work: &Work) -> Result<Vec<Command>, SyntaxError> {
+    parse_sourcing(text, &Sourceable::new(), work)
 }
 
 /// The files that a script sources, by what it calls them.
 pub type Sourceable = BTreeMap<String, Text>;
 
 /// The same, with the variables that these files set.
-pub fn parse_sourcing(text: &Text, files: &Sourceable) -> Result<Vec<Command>, SyntaxError> {
-    let mut shell = Shell::default();
-    shell.sourceable = files.iter().map(|(name, text)| (name.clone(), as_typed(text))).collect();
+pub fn parse_sourcing(text: &Text, files: &Sourceable, work: &Work) -> Result<Vec<Command>, SyntaxError> {
+    let sourceable = files.iter().map(|(name, text)| (name.clone(), as_typed(text))).collect();
+    let mut shell = Shell::new(sourceable, work.shell());
     shell.run_text(&as_typed(text))?;
     shell.read_uncalled_functions()?;
     Ok(shell.commands)

@@ -7,16 +7,14 @@ use std::rc::Rc;
 use super::script::Script;
 use super::variables::{Variable, Variables};
 use super::{Command, Sourceable};
-use crate::syntax::{MAX_DEPTH, SyntaxError, Text};
+use crate::syntax::{MAX_DEPTH, Meter, SyntaxError, Text};
 
 const MAX_COMMANDS: usize = 100_000;
-const MAX_EXPANDED_BYTES: usize = 64 << 20;
 /// One level of nesting is several statements deep: a block, a list, a redirection.
 const MAX_STATEMENT_DEPTH: usize = 3 * MAX_DEPTH;
 
 pub(super) type Outcome<T = ()> = Result<T, SyntaxError>;
 
-#[derive(Default)]
 pub(super) struct Shell {
     pub commands: Vec<Command>,
     pub scope: Scope,
@@ -26,7 +24,7 @@ pub(super) struct Shell {
     pub sourceable: Sourceable,
     pub unrolled_iterations: usize,
     depth: usize,
-    expanded_bytes: usize,
+    expanded_bytes: Meter,
 }
 
 /// What a subshell inherits and cannot change for its parent.
@@ -64,6 +62,11 @@ pub(super) struct Call {
 }
 
 impl Shell {
+    pub fn new(sourceable: Sourceable, expanded_bytes: Meter) -> Shell {
+        let (commands, scope, functions, calls, unrolled_iterations, depth) = Default::default();
+        Shell { commands, scope, functions, calls, sourceable, unrolled_iterations, depth, expanded_bytes }
+    }
+
     pub fn record(&mut self, command: Command) -> Outcome {
         if self.commands.len() == MAX_COMMANDS {
             return Err(SyntaxError::new(
@@ -81,11 +84,7 @@ impl Shell {
 
     /// Counts work that a short script can multiply.
     pub fn spend(&mut self, bytes: usize, at: &Text) -> Outcome {
-        self.expanded_bytes += bytes;
-        if self.expanded_bytes > MAX_EXPANDED_BYTES {
-            return Err(SyntaxError::new(at, "the script expands to more than the limit of 64 MiB"));
-        }
-        Ok(())
+        self.expanded_bytes.spend(bytes).map_err(|limit| SyntaxError::new(at, limit))
     }
 
     pub fn nested<T>(&mut self, at: &Text, run: impl FnOnce(&mut Shell) -> Outcome<T>) -> Outcome<T> {

@@ -1,7 +1,7 @@
 //! Compares netfit's evaluator and its reading of plans with the real OpenTofu. No provider is used.
 
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::rc::Rc;
 

@@ -15,7 +15,13 @@ fn parse(file: u32, source: &str) -> Result<Value> {
 /// Every resource of `template`, which is file 0. The arguments are file 1, and any link leads back to file 0.
 fn deployed(template: &str, arguments: &str) -> Result<Deployed> {
     let template = parse(0, template)?;
-    deploy(&template, &parse(1, arguments)?, |_| true, &mut |_, _| Ok(Some(template.clone())))
+    deploy(
+        &template,
+        &parse(1, arguments)?,
+        |_| true,
+        &mut |_, _| Ok(Some(template.clone())),
+        &Default::default(),
+    )
 }
 
 /// The `properties` of one resource, in a template that also has the given sections.

@@ -45,7 +45,7 @@ impl Evaluator<'_> {
             return Ok(None);
         }
         let path = call.text(0)?;
-        let is_nearby = !path.starts_with(['/', '~']);
+        let is_nearby = !path.starts_with(['/', '~']) && !self.workspace.withholds(Path::new(path.as_str()));
         let found = is_nearby.then(|| self.workspace.file(Path::new(path.as_str()))).flatten();
         let text = match found {
             _ if call.name == "fileexists" && is_nearby => return Ok(Some(call.truth(found.is_some()))),

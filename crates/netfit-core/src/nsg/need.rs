@@ -49,6 +49,9 @@ impl Service {
         let (&internal, &floating_ip) = (self.internal.get()?, self.floating_ip.get()?);
         let named: Vec<Peer> = self.sources.named()?.into_iter().map(|client| client.value).collect();
         let mut needs = Vec::new();
+        if self.sources.conflict().is_some() {
+            return Some(needs);
+        }
         for &family in &self.families {
             let nodes = peers(Addresses::of(placement.nodes.iter().copied()), family, Peer::VirtualNetwork);
             let front_end = match self.front_ends(family) {

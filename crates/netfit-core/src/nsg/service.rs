@@ -18,8 +18,10 @@ pub struct Service {
     pub subnet: Option<Value<String>>,
     /// The front-end addresses that it asks for.
     pub requested: Vec<Value<IpAddr>>,
-    /// Those that its status shows.
+    /// Those that its status shows: the load balancer's own, and then the additional ones.
     pub assigned: Vec<IpAddr>,
+    /// `azure-additional-public-ips`. The provider copies them into the status unchecked.
+    pub additional: Vec<Value<IpAddr>>,
     pub families: Vec<Family>,
     pub ports: Vec<ServicePort>,
     /// With it, packets reach a node still addressed to the front end and the Service's port.
@@ -34,9 +36,9 @@ pub struct Service {
 /// Who may connect. With none of these, everyone.
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
-    /// `loadBalancerSourceRanges`, or the annotation that came before it.
+    /// `loadBalancerSourceRanges`.
     pub ranges: Vec<Value<Cidr>>,
-    /// `azure-allowed-ip-ranges`.
+    /// `azure-allowed-ip-ranges` and `load-balancer-source-ranges` together.
     pub allowed_ranges: Vec<Value<Cidr>>,
     /// `azure-allowed-service-tags`.
     pub allowed_tags: Vec<Value<Peer>>,
@@ -69,6 +71,11 @@ impl Service {
 }
 
 impl Sources {
+    /// A range of the field and one of an annotation. The provider refuses a Service that has both.
+    pub fn conflict(&self) -> Option<[&Sourced<Cidr>; 2]> {
+        Some([known(&self.ranges).next()?, known(&self.allowed_ranges).next()?])
+    }
+
     /// The clients that it names. `None` if one of them is unknown.
     pub fn named(&self) -> Option<Vec<Sourced<Peer>>> {
         let ranges = self.ranges.iter().chain(&self.allowed_ranges);

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Band, Object, Plan, Policy, Reason, Snapshot};
+use crate::net::Family;
 use crate::nsg::advice::rule_name;
 use crate::nsg::{
     Addresses, Direction, Gate, Need, NodePort, Opening, PRIORITIES, Peer, Placement, Purpose, SecurityRule,
@@ -50,8 +51,17 @@ struct Judge<'a> {
 impl Judge<'_> {
     fn service<'s>(&self, object: &'s Object, service: &Service, plan: &mut Plan) -> Vec<Demand<'s>> {
         let Some(service) = self.admitted(object, service, plan) else { return Vec::new() };
-        // With no placement, rules for the nodes go to `VirtualNetwork`, and so stay as they are when nodes come and go.
-        let needs = service.needs(Placement::default()).unwrap_or_default();
+        // With no placement, probes go to `VirtualNetwork`, so their rules stay as they are when nodes come and go.
+        let mut needs = service.needs(Placement::default()).unwrap_or_default();
+        if service.floating_ip.get() == Some(&false) {
+            // Clients must not reach the node port on the subnet's other machines.
+            for need in needs.iter_mut().filter(|need| need.purpose == Purpose::Clients) {
+                need.traffic.destinations = peers(self.nodes.clone(), need.family, Peer::VirtualNetwork);
+            }
+            needs.retain(|need| {
+                need.purpose == Purpose::Probes || need.traffic.destinations != [Peer::VirtualNetwork]
+            });
+        }
         let mut demands = Vec::new();
         let mut obstacles: BTreeMap<(&str, Obstacle), BTreeSet<u16>> = BTreeMap::new();
         for need in needs.iter().filter(|need| !lacks_its_node_port(need, &service)) {
@@ -100,7 +110,27 @@ impl Judge<'_> {
             );
         }
 
-        let mut service = with_valid_sources(service)?;
+        if service.sources.conflict().is_some() {
+            let why =
+                "the cloud provider refuses source ranges in both loadBalancerSourceRanges and an annotation";
+            notice(
+                Reason::InvalidSetting,
+                format!("{why}; nothing is opened until one of the two is removed"),
+            );
+            return None;
+        }
+
+        let mut service = with_valid_settings(service)?;
+        // The Service's author chooses all but the first address of each family, and they may be any machine's.
+        let first_of =
+            |family: &Family| service.assigned.iter().copied().find(|&it| Family::of(it) == *family);
+        let own: Vec<_> = service.families.iter().filter_map(first_of).collect();
+        let additional: Vec<_> = service.assigned.iter().filter(|address| !own.contains(address)).collect();
+        if !additional.is_empty() {
+            let why = "only the load balancer's own address is; add a rule of your own for azure-additional-public-ips";
+            notice(Reason::AdditionalAddress, format!("nothing is opened for {}: {why}", listed(additional)));
+        }
+        service.assigned = own;
         if !self.policy.open_pending || !service.assigned.is_empty() {
             // Whoever may create a Service can ask for any machine's address. Only the status is the provider's word.
             service.requested.clear();
@@ -195,13 +225,14 @@ fn priority(rule: &SecurityRule) -> u32 {
     *rule.priority.get().unwrap_or(PRIORITIES.end())
 }
 
-/// `None` if it names sources and none is valid: without any, it would be open to everyone.
-fn with_valid_sources(service: &Service) -> Option<Service> {
+/// The provider opens the valid ranges and denies all others. For an invalid tag or address it opens nothing.
+fn with_valid_settings(service: &Service) -> Option<Service> {
     let mut valid = service.clone();
     valid.sources.ranges.retain(|range| range.known().is_some());
     valid.sources.allowed_ranges.retain(|range| range.known().is_some());
-    valid.sources.allowed_tags.retain(|tag| tag.known().is_some());
-    (service.sources.named().is_some() || !valid.sources.named()?.is_empty()).then_some(valid)
+    // Without any source left, it would be open to everyone.
+    let has_clients = service.sources.named().is_some() || !valid.sources.named()?.is_empty();
+    (has_clients && service.additional.iter().all(|address| address.known().is_some())).then_some(valid)
 }
 
 /// A running Service without a node port has asked for none, so the whole range must not be opened in its place.

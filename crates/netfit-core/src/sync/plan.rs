@@ -41,6 +41,7 @@ pub enum Reason {
     RouteConflict,
     RefusedByAzure,
     MaybeBlocked,
+    AdditionalAddress,
     NamespaceNotAllowed,
     Pending,
     OptedOut,
@@ -84,6 +85,7 @@ impl Reason {
             Reason::RefusedByAzure => "RefusedByAzure",
             Reason::MaybeBlocked => "MaybeBlocked",
             Reason::NamespaceNotAllowed => "NamespaceNotAllowed",
+            Reason::AdditionalAddress => "AdditionalAddress",
             Reason::Pending => "Pending",
             Reason::OptedOut => "OptedOut",
         }

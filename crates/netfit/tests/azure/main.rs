@@ -3,5 +3,6 @@
 mod limits;
 mod refusals;
 mod seeded;
+mod sources;
 mod stand_in;
 mod world;

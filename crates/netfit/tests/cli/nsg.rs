@@ -310,6 +310,12 @@ fn source_settings_that_do_not_combine() {
     let ranges = "loadBalancerSourceRanges: [20.0.0.0/8]";
     assert_eq!(verdict("azure-allowed-ip-ranges: 21.0.0.0/8", ranges), ["error source-settings-conflict"]);
     assert_eq!(
+        verdict("load-balancer-source-ranges: 21.0.0.0/8", ranges),
+        ["error source-settings-conflict"]
+    );
+    assert_eq!(verdict("azure-allowed-ip-ranges: \"\"", ""), ["error invalid-value"]);
+    assert_eq!(verdict("azure-allowed-ip-ranges: 21.0.0.7/8", ""), ["error invalid-value"]);
+    assert_eq!(
         verdict("azure-allowed-service-tags: AzureCloud", ranges),
         ["warning source-settings-conflict"]
     );

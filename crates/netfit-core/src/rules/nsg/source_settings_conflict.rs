@@ -9,9 +9,9 @@ pub static RULE: Rule = Rule {
     kind: Kind::Blocked,
     summary: "A Service has `loadBalancerSourceRanges` and an Azure annotation that does not work with it.",
     explanation: "\
-With `azure-allowed-ip-ranges` beside `loadBalancerSourceRanges`, the cloud provider refuses the Service. With
-`azure-allowed-service-tags`, it opens the security group for both, but kube-proxy enforces the ranges on each node
-and knows no tags, so the tag's clients are dropped there. The two annotations do work together:
+With `azure-allowed-ip-ranges` or `load-balancer-source-ranges` beside `loadBalancerSourceRanges`, the cloud provider
+refuses the Service. With `azure-allowed-service-tags`, it opens the security group for both, but kube-proxy enforces
+the ranges on each node and knows no tags, so the tag's clients are dropped there. Annotations do work together:
 
 ```yaml
 annotations:
@@ -34,9 +34,9 @@ pub fn check(service: &Service, outcome: &mut Outcome) {
         outcome.report(ignored_setting::finding(setting, switch, "the Service names no source ranges"));
     }
     let Some(ranges) = known(&sources.ranges).next() else { return };
-    let finding = if let Some(allowed) = known(&sources.allowed_ranges).next() {
+    let finding = if let Some([_, allowed]) = sources.conflict() {
         let message = format!(
-            "Service {name} has both loadBalancerSourceRanges and azure-allowed-ip-ranges, so it gets no load balancer"
+            "Service {name} has source ranges both in loadBalancerSourceRanges and in an annotation, so it gets no load balancer"
         );
         Finding::new(&RULE, Severity::Error, message)
             .citing(&allowed.origin, "the cloud provider takes this")

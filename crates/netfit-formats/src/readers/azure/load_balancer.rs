@@ -33,6 +33,7 @@ pub fn read(object: Object) -> Option<Part> {
         subnet: manifest.annotation("azure-load-balancer-internal-subnet").map(|name| name.string(outcome)),
         requested: manifest.requested(outcome),
         assigned: assigned(object.body),
+        additional: manifest.additional(outcome),
         families: manifest.families(),
         ports: spec.items_at(&["ports"]).iter().filter_map(|port| manifest.port(port, outcome)).collect(),
         floating_ip: manifest.is("azure-disable-load-balancer-floating-ip", false, outcome),
@@ -42,6 +43,28 @@ pub fn read(object: Object) -> Option<Part> {
     };
     let security = Security { services: vec![service], ..Security::default() };
     Some(Part::azure(Rank::Companion, at, Aks { security, ..Aks::default() }, Outcome::default()))
+}
+
+/// Unlike Kubernetes, the provider takes only a range that is written as its first address and its prefix.
+fn source_range(text: &str) -> Result<Cidr, String> {
+    const EFFECT: &str = "Azure's cloud provider then denies all but the valid ranges";
+    if text.is_empty() {
+        return Err(format!("an empty entry is no range, and {EFFECT}"));
+    }
+    let range: Cidr = text.parse().map_err(|why| format!("{why}; {EFFECT}"))?;
+    let address = text.strip_suffix(&format!("/{}", range.prefix())).and_then(|address| address.parse().ok());
+    if address != Some(range.first()) {
+        return Err(format!("it must be written as {}/{}; {EFFECT}", range.first(), range.prefix()));
+    }
+    Ok(range)
+}
+
+/// The provider hands each to Azure as it is, so a range works too.
+fn service_tag(text: &str) -> Result<Peer, String> {
+    if text.contains('/') {
+        source_range(text)?;
+    }
+    text.parse::<Peer>().map_err(|why| why.to_string())
 }
 
 fn assigned(service: &Node) -> Vec<IpAddr> {
@@ -56,17 +79,30 @@ struct Manifest<'a> {
 
 impl<'a> Manifest<'a> {
     /// Where a template fills in all of the annotations, each one is unknown.
-    fn text(&self, name: &str) -> Option<&'a Text> {
+    fn written(&self, name: &str) -> Option<&'a Text> {
         let annotations = self.annotations?;
         let written = annotations.text_at(&[&format!("service.beta.kubernetes.io/{name}")]);
-        written
-            .filter(|text| !text.is_empty())
-            .or(annotations.text().filter(|all| all.why_unknown().is_some()))
+        written.or(annotations.text().filter(|all| all.why_unknown().is_some()))
+    }
+
+    fn text(&self, name: &str) -> Option<&'a Text> {
+        self.written(name).filter(|text| !text.is_empty())
+    }
+
+    /// An empty list is not a missing one: the provider reads it as one invalid entry.
+    fn list(&self, name: &'a str) -> Option<Setting<'a>> {
+        let is_whole = self.annotations?.text().is_some();
+        Some(Setting::new(if is_whole { "the Service's annotations" } else { name }, self.written(name)?))
     }
 
     fn annotation(&self, name: &'a str) -> Option<Setting<'a>> {
-        let is_whole = self.annotations?.text().is_some();
-        Some(Setting::new(if is_whole { "the Service's annotations" } else { name }, self.text(name)?))
+        self.list(name).filter(|setting| !setting.text.is_empty())
+    }
+
+    fn additional(&self, outcome: &mut Outcome) -> Vec<Value<IpAddr>> {
+        let Some(list) = self.list("azure-additional-public-ips") else { return Vec::new() };
+        Setting::new(list.name, &list.text.trimmed())
+            .exact_list(outcome, |item, outcome| item.address(outcome))
     }
 
     fn is_on(&self, switch: &str) -> bool {
@@ -105,29 +141,23 @@ impl<'a> Manifest<'a> {
 
     fn sources(&self, outcome: &mut Outcome) -> Sources {
         const FIELD: &str = "loadBalancerSourceRanges";
-        let listed = |name, outcome: &mut Outcome| -> Vec<Value<Cidr>> {
-            self.annotation(name)
-                .map(|list| list.list(outcome, |item, outcome| item.cidr(outcome)))
-                .unwrap_or_default()
-        };
         let items = self
             .spec
             .get(FIELD)
             .into_iter()
             .flat_map(|list| list.items().iter().chain([list]))
             .filter_map(Node::text);
-        let mut ranges: Vec<_> =
-            items.map(|range| Setting::new(FIELD, &range.trimmed()).cidr(outcome)).collect();
-        if ranges.is_empty() {
-            ranges = listed("load-balancer-source-ranges", outcome);
-        }
-        let tags = self.annotation("azure-allowed-service-tags");
-        let tags = tags.map(|list| list.list(outcome, |tag, outcome| tag.parse(outcome, str::parse::<Peer>)));
+        let range = |item: Setting, outcome: &mut Outcome| item.parse(outcome, source_range);
+        let ranges = items.map(|text| range(Setting::new(FIELD, &text.trimmed()), outcome)).collect();
+        let lists = ["azure-allowed-ip-ranges", "load-balancer-source-ranges"].map(|name| self.list(name));
+        let allowed_ranges = lists.into_iter().flatten().flat_map(|list| list.list(outcome, range)).collect();
+        let tags = self.list("azure-allowed-service-tags");
+        let tags = tags.map(|list| list.list(outcome, |tag, outcome| tag.parse(outcome, service_tag)));
         let deny_others =
             self.is("azure-deny-all-except-load-balancer-source-ranges", true, outcome).into_known();
         Sources {
             ranges,
-            allowed_ranges: listed("azure-allowed-ip-ranges", outcome),
+            allowed_ranges,
             allowed_tags: tags.unwrap_or_default(),
             deny_others: deny_others.filter(|switch| switch.value).map(|switch| switch.origin),
         }

@@ -30,7 +30,7 @@ pub struct SyncArgs {
     #[command(flatten)]
     pub job: JobArgs,
 
-    /// Make the changes
+    /// Make the changes; with --nsg it needs --namespace or --all-namespaces
     #[arg(long)]
     pub apply: bool,
 
@@ -98,9 +98,13 @@ pub struct JobArgs {
     #[arg(long, value_name = "FIRST-LAST", default_value_t)]
     priorities: Band,
 
-    /// A namespace whose Services may open ports (repeatable) [default: all]
+    /// A namespace whose Services may open ports (repeatable)
     #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = namespace)]
     namespace: Vec<String>,
+
+    /// Let the Services of every namespace open ports
+    #[arg(long, conflicts_with = "namespace")]
+    all_namespaces: bool,
 
     /// A deny rule of yours that netfit's rules may come before (repeatable)
     #[arg(long, value_name = "RULE", value_delimiter = ',')]
@@ -143,7 +147,9 @@ enum SignIn {
 fn namespace(text: &str) -> std::result::Result<String, &'static str> {
     let is_allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
     let is_name = !text.is_empty() && text.bytes().all(is_allowed);
-    is_name.then(|| text.to_owned()).ok_or("expected the name of a namespace; leave the flag out for all")
+    is_name
+        .then(|| text.to_owned())
+        .ok_or("expected the name of a namespace; --all-namespaces stands for all")
 }
 
 impl SyncArgs {
@@ -160,6 +166,16 @@ impl SyncArgs {
 }
 
 impl JobArgs {
+    /// Security rules are written only once the user has said who may ask for them.
+    pub fn require_namespaces(&self) -> Result<()> {
+        if self.nsg.is_some() && self.namespace.is_empty() && !self.all_namespaces {
+            return Err(Error::new("writing security rules needs --namespace NAME or --all-namespaces")
+                .note("whoever may create a LoadBalancer Service there can open ports in your security group")
+                .help("name the namespaces that you trust; without --apply, netfit shows what all of them ask for"));
+        }
+        Ok(())
+    }
+
     pub fn targets(&self) -> Vec<Target> {
         self.nsg.iter().chain(&self.route_table).cloned().collect()
     }
@@ -201,6 +217,7 @@ impl JobArgs {
             ("api-version", Some(self.api_version.clone())),
         ];
         let written = flags.into_iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value?)));
-        written.chain(self.open_pending.then(|| "--open-pending".into())).collect()
+        let switches = [("--all-namespaces", self.all_namespaces), ("--open-pending", self.open_pending)];
+        written.chain(switches.into_iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| flag.into())).collect()
     }
 }

@@ -28,6 +28,9 @@ enum Command {
 }
 
 pub fn run(Args { command: Command::Sync(args) }: &Args) -> Result<Status> {
+    if args.apply {
+        args.job.require_namespaces()?;
+    }
     match &args.action {
         Some(Action::Manifests(args)) => print_manifests(args),
         None if args.watch => watch::run(args),
@@ -36,6 +39,7 @@ pub fn run(Args { command: Command::Sync(args) }: &Args) -> Result<Status> {
 }
 
 fn print_manifests(args: &ManifestArgs) -> Result<Status> {
+    args.job.require_namespaces()?;
     let deployment = Deployment {
         name: &args.name,
         image: &args.image,

@@ -55,7 +55,8 @@ impl Site {
             endpoint
         });
 
-        let manifests = lab.netfit(&format!("azure sync manifests --nsg {GROUP} --route-table {TABLE}"));
+        let manifests =
+            lab.netfit(&format!("azure sync manifests --all-namespaces --nsg {GROUP} --route-table {TABLE}"));
         lab.project.write(".sync.yaml", manifests.stdout);
         lab.kubectl("apply -f .sync.yaml");
         let question = "auth can-i list services --as system:serviceaccount:kube-system:netfit-azure-sync";
@@ -78,7 +79,7 @@ impl Site {
     pub fn command(&self, account: Option<&Path>, flags: &str) -> Command {
         let job =
             format!("--nsg {GROUP} --route-table {TABLE} --cluster-name shop --endpoint {}", self.endpoint);
-        let mut command = self.lab.netfit_command(&format!("azure sync {job} {flags}"));
+        let mut command = self.lab.netfit_command(&format!("azure sync {job} --namespace default {flags}"));
         command.arg("--kubeconfig").arg(account.unwrap_or(&self.account)).env("NETFIT_AZURE_TOKEN", TOKEN);
         command
     }

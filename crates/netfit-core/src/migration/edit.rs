@@ -18,6 +18,12 @@ pub enum Edit {
     /// The mask flags by name. The others are removed.
     Masks(BTreeMap<String, u8>),
     FlannelRanges(Vec<Cidr>),
+    /// `ranges`, and an IPv6 network that is named while its family is off. Before v0.28.0, flannel exits on a podCIDR
+    /// that no network of its configuration holds, whether that family is on or not.
+    FlannelSpare {
+        ranges: Vec<Cidr>,
+        spare: Cidr,
+    },
     ProxyRanges(Vec<Cidr>),
     /// kubelet's limit as the whole cluster has it.
     MaxPods(u32),
@@ -86,6 +92,10 @@ impl Edit {
         }
     }
 
+    pub fn concerns_flannel(&self) -> bool {
+        matches!(self, Edit::FlannelRanges(_) | Edit::FlannelSpare { .. })
+    }
+
     pub fn concerns_kubelet(&self) -> bool {
         self.max_pods().is_some() || matches!(self, Edit::NodeAddresses(_))
     }
@@ -102,6 +112,9 @@ impl fmt::Display for Edit {
                 write!(f, "{}", listed(flags.iter().map(|(flag, mask)| format!("{flag}={mask}"))))
             }
             Edit::FlannelRanges(ranges) => write!(f, "flannel on {}", comma_separated(ranges)),
+            Edit::FlannelSpare { ranges, spare } => {
+                write!(f, "flannel on {}, and {spare} named but off", comma_separated(ranges))
+            }
             Edit::ProxyRanges(ranges) => write!(f, "kube-proxy on {}", comma_separated(ranges)),
             Edit::MaxPods(pods) | Edit::OwnMaxPods(pods) => write!(f, "max-pods={pods}"),
             Edit::NodeAddresses(addresses) => write!(f, "node-ip={}", comma_separated(addresses)),

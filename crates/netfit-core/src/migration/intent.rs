@@ -207,6 +207,23 @@ impl Intent {
         self.plugin == Plugin::Flannel && self.interim_ranges().is_none()
     }
 
+    /// Whether flannel is a part of k3s, and no DaemonSet.
+    pub fn embeds_flannel(&self) -> bool {
+        self.installer == Installer::K3s && self.plugin == Plugin::Packaged
+    }
+
+    /// Whether some servers have no etcd. Such a one starts only with the ranges of the member that it joins.
+    pub(super) fn has_servers_without_etcd(&self) -> bool {
+        [Role::Server, Role::EtcdServer]
+            .iter()
+            .all(|role| self.nodes.iter().any(|member| member.role == *role))
+    }
+
+    /// Whether k3s gives this address to kube-dns in `range`, and takes it back by itself when that range goes.
+    pub fn is_packaged_dns(&self, address: IpAddr, range: Cidr) -> bool {
+        self.installer == Installer::K3s && range.nth(10) == Some(address)
+    }
+
     pub fn member(&self, name: &str) -> Option<&Member> {
         self.nodes.iter().find(|member| member.name == name)
     }
@@ -228,6 +245,11 @@ impl Intent {
                 Role::Server => count(Role::Server) == 1,
                 Role::EtcdServer => count(Role::EtcdServer) < 3,
             }
+    }
+
+    /// RKE2 removes its control plane's static pods, at once and at each start, when it sees its own Node deleted.
+    pub fn would_shut_itself_down(&self, member: &Member) -> bool {
+        self.installer == Installer::Rke2 && self.carries_the_api(member)
     }
 
     /// Why the Nodes, as they are now, cannot end as intended. Nodes can join between the plan and any step.

@@ -28,5 +28,5 @@ pub use mentions::mentions;
 pub use node::{Node, Resources, Taint};
 pub use plan::{Consent, Obstacle, Plan, Snapshot, Wish, plan};
 pub use pod::{Daemon, DisruptionBudget, Owner, Pod, Toleration};
-pub use route::Route;
+pub use route::{Edition, Route};
 pub use step::{ClusterAction, NodeAction, Step};

@@ -1,10 +1,22 @@
 //! From an intent to its steps, forward or back.
 //!
 //! All four changes have one outline: set the cluster up to hold both sides, move the nodes that need it, then
-//! settle on the new side. A journal counts these steps, so another order needs another journal version.
+//! settle on the new side. A journal counts these steps, so another order needs another [`Edition`].
 
-use super::{ClusterAction, Edit, Installer, Intent, Member, NodeAction, Plugin, Procedure, Step};
+use std::cmp::Reverse;
+use std::mem::discriminant;
+use std::ops::Range;
+
+use super::{ClusterAction, Edit, Intent, Member, NodeAction, Plugin, Procedure, Step};
 use crate::net::{Cidr, Family};
+
+/// Which list of steps a journal counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Edition {
+    /// That of journal version 1. It has no steps for flannel's spare network, and takes the servers as they come.
+    First,
+    Present,
+}
 
 #[derive(Clone, Debug)]
 pub struct Route {
@@ -13,20 +25,31 @@ pub struct Route {
     pub steps: Vec<Step>,
     /// Whether it starts from among the nodes' moves. The cluster then holds both sides, and a node may be down.
     pub starts_midway: bool,
+    /// On the way back, the steps that undo a round which was left half done.
+    undoing: Range<usize>,
 }
 
 impl Route {
     pub fn forward(intent: &Intent) -> Route {
-        let outline = Outline::of(intent);
+        Route::of(intent, None, Edition::Present)
+    }
+
+    pub fn of(intent: &Intent, turned_back_at: Option<usize>, edition: Edition) -> Route {
+        if let Some(done) = turned_back_at {
+            return Route::back(intent, done, edition);
+        }
+        let outline = Outline::of(intent, edition);
         let steps = [outline.precautions(), outline.preparation(), outline.moves(), outline.settlement()];
-        Route { intent: intent.clone(), steps: steps.concat(), starts_midway: false }
+        Route { intent: intent.clone(), steps: steps.concat(), starts_midway: false, undoing: 0..0 }
     }
 
     /// The way back, when `done` steps are finished and the next may have had any part of its effect.
-    pub fn back(forward: &Intent, done: usize) -> Route {
-        let steps = Route::forward(forward).steps;
-        let (finished, begun) = (&steps[..done.min(steps.len())], &steps[..(done + 1).min(steps.len())]);
-        let outline = Outline::of(forward);
+    fn back(forward: &Intent, done: usize, edition: Edition) -> Route {
+        let route = Route::of(forward, None, edition);
+        let (steps, round) = (&route.steps, route.round_at(done));
+        let (finished, begun) =
+            (&steps[..round.start.min(steps.len())], &steps[..round.end.min(steps.len())]);
+        let outline = Outline::of(forward, edition);
         let moves_start = outline.precautions().len() + outline.preparation().len();
         let is_midway = (moves_start..moves_start + outline.moves().len()).contains(&done);
         let interrupted = steps.get(done);
@@ -37,17 +60,60 @@ impl Route {
         nodes.sort_by_key(|member| halted.and_then(Step::node) != Some(&member.name));
         let intent = Intent { from: forward.to.clone(), to: forward.from.clone(), nodes, ..forward.clone() };
 
+        let mut undoing = 0..0;
         let steps = if done < outline.precautions().len() {
             vec![Step::Cluster(ClusterAction::Release)]
         } else {
-            let revivals = forward.servers().map(|server| revival(server, finished, begun)).collect();
+            let mut revivals: Vec<Step> =
+                forward.servers().map(|server| revival(server, finished, begun)).collect();
+            if edition == Edition::Present && round.len() > 1 {
+                let start = revivals.len();
+                revivals.extend(steps[round].iter().filter_map(|step| undone(step, finished, forward)));
+                undoing = start..revivals.len();
+            }
             // That node may be left stopped, and no move of it comes first.
             let restart =
                 Vec::from_iter(interrupted.filter(|step| !is_midway && step.name() == "start").cloned());
-            let outline = Outline { intent: &intent, is_midway, halted };
+            let outline = Outline { intent: &intent, edition, is_midway, halted };
             [revivals, restart, outline.preparation(), outline.moves(), outline.settlement()].concat()
         };
-        Route { intent, steps, starts_midway: is_midway }
+        Route { intent, steps, starts_midway: is_midway, undoing }
+    }
+
+    /// Where the step is that the first edition has at `index`, or another of its round.
+    pub fn place_of_first_edition(&self, index: usize) -> usize {
+        let is_added = |step: &Step| matches!(step.edits(), [edit] if edit.concerns_flannel());
+        if index <= self.undoing.start && !self.undoing.is_empty() {
+            return index;
+        }
+        let all = self.steps.iter().enumerate();
+        let mut kept = all.filter(|(place, step)| !is_added(step) && !self.undoing.contains(place));
+        kept.nth(index).map_or(self.steps.len(), |(place, _)| place)
+    }
+
+    /// The steps that count as one with that at `index`. Where some servers have no etcd, all must start with the same
+    /// ranges, so the steps that give them new ones are finished only together.
+    pub fn round_at(&self, index: usize) -> Range<usize> {
+        let ranges = |index: usize| match self.steps.get(index)? {
+            Step::Node(_, NodeAction::Configure(edits)) => {
+                edits.first().filter(|edit| matches!(edit, Edit::PodRanges(_)))
+            }
+            _ => None,
+        };
+        if !self.intent.has_servers_without_etcd() || ranges(index).is_none() {
+            return index..index + 1;
+        }
+        let is_alike = |other: &usize| ranges(*other) == ranges(index);
+        let before = (0..index).rev().take_while(is_alike).count();
+        index - before..index + (index..).take_while(is_alike).count()
+    }
+
+    /// What flannel's ConfigMap must say after `done` steps, on a route with a spare network. A run under the first
+    /// edition has not written it, and RKE2's chart may have written over it.
+    pub fn standing_flannel(&self, done: usize) -> Option<&Edit> {
+        self.steps.iter().flat_map(Step::edits).find(|edit| matches!(edit, Edit::FlannelSpare { .. }))?;
+        let finished = self.steps.get(..done).filter(|_| done < self.steps.len())?;
+        finished.iter().flat_map(Step::edits).rfind(|edit| edit.concerns_flannel())
     }
 }
 
@@ -75,8 +141,29 @@ fn revival(server: &Member, finished: &[Step], begun: &[Step]) -> Step {
     on(server, NodeAction::Revive(edits.chain([Edit::Allocator(false)]).collect()))
 }
 
+/// The step that takes a server's new ranges back, if `step` announces them.
+fn undone(step: &Step, finished: &[Step], forward: &Intent) -> Option<Step> {
+    let server = forward.member(step.node()?)?;
+    let before = |edit: &Edit| {
+        let original = match edit {
+            Edit::PodRanges(_) => Edit::PodRanges(forward.from.pod_ranges.clone()),
+            Edit::ServiceRanges(_) => Edit::ServiceRanges(forward.from.service_ranges.clone()),
+            Edit::NodeAddresses(_) => Edit::NodeAddresses(server.from.addresses.clone()),
+            Edit::OwnRanges(_) => Edit::OwnRanges(None),
+            _ => return None,
+        };
+        let mut earlier = finished.iter().filter(|other| other.node() == step.node()).flat_map(Step::edits);
+        Some(earlier.rfind(|other| discriminant(*other) == discriminant(edit)).cloned().unwrap_or(original))
+    };
+    Some(on(server, NodeAction::Configure(step.edits().iter().map(before).collect::<Option<_>>()?)))
+}
+
 fn on(member: &Member, action: NodeAction) -> Step {
     Step::Node(member.name.clone(), action)
+}
+
+fn publish(edit: Edit) -> Step {
+    Step::Cluster(ClusterAction::Publish(vec![edit]))
 }
 
 fn prove(ranges: &[Cidr]) -> NodeAction {
@@ -85,14 +172,15 @@ fn prove(ranges: &[Cidr]) -> NodeAction {
 
 struct Outline<'a> {
     intent: &'a Intent,
+    edition: Edition,
     is_midway: bool,
     /// The step of a node's move at which the way back starts.
     halted: Option<&'a Step>,
 }
 
 impl<'a> Outline<'a> {
-    fn of(intent: &'a Intent) -> Outline<'a> {
-        Outline { intent, is_midway: false, halted: None }
+    fn of(intent: &'a Intent, edition: Edition) -> Outline<'a> {
+        Outline { intent, edition, is_midway: false, halted: None }
     }
 
     /// These change no setting. The proof shows that proofs work here, before a node depends on one.
@@ -120,9 +208,11 @@ impl<'a> Outline<'a> {
         match intent.interim_ranges() {
             _ if !self.any_moves() => {}
             Some(ranges) if ranges != intent.from.pod_ranges && !self.is_midway => {
-                steps.extend(self.announcement(&ranges));
+                let flannel = self.flannel_with_spare().unwrap_or(Edit::FlannelRanges(ranges.clone()));
+                steps.extend(self.announcement(&ranges, flannel));
             }
-            Some(_) => {}
+            Some(_) if self.is_midway => {}
+            Some(_) => steps.extend(self.flannel_with_spare().map(publish)),
             None => {
                 steps.extend(intent.splits_flannel().then_some(Step::Cluster(ClusterAction::SplitFlannel)));
                 // A kube-proxy on the other side's range only masquerades more than it needs to.
@@ -173,8 +263,11 @@ impl<'a> Outline<'a> {
         let was_announced =
             self.any_moves() && !self.is_midway && intent.interim_ranges().as_ref() == Some(ranges);
         if intent.from.pod_ranges != *ranges && !was_announced {
-            steps.extend(self.announcement(ranges));
+            steps.extend(self.announcement(ranges, Edit::FlannelRanges(ranges.clone())));
             steps.extend(self.last_pass());
+        } else {
+            // No Node has a block in the spare network any longer.
+            steps.extend(self.flannel_with_spare().map(|_| publish(Edit::FlannelRanges(ranges.clone()))));
         }
         steps.push(Step::Cluster(ClusterAction::Verify));
 
@@ -199,11 +292,15 @@ impl<'a> Outline<'a> {
     }
 
     /// Tells flannel and kube-proxy on every node that these are the pod ranges.
-    fn announcement(&self, ranges: &[Cidr]) -> Vec<Step> {
+    fn announcement(&self, ranges: &[Cidr], flannel: Edit) -> Vec<Step> {
         let intent = self.intent;
         let is_rancher = intent.installer.is_rancher();
         let mut steps = Vec::new();
-        for member in intent.servers().chain(intent.nodes.iter().filter(|member| !member.is_server())) {
+        let mut servers: Vec<&Member> = intent.servers().collect();
+        if self.edition == Edition::Present {
+            servers.sort_by_key(|server| Reverse(server.role));
+        }
+        for member in servers.into_iter().chain(intent.nodes.iter().filter(|member| !member.is_server())) {
             let edits = [
                 (member.is_server() && is_rancher).then(|| Edit::PodRanges(ranges.to_vec())),
                 self.service_ranges().filter(|_| member.is_server()),
@@ -217,7 +314,7 @@ impl<'a> Outline<'a> {
             }
         }
         if self.has_daemons() {
-            let flannel = (intent.plugin != Plugin::HostLocal).then(|| Edit::FlannelRanges(ranges.to_vec()));
+            let flannel = (intent.plugin != Plugin::HostLocal).then_some(flannel);
             let edits = flannel.into_iter().chain([Edit::ProxyRanges(ranges.to_vec())]).collect();
             steps.push(Step::Cluster(ClusterAction::Publish(edits)));
             steps.extend(intent.splits_flannel().then_some(Step::Cluster(ClusterAction::JoinFlannel)));
@@ -245,7 +342,7 @@ impl<'a> Outline<'a> {
             return proofs;
         }
         // A flannel that restarted early has dropped the news of those that restarted after it.
-        let restarts = match self.embeds_flannel() {
+        let restarts = match intent.embeds_flannel() {
             true => each(&|_| NodeAction::Configure(Vec::new())),
             false => self.daemon_restarts(|_| true),
         };
@@ -277,13 +374,22 @@ impl<'a> Outline<'a> {
         self.intent.nodes.iter().any(|member| !member.daemons.is_empty())
     }
 
-    fn embeds_flannel(&self) -> bool {
-        self.intent.installer == Installer::K3s && self.intent.plugin == Plugin::Packaged
+    /// flannel's settings while IPv6 is off and some Nodes have a block in it. k3s writes `::/0` there by itself.
+    fn flannel_with_spare(&self) -> Option<Edit> {
+        let intent = self.intent;
+        let spare = match intent.procedure() {
+            Procedure::AddFamily(Family::V6) => intent.to.pod_ranges.last(),
+            Procedure::DropFamily(Family::V6) => intent.from.pod_ranges.last(),
+            _ => None,
+        };
+        let has_config_map = intent.plugin != Plugin::HostLocal && !intent.embeds_flannel();
+        let spare = *spare.filter(|_| has_config_map && self.edition == Edition::Present)?;
+        Some(Edit::FlannelSpare { ranges: intent.interim_ranges()?, spare })
     }
 
     /// Whether moved nodes get what k3s has in place of a second DaemonSet.
     fn has_own_ranges(&self) -> bool {
-        self.embeds_flannel() && self.intent.interim_ranges().is_none()
+        self.intent.embeds_flannel() && self.intent.interim_ranges().is_none()
     }
 }
 

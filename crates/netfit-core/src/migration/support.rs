@@ -89,6 +89,7 @@ pub(super) fn obstacles(intent: &Intent, snapshot: &Snapshot) -> Vec<Obstacle> {
             &|node| node.labels.get("kubernetes.io/os").is_some_and(|system| system != "linux"),
         ),
         static_pods(intent, snapshot),
+        self_shutdown(intent),
         missing_addresses(intent),
         needs_a_cover(intent, snapshot),
         quorum(intent).filter(|_| !intent.consent.to_downtime),
@@ -105,10 +106,24 @@ fn static_pods(intent: &Intent, snapshot: &Snapshot) -> Option<Obstacle> {
             && intent.moving().any(|member| member.name == pod.node)
     });
     let ids = listed(stranded.map(|pod| pod.id()));
-    (!ids.is_empty() && !intent.installer.is_rancher()).then(|| {
+    (!ids.is_empty()).then(|| {
         Obstacle::new(
             format!("a static pod on the pod network would keep its old address: {ids}"),
             "take its manifest away until the migration has ended",
+        )
+    })
+}
+
+fn self_shutdown(intent: &Intent) -> Option<Obstacle> {
+    let servers = intent.moving().filter(|member| intent.would_shut_itself_down(member));
+    let names = listed(servers.map(|member| &member.name));
+    (!names.is_empty()).then(|| {
+        Obstacle::new(
+            format!(
+                "RKE2 shuts its control plane down when it sees its own Node deleted, and too few other servers \
+                 could carry the cluster while it is stopped: {names}"
+            ),
+            "add servers until there are three; or leave the servers their blocks, with a wider range or with --node",
         )
     })
 }
@@ -159,13 +174,14 @@ fn quorum(intent: &Intent) -> Option<Obstacle> {
 }
 
 fn untested(intent: &Intent) -> Option<Obstacle> {
-    let what = match intent.plugin {
-        _ if intent.installer.is_rancher() => intent.installer.name(),
-        Plugin::Flannel => "flannel",
-        Plugin::HostLocal | Plugin::Packaged => return None,
+    let message = match intent.installer {
+        Installer::Kubeadm => return None,
+        Installer::K3s => {
+            "these steps have run on k3s v1.21.3 only; for later releases they follow its source"
+        }
+        Installer::Rke2 => {
+            "these steps have never run on RKE2; they follow its source, and have run on k3s v1.21.3"
+        }
     };
-    Some(Obstacle::new(
-        format!("these steps have met only a stand-in for {what}, never the real one"),
-        "try them on a copy of the cluster, then give --allow-untested",
-    ))
+    Some(Obstacle::new(message, "try them on a copy of the cluster, then give --allow-untested"))
 }

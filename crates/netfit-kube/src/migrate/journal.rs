@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use netfit_core::migration::{Intent, Node, Route};
+use netfit_core::migration::{Edition, Intent, Node, Route};
 use serde::{Deserialize, Serialize};
 
 use super::world::{Cluster, Desk, Failure, News, Result, persist};
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 /// After this, the API counts as down.
 pub(super) const BRIEF_OUTAGE: Duration = Duration::from_secs(10);
 
@@ -34,6 +34,9 @@ pub struct Journal {
     pub saved: Option<Node>,
     /// Why the last run stopped.
     pub trouble: Option<String>,
+    /// Whether the hosts' backups have been removed since the last run.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_cleaned: bool,
 }
 
 impl Journal {
@@ -50,11 +53,16 @@ impl Journal {
             done: 0,
             saved: None,
             trouble: None,
+            is_cleaned: false,
         }
     }
 
     /// The cluster's last migration, from whichever copy is further on.
     pub fn find(cluster: &dyn Cluster, desk: &dyn Desk) -> Result<Option<Journal>> {
+        Ok(Journal::find_as_stored(cluster, desk)?.map(Journal::upgraded))
+    }
+
+    fn find_as_stored(cluster: &dyn Cluster, desk: &dyn Desk) -> Result<Option<Journal>> {
         let read = persist(desk, BRIEF_OUTAGE, || Ok((cluster.identity()?, cluster.journal()?)));
         let (identity, stored) = match read {
             Err(outage) if outage.is_outage() => {
@@ -66,8 +74,17 @@ impl Journal {
         };
         let on_disk = match desk.journal() {
             Err(_) if stored.is_some() => None,
-            on_disk => on_disk?.filter(|journal| journal.cluster == identity),
+            on_disk => on_disk?,
         };
+        let (on_disk, of_another) = match on_disk {
+            Some(journal) if journal.cluster != identity => (None, Some(journal)),
+            own => (own, None),
+        };
+        // A server that has lost its data answers as a new cluster. One that was rebuilt after the end is just that.
+        if let Some(journal) = of_another.filter(|journal| stored.is_none() && !journal.is_finished()) {
+            desk.tell(News::Note(&format!("{}; going by the journal on disk", Failure::OtherCluster)));
+            return Ok(Some(journal));
+        }
         Ok(match (stored, on_disk) {
             (Some((stored, _)), Some(own)) if own.id == stored.id && own.revision > stored.revision => {
                 Some(Journal { holder: stored.holder, ..own })
@@ -77,10 +94,20 @@ impl Journal {
     }
 
     pub fn route(&self) -> Route {
-        match self.turned_back_at {
-            Some(done) => Route::back(&self.intent, done),
-            None => Route::forward(&self.intent),
+        let edition = if self.version == 1 { Edition::First } else { Edition::Present };
+        Route::of(&self.intent, self.turned_back_at, edition)
+    }
+
+    /// The same place among today's steps. A round that was taken in another order begins again.
+    fn upgraded(mut self) -> Journal {
+        if self.version < VERSION {
+            let forward = Route::forward(&self.intent);
+            self.turned_back_at = self.turned_back_at.map(|done| forward.place_of_first_edition(done));
+            self.version = VERSION;
+            let route = self.route();
+            self.done = route.round_at(route.place_of_first_edition(self.done)).start;
         }
+        self
     }
 
     pub fn is_finished(&self) -> bool {

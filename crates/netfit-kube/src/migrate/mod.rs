@@ -8,6 +8,7 @@ mod cluster_steps;
 mod journal;
 mod node_steps;
 mod proof;
+mod restart;
 mod run;
 mod traffic;
 mod world;

@@ -8,10 +8,7 @@ use netfit_core::words::listed;
 
 use super::Migration;
 use super::journal::BRIEF_OUTAGE;
-use super::world::{Failure, Heartbeat, News, Result, Task, World, awaiting, persist};
-
-/// A controller manager that rejects its flags has taken its Lease and renewed it once before it exits.
-const HEARTBEATS: usize = 3;
+use super::world::{Failure, News, Result, Task, World, awaiting, persist};
 
 impl Migration<'_> {
     pub(super) fn act_on_node(&mut self, member: &Member, action: &NodeAction) -> Result<()> {
@@ -39,6 +36,9 @@ impl Migration<'_> {
             NodeAction::Start(edits) => {
                 self.on_host(member, Task::Start { spared: &self.spared(name)?, edits })?;
                 self.await_node(name, edits)?;
+                if member.is_server() && self.route.intent.installer.is_rancher() {
+                    self.await_controllers()?;
+                }
                 self.await_daemons(name, &member.daemons, &[])
             }
             NodeAction::Prove(families) => self.prove(name, families),
@@ -133,7 +133,13 @@ impl Migration<'_> {
         // Whatever routes host-local's blocks may have read this node's only once.
         let restarts_all = self.route.intent.plugin == Plugin::HostLocal;
         let is_stale = |pod: &Pod| restarts_all || pod.daemon.is_some() || !pod.uses_host_network;
-        self.delete_pods(name, |pod| pod.owner == Owner::DaemonSet && is_stale(pod)).map(drop)
+        self.delete_pods(name, |pod| self.is_disposable(pod) && is_stale(pod)).map(drop)
+    }
+
+    /// A DaemonSet's pod on the pod network gets its new address without being deleted too, and so keeps its emptyDirs.
+    pub(super) fn is_disposable(&self, pod: &Pod) -> bool {
+        let keeps_data = pod.has_local_data && !self.route.intent.consent.to_losing_local_data;
+        pod.owner == Owner::DaemonSet && (!keeps_data || pod.uses_host_network)
     }
 
     /// Those that the Node has got since its drain began. What is out of reach now may be so until the node is back.
@@ -160,6 +166,13 @@ impl Migration<'_> {
             self.record(true)?;
         }
         let (cluster, intent) = (self.world.cluster, &self.route.intent);
+        // The plan refuses this, but an earlier release's did not.
+        if intent.would_shut_itself_down(member) && self.journal.turned_back_at.is_none() {
+            return Err(Failure::with_help(
+                format!("RKE2 would shut its control plane down for good if Node {} were deleted", node.name),
+                "roll back, and add servers until there are three",
+            ));
+        }
         if member.role == Role::EtcdServer {
             let parted =
                 node.parted_from_etcd(intent.installer, intent.carries_the_api(member)).ok_or_else(|| {
@@ -185,6 +198,12 @@ impl Migration<'_> {
         let is_rancher = self.route.intent.installer.is_rancher();
         let restarts_kubelet = is_rancher || edits.iter().any(Edit::concerns_kubelet);
         let mut serving = world.cluster.pods(Some(name)).unwrap_or_default();
+        // k3s has no static pods, and neither has a server of RKE2 that runs etcd alone.
+        let is_static = |flag: &Flag| {
+            let runs_it = |pod: &Pod| pod.component.as_ref().is_some_and(|(runs, _)| *runs == flag.component);
+            !is_rancher || serving.iter().any(runs_it)
+        };
+        let flags: Vec<Flag> = edits.iter().flat_map(Edit::flags).filter(is_static).collect();
         serving.retain(|pod| pod.is_ready && restarts_kubelet);
 
         self.on_host(member, Task::Configure(edits))?;
@@ -192,7 +211,6 @@ impl Migration<'_> {
             self.await_kubelet(name)?;
         }
         self.await_node(name, edits)?;
-        let flags: Vec<Flag> = edits.iter().flat_map(Edit::flags).filter(|_| !is_rancher).collect();
         let pods = world.persist(|| {
             let pods = world.cluster.pods(Some(name))?;
             for flag in &flags {
@@ -211,26 +229,17 @@ impl Migration<'_> {
             name: "leader-elect",
             value: Some("false".into()),
         };
-        if flags.is_empty() || pods.iter().any(|pod| pod.runs_with(&unelected)) {
+        let has_restarted = if is_rancher { member.is_server() } else { !flags.is_empty() };
+        if !has_restarted || pods.iter().any(|pod| pod.runs_with(&unelected)) {
             Ok(())
         } else {
             self.await_controllers()
         }
     }
 
-    /// A controller manager is Ready long before it leads, and only then does it look at the Nodes.
-    pub(super) fn await_controllers(&self) -> Result<()> {
-        let mut beats: Vec<Heartbeat> = Vec::new();
-        self.world.persist(|| {
-            let Some(beat) = self.world.cluster.heartbeat()? else { return Ok(()) };
-            beats.retain(|earlier| earlier.leader == beat.leader && *earlier != beat);
-            beats.push(beat);
-            awaiting(beats.len() >= HEARTBEATS, || "a controller manager to take the lead".into())
-        })
-    }
-
     fn await_node(&self, name: &str, edits: &[Edit]) -> Result<()> {
         self.world.persist(|| {
+            self.confirm_cluster()?;
             let node = self.existing(name)?;
             awaiting(node.is_ready, || format!("{name} to be Ready"))?;
             let limit = edits.iter().find_map(Edit::max_pods).unwrap_or(node.max_pods);

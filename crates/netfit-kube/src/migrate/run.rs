@@ -1,5 +1,7 @@
 //! The loop: write the journal, take a step, and again.
 
+use std::cell::RefCell;
+
 use netfit_core::migration::{Edit, Intent, Member, NodeAction, Route, Step};
 use netfit_core::words::listed;
 
@@ -27,6 +29,8 @@ pub struct Migration<'a> {
     pub(super) journal: Journal,
     pub(super) route: Route,
     options: Options,
+    /// The servers that have been started since the cluster was last seen to be the journal's.
+    pub(super) unconfirmed: RefCell<Vec<Member>>,
 }
 
 impl<'a> Migration<'a> {
@@ -50,7 +54,7 @@ impl<'a> Migration<'a> {
     }
 
     pub fn resume(world: World<'a>, journal: Journal, options: Options) -> Migration<'a> {
-        Migration { world, route: journal.route(), journal, options }
+        Migration { world, route: journal.route(), journal, options, unconfirmed: RefCell::default() }
     }
 
     /// Goes on with a rollback that has begun, or else begins one.
@@ -79,7 +83,8 @@ impl<'a> Migration<'a> {
             return Err(held_by(other));
         }
         (self.journal.holder, self.journal.trouble) = (Some(own_name.to_owned()), None);
-        let ending = self.take_steps();
+        self.journal.is_cleaned &= self.journal.is_finished();
+        let ending = self.take_steps().map_err(|failure| self.halt_strangers(failure));
         // A run that has lost the lock must not write a journal that could pass for the later one.
         if self.journal.holder.take().is_none() {
             return ending;
@@ -89,10 +94,34 @@ impl<'a> Migration<'a> {
         ending.and_then(|ending| recorded.map(|()| ending))
     }
 
+    /// Removes what every migration has kept on the hosts. One that cannot be reached does not hold up the others.
+    pub fn remove_backups(&mut self) -> Result<()> {
+        if !self.journal.is_finished() {
+            let help = "a rollback needs the backups: resume the migration or roll it back first";
+            return Err(Failure::with_help("the migration has not ended", help));
+        }
+        let members = self.route.intent.nodes.iter();
+        let failures = members.filter_map(|member| self.on_host(member, Task::RemoveBackups).err());
+        let failures: Vec<String> = failures.map(|failure| failure.to_string()).collect();
+        if !failures.is_empty() {
+            return Err(Failure::with_help(failures.join("; "), "every other host has been cleaned"));
+        }
+        self.journal.is_cleaned = true;
+        self.record(true)
+    }
+
     fn take_steps(&mut self) -> Result<Ending> {
         let desk = self.world.desk;
+        let mut standing = self.route.standing_flannel(self.journal.done).cloned();
         while let Some(step) = self.route.steps.get(self.journal.done).cloned() {
             self.record(!step.can_restore_the_api())?;
+            if let Some(edit) = &standing {
+                match persist(desk, BRIEF_OUTAGE, || self.world.cluster.publish(edit)) {
+                    Ok(()) => standing = None,
+                    Err(failure) if failure.is_outage() && step.can_restore_the_api() => {}
+                    Err(failure) => return Err(failure),
+                }
+            }
             desk.tell(News::Begun { steps: &self.route.steps, index: self.journal.done });
             match &step {
                 Step::Cluster(action) => self.act_on_cluster(action)?,
@@ -152,13 +181,9 @@ impl<'a> Migration<'a> {
     }
 
     fn record_in_cluster(&mut self) -> Result<()> {
+        self.confirm_cluster()?;
         let (stored, version) = self.world.cluster.journal()?.unzip();
-        let objection = match stored {
-            Some(stored) => self.objection_to_replacing(&stored),
-            None => (self.world.cluster.identity()? != self.journal.cluster)
-                .then(|| Failure::new("the journal on disk is that of another cluster")),
-        };
-        if let Some(objection) = objection {
+        if let Some(objection) = stored.and_then(|stored| self.objection_to_replacing(&stored)) {
             self.journal.holder = None;
             return Err(objection);
         }
@@ -211,13 +236,16 @@ impl<'a> Migration<'a> {
     /// The cluster may have moved on since the migration ended.
     fn check_way_back(&self) -> Result<()> {
         let (cluster, intent) = (self.world.cluster, &self.route.intent);
+        self.confirm_cluster()?;
         let nodes = cluster.nodes()?;
         let is_there =
             |member: &&Member| nodes.iter().chain(&self.journal.saved).any(|node| node.name == member.name);
         let gone = listed(intent.nodes.iter().filter(|member| !is_there(member)).map(|member| &member.name));
         let dropped = intent.from.service_ranges.get(intent.to.service_ranges.len());
         let addresses = if dropped.is_some() { cluster.service_addresses()? } else { Vec::new() };
-        let in_use = addresses.iter().find(|&&address| dropped.is_some_and(|range| range.contains(address)));
+        let in_use = addresses.iter().find(|&&address| {
+            dropped.is_some_and(|&range| range.contains(address) && !intent.is_packaged_dns(address, range))
+        });
         let obstacle = (!gone.is_empty())
             .then(|| format!("there is no longer a Node for {gone}"))
             .or_else(|| in_use.map(|address| format!("a Service has {address}, in the family that would go")))
@@ -229,6 +257,11 @@ impl<'a> Migration<'a> {
     }
 
     pub(super) fn on_host(&self, member: &Member, task: Task) -> Result<()> {
+        let starts =
+            matches!(task, Task::Snapshot | Task::Revive(_) | Task::Configure(_) | Task::Start { .. });
+        if starts && member.is_server() {
+            self.unconfirmed.borrow_mut().push(member.clone());
+        }
         self.world.host.perform(&self.journal, member, task)
     }
 }

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use netfit_core::migration::{Component, Flag, Member, Owner, Pod};
+use netfit_core::migration::{Component, Flag, Member, Pod};
 use netfit_core::words::listed;
 
 use super::Migration;
@@ -21,6 +21,9 @@ const KUBELET_BEATS: usize = 3;
 impl Migration<'_> {
     /// Before evictions. For some 15 s after its leader has gone, no controller manager updates the endpoints.
     pub(super) fn await_endpoint_controller(&self) -> Result<()> {
+        if self.world.persist(|| self.world.cluster.heartbeat())?.is_none() {
+            return Ok(());
+        }
         let unelected = Flag {
             component: Component::ControllerManager,
             name: "leader-elect",
@@ -38,6 +41,7 @@ impl Migration<'_> {
     pub(super) fn await_kubelet(&self, node: &str) -> Result<()> {
         let mut beats = Vec::new();
         self.world.persist(|| {
+            self.confirm_cluster()?;
             let Some(beat) = self.world.cluster.kubelet_heartbeat(node)? else { return Ok(()) };
             beats.push(beat);
             beats.dedup();
@@ -49,7 +53,7 @@ impl Migration<'_> {
     /// the API server that a kube-proxy watches.
     pub(super) fn leave_services(&self, member: &Member) -> Result<()> {
         let (cluster, desk) = (self.world.cluster, self.world.desk);
-        let is_left_by_a_drain = |pod: &Pod| pod.owner == Owner::DaemonSet && !pod.uses_host_network;
+        let is_left_by_a_drain = |pod: &Pod| self.is_disposable(pod) && !pod.uses_host_network;
         if member.in_place {
             return self.delete_pods(&member.name, is_left_by_a_drain).map(drop);
         }

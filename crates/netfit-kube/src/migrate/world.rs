@@ -25,6 +25,8 @@ pub enum Failure {
     NotYet(String),
     #[error(transparent)]
     Request(#[from] RequestError),
+    #[error("the API server that answers is that of another cluster")]
+    OtherCluster,
     /// Trying again would not help.
     #[error("{message}")]
     Final { message: String, help: Option<String> },
@@ -126,6 +128,10 @@ pub enum Task<'a> {
     Revive(&'a [Edit]),
     /// Edits the files, and restarts what reads them.
     Configure(&'a [Edit]),
+    /// Stops kubelet, k3s or RKE2, and nothing else.
+    Halt,
+    /// Those of every migration, with the snapshots.
+    RemoveBackups,
     /// Stops kubelet and its pods, and clears the pod network. Static pods and those with these UIDs may go on.
     Stop {
         spared: &'a [String],

@@ -2,7 +2,9 @@
 
 mod controllers;
 mod intents;
+mod journals;
 mod model;
+mod restarts;
 mod verdict;
 mod world;
 
@@ -97,7 +99,9 @@ macro_rules! scenarios {
     ($($name:ident: $installer:ident, $plugin:ident, $roles:expr, $change:ident;)*) => {$(
         #[test]
         fn $name() {
-            survives_every_kill(&intent(Installer::$installer, Plugin::$plugin, $roles, Change::$change));
+            let intent = intent(Installer::$installer, Plugin::$plugin, $roles, Change::$change);
+            survives_every_kill(&intent);
+            journals::takes_over_from_version_1(stringify!($name), &intent);
         }
     )*};
 }
@@ -113,7 +117,8 @@ scenarios! {
     k3s_gets_ipv6: K3s, Packaged, ONE_SERVER, AddIpv6;
     k3s_keeps_three_etcd_members: K3s, Packaged, &[Role::EtcdServer; 3], LargerBlocks;
     k3s_moves_its_only_node: K3s, Packaged, &[Role::EtcdServer], Disjoint;
-    rke2_moves_under_a_cover: Rke2, Packaged, ONE_SERVER, DisjointUnderACover;
+    k3s_changes_etcd_first: K3s, Packaged, &[Role::Server, Role::EtcdServer], Disjoint;
+    rke2_moves_under_a_cover: Rke2, Packaged, &[Role::EtcdServer; 3], DisjointUnderACover;
 }
 
 fn paused_after(step: &str, intent: &Intent) -> Simulation {
@@ -162,23 +167,4 @@ fn another_machine_must_take_the_lock_over() {
         Some(Ending::Finished)
     );
     assert_eq!(judge(elsewhere.model.into_inner(), &intent, Side::New), Ok(()));
-}
-
-/// The sample never changes. A later format gets a sample of its own.
-#[test]
-fn a_journal_of_version_1_opens_whole_and_counts_the_same_steps() {
-    let text = include_str!("../../samples/journal-v1.json");
-    let journal = Journal::decode(text, "the sample").unwrap();
-    let as_json = |text: &str| serde_json::from_str::<serde_json::Value>(text).unwrap();
-    assert_eq!(as_json(&journal.encode()), as_json(text));
-
-    let intent = intent(Installer::Kubeadm, Plugin::Flannel, ONE_SERVER, Change::Disjoint);
-    let simulation = paused_after("recreate node1", &intent);
-    assert_eq!(journal.route().steps[journal.done].title(), "start node1");
-    simulation.model.borrow_mut().journal_on_disk = None;
-    simulation.model.borrow_mut().journal_in_cluster = Some(journal);
-    assert_eq!(reach(Side::New, &intent, &simulation), Ok(()));
-
-    let later = Journal::decode(&text.replace("\"version\": 1", "\"version\": 2"), "it").unwrap_err();
-    assert_eq!(later.to_string(), "it has version 2, and this netfit knows 1");
 }

@@ -22,6 +22,8 @@ pub const ETCD_LABEL: &str = "node-role.kubernetes.io/etcd";
 pub struct Settings {
     pub network: Network,
     pub flannel: Vec<Cidr>,
+    /// The IPv6 network that flannel is told of while that family is off.
+    pub flannel_spare: Option<Cidr>,
     pub proxy: Vec<Cidr>,
     pub own_ranges: Option<Vec<Cidr>>,
     pub node: Allotment,
@@ -42,6 +44,19 @@ pub struct Machine {
     pub subnets: Vec<Cidr>,
     /// No pod starts on another block while the bridge has this one.
     pub bridge: Option<Cidr>,
+    pub has_backups: bool,
+    /// Whether its next start finds no datastore, and whether the last one did.
+    pub lacks_data: bool,
+    pub is_stranger: bool,
+}
+
+/// How a controller manager that rejects its settings shows.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ailment {
+    /// Its Lease is no longer renewed.
+    Silent,
+    /// It has no Lease, and takes k3s down some seconds after each start.
+    Flapping,
 }
 
 #[derive(Clone)]
@@ -55,6 +70,9 @@ pub struct Model {
     pub config_maps: Settings,
     /// The ranges of each copy of flannel's DaemonSet, by its label.
     pub flannel_copies: BTreeMap<String, Vec<Cidr>>,
+    /// As from v0.28.0, flannel ignores a podCIDR of a family that is off.
+    pub flannel_is_recent: bool,
+    pub ailment: Option<Ailment>,
     pub holds: Vec<Hold>,
     pub controllers: Controllers,
     pub journal_in_cluster: Option<Journal>,
@@ -68,7 +86,14 @@ pub struct Model {
 impl Settings {
     pub fn of(network: &Network, node: &Allotment) -> Settings {
         let (flannel, proxy) = (network.pod_ranges.clone(), network.pod_ranges.clone());
-        Settings { network: network.clone(), flannel, proxy, own_ranges: None, node: node.clone() }
+        Settings {
+            network: network.clone(),
+            flannel,
+            flannel_spare: None,
+            proxy,
+            own_ranges: None,
+            node: node.clone(),
+        }
     }
 
     pub fn apply(&mut self, edit: &Edit) {
@@ -77,7 +102,10 @@ impl Settings {
             Edit::PodRanges(ranges) => self.network.pod_ranges = ranges,
             Edit::ServiceRanges(ranges) => self.network.service_ranges = ranges,
             Edit::Masks(flags) => self.network.mask_flags = flags,
-            Edit::FlannelRanges(ranges) => self.flannel = ranges,
+            Edit::FlannelRanges(ranges) => (self.flannel, self.flannel_spare) = (ranges, None),
+            Edit::FlannelSpare { ranges, spare } => {
+                (self.flannel, self.flannel_spare) = (ranges, Some(spare))
+            }
             Edit::ProxyRanges(ranges) => self.proxy = ranges,
             Edit::MaxPods(pods) | Edit::OwnMaxPods(pods) => self.node.max_pods = pods,
             Edit::NodeAddresses(addresses) => self.node.addresses = addresses,
@@ -102,6 +130,9 @@ impl Model {
                 control_plane: None,
                 subnets: Vec::new(),
                 bridge: None,
+                has_backups: false,
+                lacks_data: false,
+                is_stranger: false,
             };
             (member.name.clone(), machine)
         };
@@ -114,6 +145,8 @@ impl Model {
             probe_targets: BTreeMap::new(),
             config_maps: Settings::of(&intent.from, &intent.nodes[0].from),
             flannel_copies: BTreeMap::new(),
+            flannel_is_recent: false,
+            ailment: None,
             holds: Vec::new(),
             controllers: Controllers::default(),
             journal_in_cluster: None,
@@ -169,7 +202,23 @@ impl Model {
             machine.control_plane.as_ref().is_some_and(|network| !network.service_ranges.is_empty())
         };
         let members = self.machines.values().filter(|machine| machine.member.role == Role::EtcdServer);
-        self.machines.values().filter(serves).count() > members.count() / 2
+        let has_quorum = match members.clone().count() {
+            0 => self.machines.values().any(|machine| serves(&machine)),
+            count => members.filter(serves).count() > count / 2,
+        };
+        has_quorum && (self.ailment != Some(Ailment::Flapping) || self.clock.as_secs() % 10 < 8)
+    }
+
+    pub fn answers_as_another(&self) -> bool {
+        self.machines.values().any(|machine| machine.is_stranger && machine.control_plane.is_some())
+    }
+
+    /// A server without etcd compares its ranges with those of the member that it joins, at each start.
+    pub fn is_turned_away(&self, name: &str) -> bool {
+        let Machine { member, files, .. } = &self.machines[name];
+        let members = self.machines.values().filter(|machine| machine.member.role == Role::EtcdServer);
+        let mut running = members.filter_map(|machine| machine.control_plane.as_ref());
+        member.role == Role::Server && running.any(|theirs| theirs.pod_ranges != files.network.pod_ranges)
     }
 
     /// Long enough for everything to come to rest.
@@ -222,6 +271,9 @@ impl Model {
         let machine = &self.machines[name];
         let (files, is_server) = (machine.files.clone(), machine.member.is_server());
         if machine.is_enabled && machine.running.is_none() {
+            if self.is_turned_away(name) {
+                return;
+            }
             if self.installer == Installer::K3s && self.plugin == Plugin::Packaged {
                 let mut servers = self.machines.values().filter_map(|machine| machine.control_plane.as_ref());
                 let Some(cluster) = is_server.then_some(&files.network).or(servers.next()) else { return };
@@ -232,6 +284,7 @@ impl Model {
                     return;
                 }
             }
+            self.machine(name).is_stranger = self.machines[name].lacks_data;
             self.machine(name).running = Some(files.clone());
             self.machine(name).control_plane = is_server.then_some(files.network);
         } else if machine.running.is_some() && is_server && !self.installer.is_rancher() {
@@ -305,7 +358,12 @@ impl Model {
         if pod.daemon == Some(Daemon::Flannel) {
             let label = self.nodes[&pod.node].labels.get(Node::FLANNEL_LABEL);
             let ranges = label.and_then(|label| self.flannel_copies.get(label));
-            return self.start_flannel(&pod.node, &ranges.unwrap_or(&self.config_maps.flannel).clone());
+            let ranges = ranges.unwrap_or(&self.config_maps.flannel).clone();
+            let is_named =
+                |block: &Cidr| self.config_maps.flannel_spare.is_some_and(|spare| spare.contains(*block));
+            let copes = self.flannel_is_recent
+                || self.nodes[&pod.node].blocks.iter().skip(ranges.len()).all(is_named);
+            return copes && self.start_flannel(&pod.node, &ranges);
         }
         if !pod.uses_host_network && pod.addresses.is_empty() {
             let is_host_local = self.plugin == Plugin::HostLocal;
@@ -366,9 +424,9 @@ impl Model {
         missing.into_iter().for_each(|pod| _ = self.add_pod(pod));
     }
 
-    /// The mirror pods of kubeadm's control plane.
+    /// The mirror pods of the control plane, which k3s lacks.
     pub fn static_pods(&self) -> impl Iterator<Item = Pod> {
-        let hosts = self.machines.iter().filter(|_| !self.installer.is_rancher());
+        let hosts = self.machines.iter().filter(|_| self.installer != Installer::K3s);
         hosts.filter_map(|(name, machine)| Some((name, machine.control_plane.clone()?))).flat_map(
             |(name, network)| {
                 let settings = [

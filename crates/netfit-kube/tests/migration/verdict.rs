@@ -30,6 +30,7 @@ fn at_rest(model: &Model, intent: &Intent, side: Side) -> Result<(), String> {
     };
     same("faults", model.faults.first(), None)?;
     same("the objects that Nodes own", &model.controllers.dependents, &model.dependents_at_rest())?;
+    same("flannel's spare network", model.config_maps.flannel_spare, None)?;
     same("holds", &model.holds[..], &[])?;
     same("copies of flannel", model.flannel_copies.len(), 0)?;
     same("replicas that serve", model.pods.iter().filter(|pod| model.is_serving(pod)).count(), REPLICAS)?;

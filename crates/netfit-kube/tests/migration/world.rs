@@ -5,13 +5,13 @@ use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use netfit_core::allocator::Hold;
-use netfit_core::migration::{Daemon, Edit, Member, Network, Node, Owner, Pod, Role};
+use netfit_core::migration::{Daemon, Edit, Installer, Member, Network, Node, Owner, Pod, Role};
 use netfit_core::net::Cidr;
-use netfit_kube::migrate::{Cluster, Desk, Heartbeat, Host, Journal, News, Result, Task, World};
+use netfit_kube::migrate::{Cluster, Desk, Failure, Heartbeat, Host, Journal, News, Result, Task, World};
 use netfit_kube::request::RequestError;
 
 use crate::controllers::Dependent;
-use crate::model::{ETCD_LABEL, Model, REPLICAS};
+use crate::model::{Ailment, ETCD_LABEL, Model, REPLICAS};
 
 pub struct Simulation {
     pub model: RefCell<Model>,
@@ -66,6 +66,7 @@ impl Simulation {
 
     fn write<T>(&self, name: &'static str, act: impl FnOnce(&mut Model) -> Result<T>) -> Result<T> {
         self.read(|_| ())?;
+        assert!(!self.model.borrow().answers_as_another(), "\"{name}\" in another cluster");
         self.effect(name, act)
     }
 }
@@ -104,11 +105,14 @@ impl Model {
 
 impl Cluster for Simulation {
     fn identity(&self) -> Result<String> {
-        self.read(|_| "cluster".into())
+        self.read(|model| if model.answers_as_another() { "another" } else { "cluster" }.into())
     }
 
     fn journal(&self) -> Result<Option<(Journal, String)>> {
-        self.read(|model| model.journal_in_cluster.clone().map(|journal| (journal, String::new())))
+        self.read(|model| {
+            let stored = model.journal_in_cluster.clone().filter(|_| !model.answers_as_another());
+            stored.map(|journal| (journal, String::new()))
+        })
     }
 
     fn put_journal(&self, journal: &Journal, _version: Option<&str>) -> Result<()> {
@@ -165,6 +169,10 @@ impl Cluster for Simulation {
             // A server that runs puts its label back at once.
             if (present.labels.contains_key(ETCD_LABEL) || is_member && runs) && !is_marked {
                 model.faults.push(format!("the etcd member of {} was removed", present.name));
+            }
+            if model.installer == Installer::Rke2 && runs && model.machines[&present.name].member.is_server()
+            {
+                model.faults.push(format!("RKE2 on {} has removed its control plane", present.name));
             }
             model.nodes.remove(&present.name);
             model.collect_garbage();
@@ -226,7 +234,14 @@ impl Cluster for Simulation {
     }
 
     fn service_addresses(&self) -> Result<Vec<IpAddr>> {
-        self.read(|_| Vec::new())
+        // k3s gives kube-dns an address in each service range.
+        self.read(|model| {
+            let servers = model.machines.values().filter(|_| model.installer == Installer::K3s);
+            let ranges = servers
+                .flat_map(|machine| &machine.control_plane)
+                .flat_map(|network| &network.service_ranges);
+            ranges.filter_map(|range| range.nth(10)).collect()
+        })
     }
 
     fn endpoints(&self) -> Result<Vec<IpAddr>> {
@@ -239,7 +254,12 @@ impl Cluster for Simulation {
 
     fn heartbeat(&self) -> Result<Option<Heartbeat>> {
         self.read(|model| {
-            Some(Heartbeat { leader: "server".into(), time: format!("{:?}", model.controllers.renewed) })
+            let time = match model.ailment {
+                None => model.controllers.renewed,
+                Some(Ailment::Silent) => Duration::ZERO,
+                Some(Ailment::Flapping) => return None,
+            };
+            Some(Heartbeat { leader: "server".into(), time: format!("{time:?}") })
         })
     }
 
@@ -295,7 +315,12 @@ impl Host for Simulation {
         let stop = |spared| self.effect("stop a host's pods", |model| model.stop_for_a_move(member, spared));
         let restart = || self.effect("restart a unit", |model| model.restart_unit(name));
         match task {
-            Task::Rehearse(_) | Task::Snapshot | Task::Backup => {}
+            Task::Rehearse(_) | Task::Snapshot => {}
+            Task::Backup => self.model.borrow_mut().machine(name).has_backups = true,
+            Task::RemoveBackups => {
+                self.effect("remove backups", |model| model.machine(name).has_backups = false)
+            }
+            Task::Halt => self.effect("stop a unit", |model| model.stop_unit(name)),
             Task::Revive(edits) => {
                 self.effect("restore a host's files", |model| {
                     model.machine(name).files = model.machines[name].original.clone();
@@ -307,6 +332,9 @@ impl Host for Simulation {
                 edit(edits);
                 if self.model.borrow().installer.is_rancher() || edits.iter().any(Edit::concerns_kubelet) {
                     restart();
+                }
+                if self.model.borrow().is_turned_away(name) {
+                    return Err(Failure::new("critical configuration value mismatch"));
                 }
             }
             Task::Stop { spared } => {

@@ -13,6 +13,8 @@ pub type Edited = Result<String, EditError>;
 pub fn edit_config_map(text: &str, change: &Edit) -> Result<String, String> {
     let edited = match change {
         Edit::FlannelRanges(ranges) => flannel(text, ranges),
+        Edit::FlannelSpare { ranges, spare } => flannel(text, ranges)
+            .and_then(|text| edit::set(&text, &Slot::key(&["IPv6Network"]), &Literal::text(spare))),
         Edit::ProxyRanges(ranges) => kube_proxy(text, ranges),
         Edit::MaxPods(pods) => kubelet(text, *pods),
         _ => cluster_configuration(text, change),

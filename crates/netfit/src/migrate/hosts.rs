@@ -1,6 +1,6 @@
 //! A migration's tasks as scripts: at most a few that read, and then one that changes the host.
 
-use netfit_core::migration::{Edit, Installer, Member};
+use netfit_core::migration::{Edit, Installer, Intent, Member};
 use netfit_kube::migrate::{self, Host, Journal, Task};
 
 use super::Shell;
@@ -18,7 +18,10 @@ pub(super) trait Installation {
     /// Fetches what the edits concern, and makes them in the copy.
     fn edit(&self, files: &mut Files, edits: &[Edit]) -> Result<()>;
     fn control_plane_files(&self, files: &Files) -> Vec<String>;
-    fn check_tools(&self, script: &mut Script);
+    /// Fails, now or in the script, if this node could not be moved.
+    fn check_move(&self, files: &Files, intent: &Intent, node: &Member, script: &mut Script) -> Result<()>;
+    /// Has each start in the script check that the server keeps its data.
+    fn watch_data(&self, _script: &mut Script) {}
     fn snapshot(&self, script: &mut Script, folder: &str);
     /// Stops the unit and the pods.
     fn stop(&self, script: &mut Script, spared: &[String]);
@@ -37,9 +40,12 @@ impl Hosts {
     fn carry_out(&self, journal: &Journal, node: &Member, task: Task) -> Result<()> {
         let backups = Hosts::backups(journal);
         // A name can lead to a host of another cluster.
-        let mut script = Script::default();
+        let mut script = Script::with_patience(self.0.patience());
         script.line(format!("BACKUPS={}", quoted(&backups))).call("needs", ["ip"]);
         node.from.addresses.iter().take(1).for_each(|address| _ = script.call("has_address", [address]));
+        if matches!(task, Task::RemoveBackups) {
+            return self.0.run(node, script.call("rm -rf", [BACKUPS])).map(drop);
+        }
         let opening = script.clone();
         let run = |fill: &dyn Fn(&mut Script)| {
             let mut script = opening.clone();
@@ -52,6 +58,18 @@ impl Hosts {
             files.restore(&format!("{backups}/original"))?;
         }
         let installation = installation(journal, &mut files)?;
+        if !matches!(task, Task::Rehearse(_)) {
+            script.uses(Library::Unit);
+            if node.is_server() {
+                installation.watch_data(&mut script);
+            }
+            // These two meet a server that may be another cluster's by now.
+            if !matches!(task, Task::Revive(_) | Task::Halt) {
+                script.line("note_identity");
+            }
+        } else if node.moves {
+            installation.check_move(&files, &journal.intent, node, &mut script)?;
+        }
         let mut edit = |edits: &[Edit], script: &mut Script| {
             installation.edit(&mut files, edits)?;
             files.write_back(script)
@@ -63,16 +81,13 @@ impl Hosts {
                 .call("clear_network", node.from.blocks.iter().chain(&node.to.blocks));
         };
         let systemctl = |verb: &str, script: &mut Script| {
-            script.line("systemctl daemon-reload").call(&format!("systemctl {verb}"), [installation.unit()]);
+            script.line("systemctl daemon-reload").call("start_unit", [verb, installation.unit()]);
         };
         match task {
             Task::Rehearse(edits) => {
                 edit(edits, &mut Script::default())?;
-                script.call("needs", ["systemctl", "sed", "readlink", "sync"]);
+                script.call("needs", ["systemctl", "sed", "readlink", "sync", "timeout"]);
                 node.to.addresses.iter().for_each(|address| _ = script.call("has_address", [address]));
-                if node.moves {
-                    installation.check_tools(&mut script);
-                }
             }
             Task::Snapshot => installation.snapshot(&mut script, &format!("{backups}/snapshot")),
             Task::Backup => {
@@ -83,7 +98,7 @@ impl Hosts {
             Task::Revive(edits) => {
                 edit(edits, &mut script)?;
                 // A member of etcd is not ready until enough of the others have been revived too.
-                systemctl("restart --no-block", &mut script);
+                script.line("systemctl daemon-reload").call("revive_unit", [installation.unit()]);
             }
             Task::Configure(edits) => {
                 edit(edits, &mut script)?;
@@ -91,6 +106,8 @@ impl Hosts {
                     systemctl("restart", &mut script);
                 }
             }
+            Task::Halt => _ = script.call("systemctl stop", [installation.unit()]),
+            Task::RemoveBackups => {}
             Task::Stop { spared } => stop(spared, &mut script),
             Task::Start { spared, edits } => {
                 edit(edits, &mut script)?;

@@ -1,6 +1,6 @@
 //! A host that kubeadm has set up: static pods, and a kubelet with a configuration and flags.
 
-use netfit_core::migration::{Component, Edit};
+use netfit_core::migration::{Component, Edit, Intent, Member};
 use netfit_core::words::comma_separated;
 use netfit_formats::edit::{EditError, Literal, Slot};
 
@@ -32,8 +32,9 @@ impl Installation for Kubeadm {
         Component::BOTH.map(manifest).into()
     }
 
-    fn check_tools(&self, script: &mut Script) {
+    fn check_move(&self, _: &Files, _: &Intent, _: &Member, script: &mut Script) -> Result<()> {
         script.uses(Library::Containers).line("has_containerd || needs crictl");
+        Ok(())
     }
 
     fn snapshot(&self, script: &mut Script, folder: &str) {

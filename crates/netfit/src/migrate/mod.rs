@@ -26,6 +26,10 @@ impl From<Failure> for Error {
     fn from(failure: Failure) -> Error {
         match failure {
             Failure::Final { message, help } => help.into_iter().fold(Error::new(message), Error::help),
+            Failure::OtherCluster => Error::new(failure.to_string()).help(
+                "check the kubeconfig; if a server has lost its data, stop it and put the data back; if the cluster \
+                 was rebuilt on purpose, remove the journal on disk",
+            ),
             other => Error::new(other.to_string()),
         }
     }

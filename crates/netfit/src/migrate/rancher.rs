@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use netfit_core::migration::{Component, Edit, Flag, Installer};
-use netfit_core::net::Cidr;
+use netfit_core::migration::{Component, Edit, Flag, Installer, Intent, Member, Procedure, Role};
+use netfit_core::net::{Cidr, Family};
 use netfit_core::self_managed::{Layout, Ranges};
 use netfit_core::value::known;
 use netfit_core::words::comma_separated;
@@ -16,7 +16,7 @@ use super::cni;
 use super::documents::{self, is_written, listed};
 use super::files::Files;
 use super::hosts::Installation;
-use super::script::{Library, Script};
+use super::script::{Library, Script, quoted};
 use crate::error::{Error, Result};
 use crate::guard;
 use crate::host::units::{self, ADMIN_FOLDER, Unit};
@@ -164,6 +164,26 @@ impl Rancher {
         .help(format!("write that setting plainly in {}, and nowhere else", self.start.config.display())))
     }
 
+    fn find_runtime<'a>(&self, script: &'a mut Script) -> &'a mut Script {
+        let data_dir = self.start.data_dir.to_string_lossy();
+        script.uses(Library::Runtime).call("find_runtime", [self.program, &data_dir])
+    }
+
+    /// Any error of flannel's ends all of k3s. An IPv6 podCIDR is none, since k3s writes `::/0` for the network while
+    /// that family is off. It must stay so: k3s takes any other value to mean that the family is on.
+    fn check_dual_stack(&self, files: &Files, script: &mut Script) -> Result<()> {
+        let generated = self.start.data_dir.join(GENERATED_FLANNEL);
+        if files.root.text(&generated)?.is_some_and(|text| !text.contains("IPv6Network")) {
+            return Err(
+                Error::new("the flannel in this release of k3s has no IPv6").help("upgrade k3s first")
+            );
+        }
+        if self.holders(files, &Slot::Installer("flannel-iface".into())).is_empty() {
+            script.line("has_ipv6_route");
+        }
+        Ok(())
+    }
+
     /// netfit edits only the network that k3s makes of `cluster-cidr`.
     pub fn refuse_own_flannel(&self, files: &Files) -> Result<()> {
         self.holders(files, &Slot::Installer("flannel-conf".into())).first().map_or(Ok(()), |path| {
@@ -223,8 +243,20 @@ impl Installation for Rancher {
         paths.map(|path| path.display().to_string()).collect()
     }
 
-    fn check_tools(&self, script: &mut Script) {
-        script.call("needs", [format!("{}-killall.sh", self.program)]);
+    fn check_move(&self, files: &Files, intent: &Intent, node: &Member, script: &mut Script) -> Result<()> {
+        self.find_runtime(script).line("check_runtime");
+        if node.role == Role::EtcdServer && intent.installer == Installer::K3s && intent.carries_the_api(node)
+        {
+            script.uses(Library::Datastore).line("can_keep_etcd_member");
+        }
+        if intent.embeds_flannel() && intent.procedure() == Procedure::AddFamily(Family::V6) {
+            self.check_dual_stack(files, script)?;
+        }
+        Ok(())
+    }
+
+    fn watch_data(&self, script: &mut Script) {
+        script.line(format!("DATA={}", quoted(&self.start.data_dir.to_string_lossy())));
     }
 
     fn snapshot(&self, script: &mut Script, folder: &str) {
@@ -235,9 +267,9 @@ impl Installation for Rancher {
             .call("snapshot_datastore", [self.program, self.unit(), &config, &data_dir, folder]);
     }
 
-    /// Stopping the unit leaves the containers running.
-    fn stop(&self, script: &mut Script, _spared: &[String]) {
-        script.call("systemctl stop", [self.unit()]).line(format!("{}-killall.sh", self.program));
+    fn stop(&self, script: &mut Script, spared: &[String]) {
+        self.find_runtime(script).call("systemctl stop", [self.unit()]).line("borrow_runtime");
+        script.uses(Library::Containers).call("stop_with_crictl", spared).line("return_runtime");
     }
 
     fn unit(&self) -> &str {

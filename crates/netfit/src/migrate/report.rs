@@ -48,6 +48,14 @@ pub fn status(journal: &Journal) -> String {
             format!("{course}at step {} of {}, {}", journal.done + 1, steps.len(), step.title())
         }
     };
+    let backups = match (journal.is_cleaned, next) {
+        (true, _) => "removed".to_owned(),
+        (false, Some(_)) => format!("{} on each host", Hosts::backups(journal)),
+        (false, None) => format!(
+            "{} on each host; they hold secrets, and `netfit migrate clean` removes them",
+            Hosts::backups(journal)
+        ),
+    };
     let facts = [
         ("state", Some(state)),
         ("time left", next.map(|_| Progress::default().estimate(&steps[journal.done..]))),
@@ -57,7 +65,7 @@ pub fn status(journal: &Journal) -> String {
         ),
         ("stopped by", journal.trouble.clone()),
         ("out of service", journal.saved.as_ref().map(|node| node.name.clone())),
-        ("backups", Some(format!("{} on each host", Hosts::backups(journal)))),
+        ("backups", Some(backups)),
     ];
     let facts = facts.into_iter().filter_map(|(name, value)| Some(vec![name.to_owned(), value?]));
     let with_state = |member: &Member| {

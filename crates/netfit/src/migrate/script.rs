@@ -1,6 +1,7 @@
 //! A POSIX shell script for one host: the functions that it needs from `scripts/`, and then its commands.
 
 use std::fmt::Display;
+use std::time::Duration;
 
 /// A script's last words. A command that exits with 0 and has not run the script lacks them.
 pub const DONE: &str = "netfit-done";
@@ -11,6 +12,8 @@ pub enum Library {
     Write,
     Network,
     Containers,
+    Runtime,
+    Unit,
     Datastore,
 }
 
@@ -21,6 +24,8 @@ impl Library {
             Library::Write => include_str!("scripts/write.sh"),
             Library::Network => include_str!("scripts/network.sh"),
             Library::Containers => include_str!("scripts/containers.sh"),
+            Library::Runtime => include_str!("scripts/runtime.sh"),
+            Library::Unit => include_str!("scripts/unit.sh"),
             Library::Datastore => include_str!("scripts/datastore.sh"),
         }
     }
@@ -28,11 +33,17 @@ impl Library {
 
 #[derive(Clone, Default)]
 pub struct Script {
+    /// How long it waits for the host's lock, or for a unit to start.
+    patience: Duration,
     libraries: Vec<Library>,
     lines: Vec<String>,
 }
 
 impl Script {
+    pub fn with_patience(patience: Duration) -> Script {
+        Script { patience, ..Script::default() }
+    }
+
     pub fn uses(&mut self, library: Library) -> &mut Script {
         if !self.libraries.contains(&library) {
             self.libraries.push(library);
@@ -62,8 +73,9 @@ impl Script {
     pub fn text(&self) -> String {
         let begin = include_str!("scripts/begin.sh").lines().skip(1);
         let body = begin.chain(self.lines.iter().map(String::as_str)).collect::<Vec<_>>().join("\n");
+        let seconds = self.patience.as_secs().max(1);
         format!(
-            "$([ \"$(id -u)\" = 0 ] || echo sudo -n) sh <<'END_OF_NETFIT'\n{{\n{body}\necho {DONE}\n}} </dev/null\nEND_OF_NETFIT\n"
+            "$([ \"$(id -u)\" = 0 ] || echo sudo -n) sh <<'END_OF_NETFIT'\n{{\nPATIENCE={seconds}\n{body}\necho {DONE}\n}} </dev/null\nEND_OF_NETFIT\n"
         )
     }
 }

@@ -14,6 +14,7 @@ use super::script::{DONE, Script};
 use crate::error::{Error, Result, cause_of};
 use crate::terminal;
 
+const MANUAL_PATIENCE: Duration = Duration::from_secs(600);
 const POLL: Duration = Duration::from_millis(20);
 
 pub enum Shell {
@@ -24,6 +25,14 @@ pub enum Shell {
 }
 
 impl Shell {
+    /// A script gives up a little before netfit would, so that it can say why and leaves nothing waiting.
+    pub fn patience(&self) -> Duration {
+        match self {
+            Shell::Command { limit, .. } => limit.mul_f32(0.9),
+            Shell::Manual => MANUAL_PATIENCE,
+        }
+    }
+
     /// What the script has printed.
     pub fn run(&self, node: &Member, script: &Script) -> Result<String> {
         match self {

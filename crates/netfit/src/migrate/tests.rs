@@ -24,6 +24,18 @@ const PLAIN_UNIT: &str = "[Service]\nExecStart=/usr/local/bin/k3s \\\n    server
 const ENTER: &str = r#"unshare --map-root-user --mount --net sh -ec '
     for folder in etc run var/lib usr/local/bin; do mount --bind "$0/$folder" "/$folder"; done; exec "$2"'"#;
 
+/// A runtime with a static pod, and a pod that has 45 seconds to end. With /run/embedded it needs a containerd.
+const CRICTL: &str = r#"[ ! -e /run/embedded ] || [ -e /run/serving ] || exit 1
+case "$*" in
+    pods*) echo static; [ -e /run/stopped-web ] || echo web ;;
+    "inspectp static") echo '"io.kubernetes.pod.uid": "5f3a"' ;;
+    "inspectp web") echo '"io.kubernetes.pod.uid": "5f3a-77"' ;;
+    "ps -q --pod web") [ -e /run/stopped-app ] || echo app ;;
+    "inspect app") echo '"io.kubernetes.pod.terminationGracePeriod": "45"' ;;
+    stop*) echo crictl "$@" >>/run/calls; for id; do :; done; touch "/run/stopped-$id" ;;
+    *) exit 2 ;;
+esac"#;
+
 struct Machine {
     root: TempDir,
     journal: Journal,
@@ -37,16 +49,27 @@ impl Machine {
     fn new(installer: Installer, files: &[(&str, &str)]) -> Machine {
         let machine = Machine { root: TempDir::new().unwrap(), journal: journal(installer) };
         let program = installer.distribution().id();
-        for name in ["systemctl", program, &format!("{program}-killall.sh")] {
-            let path = format!("usr/local/bin/{name}");
-            machine.write(&path, &format!("#!/bin/sh\necho {name} \"$@\" >>/run/calls\n"));
-            fs::set_permissions(machine.path(&path), fs::Permissions::from_mode(0o755)).unwrap();
+        for name in ["systemctl", program] {
+            machine.program(name, "");
         }
-        [("run/calls", ""), ("var/lib/.keep", "")]
+        machine.install("crictl", CRICTL);
+        let runtime = format!("var/lib/rancher/{program}/agent/etc/crictl.yaml");
+        [("run/calls", ""), (runtime.as_str(), "runtime-endpoint: /run/crio/crio.sock\n")]
             .iter()
             .chain(files)
             .for_each(|(path, text)| machine.write(path, text));
         machine
+    }
+
+    fn install(&self, name: &str, script: &str) {
+        let path = format!("usr/local/bin/{name}");
+        self.write(&path, &format!("#!/bin/sh\n{script}\n"));
+        fs::set_permissions(self.path(&path), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
+    /// One that notes each call, and then runs `script`.
+    fn program(&self, name: &str, script: &str) {
+        self.install(name, &format!("echo {name} \"$@\" >>/run/calls\n{script}"));
     }
 
     fn path(&self, path: &str) -> PathBuf {
@@ -178,7 +201,8 @@ fn a_moved_node_has_its_own_flannel_until_the_cluster_has_caught_up() {
     let calls = host.perform(Task::Start { spared: &[], edits: &[Edit::OwnRanges(Some(ranges(NEW)))] });
     let expected = [
         "systemctl stop k3s.service",
-        "k3s-killall.sh",
+        "crictl stop --timeout 45 app",
+        "crictl stopp web",
         "systemctl daemon-reload",
         "systemctl start k3s.service",
     ];
@@ -246,4 +270,80 @@ fn what_netfit_cannot_edit_is_refused_before_any_change() {
 
     host.journal.intent.nodes[0].from.addresses = vec!["192.0.2.1".parse().unwrap()];
     assert!(host.try_to(Task::Backup).unwrap_err().contains("does not have the address 192.0.2.1"));
+}
+
+#[test]
+#[ignore = "needs unshare, and the right to make namespaces"]
+fn pods_stop_through_a_borrowed_containerd_wherever_the_data_directory_is() {
+    let files = [
+        (UNIT, PLAIN_UNIT),
+        (CONFIG, "data-dir: /var/lib/disk\n"),
+        (
+            "var/lib/disk/agent/etc/crictl.yaml",
+            "runtime-endpoint: unix:///run/k3s/containerd/containerd.sock\n",
+        ),
+        ("var/lib/disk/agent/containerd/containerd.log", ""),
+        ("run/embedded", ""),
+    ];
+    let host = Machine::new(Installer::K3s, &files);
+    host.program(
+        "containerd",
+        "trap 'rm /run/serving; exit' TERM; touch /run/serving; while :; do sleep .1; done",
+    );
+    let calls = host.perform(Task::Stop { spared: &[] });
+    assert_eq!(calls[0], "systemctl stop k3s.service");
+    assert!(calls[1].ends_with("--root /var/lib/disk/agent/containerd"), "{calls:?}");
+    assert_eq!(calls[2..], ["crictl stop --timeout 45 app", "crictl stopp web"]);
+    assert!(!host.path("run/serving").exists());
+}
+
+#[test]
+#[ignore = "needs unshare, and the right to make namespaces"]
+fn a_server_is_not_started_without_its_data_and_is_stopped_if_it_makes_new() {
+    const AUTHORITY: &str = "var/lib/rancher/k3s/server/tls/server-ca.crt";
+    let host = Machine::new(Installer::K3s, &[(UNIT, PLAIN_UNIT), (AUTHORITY, "first")]);
+    host.perform(Task::Backup);
+    host.program("systemctl", &format!("[ $1 != restart ] || echo second >/{AUTHORITY}"));
+    let failure = host.try_to(Task::Configure(&[])).unwrap_err();
+    assert!(failure.contains("came up as another cluster, and has been stopped"), "{failure}");
+    assert!(host.text("run/calls").ends_with("systemctl stop k3s.service\n"));
+
+    host.write("run/calls", "");
+    for task in [Task::Configure(&[]), Task::Revive(&[])] {
+        assert!(host.try_to(task).unwrap_err().contains("k3s.service was not started"));
+    }
+    assert!(!host.text("run/calls").contains("start"));
+    host.write(AUTHORITY, "first");
+    assert_eq!(host.perform(Task::Revive(&[]))[1], "systemctl restart --no-block k3s.service");
+
+    host.perform(Task::RemoveBackups);
+    assert!(!host.path(BACKUPS).exists() && host.path(AUTHORITY).exists());
+}
+
+#[test]
+#[ignore = "needs unshare, and the right to make namespaces"]
+fn a_start_that_hangs_ends_the_step_and_does_not_hold_the_lock() {
+    let host = Machine::new(Installer::K3s, &[(UNIT, PLAIN_UNIT)]);
+    let runs_out = "flock -n /run/netfit-migrate.lock touch /run/free; exit 124";
+    host.install("timeout", &format!("shift; [ $1 = systemctl ] || exec \"$@\"; {runs_out}"));
+    let failure = host.try_to(Task::Configure(&[])).unwrap_err();
+    assert!(failure.contains("k3s.service has not started within"), "{failure}");
+    assert!(host.path("run/free").exists());
+}
+
+#[test]
+#[ignore = "needs unshare, and the right to make namespaces"]
+fn what_an_old_k3s_cannot_do_is_refused_before_any_change() {
+    const GENERATED: &str = "var/lib/rancher/k3s/agent/etc/flannel/net-conf.json";
+    let mut host = Machine::new(Installer::K3s, &[(UNIT, PLAIN_UNIT), (GENERATED, "{}")]);
+    host.journal.intent.nodes[0].role = Role::EtcdServer;
+    host.program("k3s", "echo 'k3s version v1.21.3+k3s1'");
+    assert!(host.try_to(Task::Rehearse(&[])).unwrap_err().contains("may drop an etcd member"));
+    host.program("k3s", "echo 'k3s version v1.33.1+k3s1'");
+    host.perform(Task::Rehearse(&[]));
+
+    host.journal.intent.to.pod_ranges = [OLD, "fd00:42::/56"].map(Cidr::constant).into();
+    assert!(host.try_to(Task::Rehearse(&[])).unwrap_err().contains("has no IPv6"));
+    host.write(GENERATED, r#"{"IPv6Network": "::/0"}"#);
+    assert!(host.try_to(Task::Rehearse(&[])).unwrap_err().contains("no IPv6 default route"));
 }

@@ -27,7 +27,7 @@ impl Api {
     /// The path and the patch of each ConfigMap that `edit` changes.
     pub(super) fn settings_patches(&self, edit: &Edit) -> Result<Vec<(String, Value)>> {
         let key = match edit {
-            Edit::FlannelRanges(_) => FLANNEL_KEY,
+            Edit::FlannelRanges(_) | Edit::FlannelSpare { .. } => FLANNEL_KEY,
             Edit::ProxyRanges(_) => PROXY_KEY,
             Edit::MaxPods(_) => "kubelet",
             _ => KUBEADM_KEY,

@@ -47,6 +47,13 @@ pub enum Action {
         #[command(flatten)]
         place: Place,
     },
+    /// Remove the snapshots and backups, which hold secrets, from every host
+    Clean {
+        #[command(flatten)]
+        running: Running,
+        #[command(flatten)]
+        place: Place,
+    },
 }
 
 // One set for `plan` and `apply`, so that one word turns either into the other.
@@ -107,7 +114,7 @@ pub struct WishArgs {
     #[arg(long, help_heading = "Consent")]
     accept_downtime: bool,
 
-    /// Go on with k3s, RKE2 or flannel, of which netfit has met only stand-ins
+    /// Go on with k3s or RKE2; the steps have run on k3s v1.21.3 only
     #[arg(long, help_heading = "Consent")]
     allow_untested: bool,
 

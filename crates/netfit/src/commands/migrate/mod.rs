@@ -9,7 +9,7 @@ use std::time::SystemTime;
 pub use args::Args;
 use args::{Action, Change, Place, Running};
 use netfit_kube::Target;
-use netfit_kube::migrate::{Api, Desk, Ending, Journal, Migration, World};
+use netfit_kube::migrate::{Api, Cluster, Desk, Ending, Failure, Journal, Migration, World};
 
 use super::Status;
 use crate::error::{Error, Result, cause_of};
@@ -47,6 +47,11 @@ pub fn run(args: &Args) -> Result<Status> {
         }),
         Action::Rollback { running, place } => drive(running, place, |world, _| {
             Ok(Ok(Migration::roll_back(world, last_journal(world, running)?, running.options())?))
+        }),
+        Action::Clean { running, place } => drive(running, place, |world, _| {
+            Migration::resume(world, last_journal(world, running)?, running.options()).remove_backups()?;
+            terminal::print("The snapshots and backups have been removed from every host.\n")?;
+            Ok(Err(Status::Passed))
         }),
         Action::Status { place } => {
             let (api, desk) = connect(place)?;
@@ -100,6 +105,9 @@ fn drive(
 
 fn refuse_a_second(api: &Api, desk: &dyn Desk) -> Result<()> {
     match Journal::find(api, desk)? {
+        Some(journal) if api.identity().is_ok_and(|identity| identity != journal.cluster) => {
+            Err(Failure::OtherCluster.into())
+        }
         Some(journal) if !journal.is_finished() => {
             Err(Error::new("a migration of this cluster has not ended")
                 .help("see `netfit migrate status`, and then resume it or roll it back"))

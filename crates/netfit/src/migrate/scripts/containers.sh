@@ -13,35 +13,87 @@ running() {
   done
 }
 
-# signal FILTER SIGNAL: and waits for up to 30 seconds.
-signal() {
-  left=$(running "$1")
-  for id in $left; do ctr -n k8s.io tasks kill -s "$2" "$id" || true; done
-  deadline=$(($(date +%s) + 30))
-  while [ -n "$left" ] && [ "$(date +%s)" -lt "$deadline" ]; do
+# The seconds that a container has after SIGTERM, from the annotations on standard input.
+grace() {
+  seconds=$(sed -n 's/.*"io.kubernetes.pod.terminationGracePeriod": *"\([0-9]*\)".*/\1/p' | head -n 1)
+  echo "${seconds:-30}"
+}
+
+# containerd keeps the annotations as JSON in base64.
+annotations() {
+  ctr -n k8s.io containers info "$1" | sed -n 's/.*"[Vv]alue": "\([^"]*\)".*/\1/p' |
+    while read -r value; do echo "$value" | base64 -d 2>/dev/null || true; done
+}
+
+# stop_with_ctr FILTER: each container is killed once its own grace period is over.
+stop_with_ctr() {
+  ends=
+  left=$(running "$1"',labels."io.cri-containerd.kind"==container')
+  for id in $left; do
+    ctr -n k8s.io tasks kill -s TERM "$id" || true
+    ends="$ends $id:$(($(date +%s) + $(annotations "$id" | grace)))"
+  done
+  while [ -n "$ends" ]; do
+    tasks=$(ctr -n k8s.io tasks ls) waiting=
+    for end in $ends; do
+      echo "$tasks" | grep -q "^${end%:*} .*RUNNING" || continue
+      if [ "$(date +%s)" -le "${end#*:}" ]; then
+        waiting="$waiting $end"
+      else
+        ctr -n k8s.io tasks kill -s KILL "${end%:*}" || true
+      fi
+    done
+    ends=$waiting
+    [ -z "$ends" ] || sleep 1
+  done
+  began=$(date +%s)
+  while left=$(running "$1") || exit; [ -n "$left" ]; do
+    [ "$(date +%s)" -lt $((began + 30)) ] || fail "these containers do not stop: $left"
+    for id in $left; do ctr -n k8s.io tasks kill -s KILL "$id" || true; done
     sleep 1
-    left=$(running "$1")
   done
 }
 
-# stop_pods SPARED-UID...: a static pod's UID is a hash, with no dash in it.
+# The sandboxes that are to stop, given the UIDs that are spared. A static pod's UID is a hash, with no dash in it.
+sandboxes() {
+  pods=$(crictl pods -q --state ready)
+  for pod in $pods; do
+    uid=$(crictl inspectp "$pod" | sed -n 's/.*"io.kubernetes.pod.uid": *"\([^"]*\)".*/\1/p' | head -n 1)
+    case " $* " in *" $uid "*) continue ;; esac
+    case $uid in *-*) echo "$pod" ;; esac
+  done
+}
+
+# stop_with_crictl SPARED-UID...: all at once, so that the grace periods do not add up. Nothing is unmounted.
+stop_with_crictl() {
+  meant=$(sandboxes "$@") jobs=
+  for pod in $meant; do
+    ids=$(crictl ps -q --pod "$pod")
+    for id in $ids; do
+      crictl stop --timeout "$(crictl inspect "$id" | grace)" "$id" &
+      jobs="$jobs $!"
+    done
+  done
+  for job in $jobs; do wait "$job" || true; done
+  # This also releases the address. What counts is what still runs afterwards.
+  for pod in $meant; do crictl stopp "$pod" || true; done
+  for pod in $meant; do
+    left=$(crictl ps -q --pod "$pod")
+    [ -z "$left" ] || fail "these containers do not stop: $left"
+  done
+  left=$(sandboxes "$@")
+  [ -z "$left" ] || fail "these sandboxes do not stop: $left"
+}
+
+# stop_pods SPARED-UID...
 stop_pods() {
   if has_containerd; then
     meant='labels."io.kubernetes.pod.uid"~=-'
     for uid; do meant="$meant,labels.\"io.kubernetes.pod.uid\"!=$uid"; done
-    signal "$meant"',labels."io.cri-containerd.kind"==container' TERM
-    signal "$meant" KILL
-    [ -z "$left" ] || fail "these containers do not stop: $left"
-    return
+    stop_with_ctr "$meant"
+  else
+    stop_with_crictl "$@"
   fi
-  pods=$(crictl pods -q --state ready)
-  for pod in $pods; do
-    uid=$(crictl inspectp -o go-template --template '{{.status.metadata.uid}}' "$pod")
-    case " $* " in *" $uid "*) continue ;; esac
-    case $uid in *-*) ;; *) continue ;; esac
-    for id in $(crictl ps -q --pod "$pod"); do crictl stop --timeout 30 "$id"; done
-    crictl stopp "$pod"
-  done
 }
 
 # snapshot_etcd FILE: etcdctl runs in etcd's container, which can write only to its data directory.

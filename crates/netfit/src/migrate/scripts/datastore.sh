@@ -3,15 +3,25 @@
 snapshot_datastore() {
   mkdir -p "$5"
   if [ -d "$4/server/db/etcd/member" ]; then
-    "$1" etcd-snapshot save --config "$3" --data-dir "$4" --name netfit --dir "$5"
+    # Older releases lack the flag --config.
+    [ ! -e "$3" ] || export K3S_CONFIG_FILE="$3" RKE2_CONFIG_FILE="$3"
+    "$1" etcd-snapshot save --data-dir "$4" --name netfit --dir "$5"
   elif [ -f "$4/server/db/state.db" ]; then
     # SQLite's files agree with each other only while nothing writes. Pods go on running.
     systemctl stop "$2"
     copied=yes
     cp -p "$4"/server/db/state.db* "$5" || copied=
-    systemctl start "$2"
+    start_unit start "$2"
     [ -n "$copied" ] || fail "the database could not be copied to $5"
   else
     fail "the datastore is not on this host; take a snapshot yourself, and give --snapshot-taken"
   fi
+}
+
+# The release must know the annotations that keep an etcd member while its Node is deleted.
+can_keep_etcd_member() {
+  case $(k3s --version) in
+    *" v1.1"[0-9].* | *" v1.2"[0-2].*)
+      fail "before v1.23, k3s may drop an etcd member with its Node; upgrade k3s, or add servers until there are three" ;;
+  esac
 }

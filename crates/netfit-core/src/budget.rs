@@ -98,12 +98,16 @@ impl Demand {
             .fold(self.fixed, Count::saturating_add)
     }
 
-    /// How many nodes `supply` serves if all growth is in the pool that costs most, with every pod slot filled.
+    /// How many nodes `supply` serves, with every pod slot filled, if the pool that costs most takes all the room
+    /// that the others leave at their stated size.
     fn nodes_within(&self, supply: Count) -> Option<Count> {
         let dearest = self.pools.iter().filter(|pool| pool.grows).map(|pool| pool.high).max()?;
+        let mut others: Vec<_> =
+            self.pools.iter().filter(|pool| !pool.grows || pool.high < dearest).collect();
+        others.sort_by_key(|pool| (pool.grows, pool.high));
         let mut left = supply.saturating_sub(self.fixed);
         let mut nodes: Count = 0;
-        for pool in self.pools.iter().filter(|pool| !pool.grows) {
+        for pool in others {
             let served = left.checked_div(pool.high).map_or(pool.nodes, |room| room.min(pool.nodes));
             left -= served * pool.high;
             nodes += served;
@@ -145,19 +149,24 @@ impl Budget {
 
     /// The gravest shortfall. Among equals, that of the earliest phase.
     pub fn shortfall(&self) -> Option<Shortfall<'_>> {
-        let supply = self.supply?;
-        let shortfalls = self.demands.iter().filter(|demand| demand.high() > supply).map(|demand| {
+        self.shortfalls().rev().max_by_key(|shortfall| shortfall.severity)
+    }
+
+    fn shortfalls(&self) -> impl DoubleEndedIterator<Item = Shortfall<'_>> {
+        self.demands.iter().filter_map(|demand| {
+            let supply = self.supply.filter(|&supply| demand.high() > supply)?;
             let certain = demand.low() > supply;
             let severity = if certain { demand.severity } else { demand.severity.min(Severity::Warning) };
-            Shortfall { budget: self, demand, severity, needed: demand.high(), supply }
-        });
-        shortfalls.rev().max_by_key(|shortfall| shortfall.severity)
+            Some(Shortfall { budget: self, demand, severity, needed: demand.high(), supply })
+        })
     }
 
     pub fn finding(&self) -> Option<Finding> {
         let shortfall = self.shortfall()?;
         let message = (self.resource.describe)(&shortfall);
+        let as_grave = self.shortfalls().filter(|other| other.severity == shortfall.severity);
         Some(Finding {
+            excess: as_grave.map(|other| other.needed - other.supply).max(),
             labels: self.labels.clone(),
             notes: self.notes.clone(),
             symptom: self.resource.symptom.map(str::to_owned),
@@ -170,6 +179,8 @@ impl Budget {
         if self.resource.bounds != Some(Dimension::Nodes) {
             return None;
         }
-        self.demands.first()?.nodes_within(self.supply?)
+        let at_maximum = self.demands.iter().filter(|demand| demand.phase == Phase::AutoscalerMaximum);
+        let stated = self.demands.first().into_iter().chain(at_maximum);
+        stated.filter_map(|demand| demand.nodes_within(self.supply?)).max()
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use crate::edit::{Edit, Fix, Safety};
+use crate::net::Count;
 use crate::rules::Rule;
 use crate::value::{Origin, Span};
 
@@ -77,6 +78,8 @@ pub struct Finding {
     /// So the same fault is recognised after a setting has changed.
     pub subject: String,
     pub message: String,
+    /// How much is missing or shared, where that can be counted. It tells whether a change makes the fault worse.
+    pub excess: Option<Count>,
     /// The first is the primary place.
     pub labels: Vec<Label>,
     /// The arithmetic, and the defaults that take part.
@@ -95,6 +98,7 @@ impl Finding {
             severity,
             subject: String::new(),
             message: message.into(),
+            excess: None,
             labels: Vec::new(),
             notes: Vec::new(),
             symptom: None,
@@ -106,6 +110,10 @@ impl Finding {
     pub fn about(mut self, subject: impl ToString) -> Self {
         self.subject = subject.to_string();
         self
+    }
+
+    pub fn by(self, excess: impl Into<Count>) -> Self {
+        Finding { excess: Some(excess.into()), ..self }
     }
 
     pub fn at(self, span: Span, text: impl Into<String>) -> Self {

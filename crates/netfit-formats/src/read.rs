@@ -38,6 +38,16 @@ pub struct ReadError {
     pub cause: String,
 }
 
+/// Ends the cause of a file that is whole, and says nothing to netfit.
+const NO_CLUSTER: &str = "so it describes no cluster";
+
+impl ReadError {
+    /// Whether the file cannot be read or parsed, as opposed to being empty or about something else.
+    pub fn is_damage(&self) -> bool {
+        !self.cause.ends_with(NO_CLUSTER)
+    }
+}
+
 /// Reads the inputs, and the files that they refer to, into `map`, and groups them into clusters.
 pub fn read(inputs: &[Input], sources: &dyn Sources, map: &mut SourceMap) -> Result<Reading, ReadError> {
     read_with(inputs, &[], &[], sources, map)
@@ -109,13 +119,13 @@ fn read_named(input: &Input, reader: &mut Reader) -> Result<(), ReadError> {
         .map_err(|error| in_file(error.to_string()))?;
     let text = text
         .filter(|text| !text.trim().is_empty())
-        .ok_or_else(|| in_file("it is empty, so it describes no cluster".into()))?;
+        .ok_or_else(|| in_file(format!("it is empty, {NO_CLUSTER}")))?;
     let error = match reader.file(&text, true) {
         Ok(true) => return Ok(()),
         Ok(false) if reader.is_sourced(text.span().file) => return Ok(()),
         Ok(false) => SyntaxError {
             at: text.span(),
-            cause: "this is no format that netfit knows, so it describes no cluster".into(),
+            cause: format!("this is no format that netfit knows, {NO_CLUSTER}"),
         },
         Err(error) => error,
     };

@@ -21,7 +21,8 @@ pub use change::{Change, Class, Verdict};
 pub use comparison::Comparison;
 
 use self::unknowns::Unknowns;
-use crate::{Assessment, Cluster, Facts, Outcome, Settings, Sourced, Span};
+use crate::fleet::Neighbour;
+use crate::{Assessment, Cluster, Facts, Model, Outcome, Settings, Sourced, Span};
 
 /// All that is to be said about going from one cluster's settings to another's.
 pub struct Diff {
@@ -29,12 +30,23 @@ pub struct Diff {
     pub cluster: Cluster,
     /// Gravest first.
     pub changes: Vec<Change>,
-    /// NEW's model, the findings that follow from the changes, and the faults that OLD did not have.
+    /// NEW's model, the findings that follow from the changes, and the faults that are new or worse.
     pub assessment: Assessment,
 }
 
 /// Judges the change from `old` to `new`. `text_at` gives the text of an input, to compare unknown values by.
 pub fn diff(old: &Cluster, new: &Cluster, facts: &Facts, text_at: &dyn Fn(Span) -> String) -> Diff {
+    diff_among(old, &facts.neighbours, new, facts, text_at)
+}
+
+/// The same where the other clusters change too. Beside NEW's neighbours, OLD would seem to have had their faults.
+pub fn diff_among(
+    old: &Cluster,
+    old_neighbours: &[Neighbour],
+    new: &Cluster,
+    facts: &Facts,
+    text_at: &dyn Fn(Span) -> String,
+) -> Diff {
     let (mut old, mut new, mut facts) = (old.clone(), new.clone(), facts.clone());
     if let (Settings::SelfManaged(old), Settings::SelfManaged(new)) = (&mut old.settings, &mut new.settings) {
         self_managed::share_knowledge(old, new, &mut facts);
@@ -51,15 +63,27 @@ pub fn diff(old: &Cluster, new: &Cluster, facts: &Facts, text_at: &dyn Fn(Span) 
     let Assessment { model, outcome: checked } = new.check(facts);
 
     let mut findings: Vec<_> = changes.iter().filter_map(|change| change.finding(new.anchor)).collect();
-    findings.extend(faults::introduced(&old, old.check(facts).outcome.findings, &new, checked.findings));
+    let before = old.check(&Facts { neighbours: old_neighbours.to_vec(), ..facts.clone() });
+    findings.extend(faults::introduced(&old, before.outcome.findings, &new, checked.findings, &changes));
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
 
     let unknowns = Unknowns::of(&old, &new, text_at);
     let mut outcome = Outcome { findings, not_checked, ..Outcome::default() };
     let undecided = undecided.iter().filter_map(|setting| unknowns.admission(setting));
-    let unjudged = checked.not_checked.into_iter().filter(|skipped| !unknowns.is_unchanged(skipped));
+    // A value that stays unknown hides nothing new, unless the cluster asks for more beside it.
+    let grows = asks_for_more(&before.model, &model);
+    let unjudged = checked.not_checked.into_iter().filter(|skipped| grows || !unknowns.is_unchanged(skipped));
     undecided.chain(unjudged).for_each(|skipped| outcome.skip(skipped));
     Diff { cluster: new, changes, assessment: Assessment { model, outcome } }
+}
+
+fn asks_for_more(old: &Model, new: &Model) -> bool {
+    new.budgets.iter().any(|budget| {
+        let mut namesakes = old.budgets.iter().filter(|earlier| {
+            earlier.resource.rule.name == budget.resource.rule.name && earlier.subject == budget.subject
+        });
+        budget.needed() > namesakes.next().and_then(|earlier| earlier.needed())
+    })
 }
 
 fn compare(old: &Cluster, new: &Cluster, facts: &Facts) -> Comparison {

@@ -1,4 +1,4 @@
-//! A value that cannot be known has not changed if it is the same text on both sides.
+//! A value that cannot be known has not changed if its text, and all that may fill it in, is the same on both sides.
 
 use std::collections::BTreeSet;
 

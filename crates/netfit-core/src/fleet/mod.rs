@@ -80,6 +80,15 @@ impl Draw {
 }
 
 impl Neighbour {
+    /// Gives it the name `new`, if it has the name `old`.
+    pub fn rename(&mut self, old: &str, new: &str) {
+        if self.name == old {
+            new.clone_into(&mut self.name);
+            let names = self.claims.iter_mut().filter_map(|claim| claim.name.as_mut());
+            names.for_each(|name| *name = name.replace(old, new));
+        }
+    }
+
     pub(crate) fn add_to(&self, model: &mut Model) {
         model.claims.extend(self.claims.iter().cloned());
         for budget in &mut model.budgets {

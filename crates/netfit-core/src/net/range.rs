@@ -47,6 +47,11 @@ impl AddrRange {
         self.intersection(other) == Some(other)
     }
 
+    /// How many addresses lie in both.
+    pub fn shared_with(self, other: AddrRange) -> Count {
+        self.intersection(other).map_or(0, AddrRange::size)
+    }
+
     pub fn overlaps(self, other: impl Into<AddrRange>) -> bool {
         self.intersection(other.into()).is_some()
     }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use netfit_core::diff::{Diff, diff_among};
 use netfit_core::words::listed;
 use netfit_core::{Facts, NotChecked};
 use netfit_formats::SourceMap;
@@ -12,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::inputs::{self, Commit, ConnectArgs, Disk, Live, Selection, Subject, is_stdin};
 use crate::paths;
 use crate::report::Report;
-use crate::versions::{Pairing, Version, pair};
+use crate::versions::{Definitions, Pairing, Version, pair, require_readable};
 
 const USAGE: &str = "netfit diff [OPTIONS] OLD NEW
        netfit diff [OPTIONS] --git REF [PATH]
@@ -98,7 +99,7 @@ pub fn run(args: &Args) -> Result<Status> {
                 new.read(inputs::walk(new_path)?, &mut map)?;
             }
             new.leave_submodules(&commit, &map);
-            let mut old = Version::new(root, &commit, &config, &flags).at_commit(reference);
+            let mut old = Version::new(root, &commit, &config, &flags).at_commit(&commit, reference);
             old.read(new.counterpart_in(&commit, &map), &mut map)?;
             compare(old, new, map)?
         }
@@ -148,15 +149,17 @@ fn compare(mut old: Version, mut new: Version, mut map: SourceMap) -> Result<Rep
     if new.subjects.is_empty() && (old.subjects.is_empty() || !new.not_checked.is_empty()) {
         return Err(inputs::no_cluster(&[new.not_checked, old.not_checked].concat(), &map));
     }
+    require_readable(&old, &new, &map)?;
 
-    let Pairing { pairs, removed } = pair(&old, &new, &map);
+    let pairing = pair(&old, &new, &map);
+    let (diffs, without_a_past) = (diffs(&pairing, [&old, &new], &map), old.files_without_a_past(&map));
+    let Pairing { pairs, removed } = pairing;
     let mut report = Report::new(map);
-    for &(earlier, Subject { cluster, facts }) in &pairs {
-        let Some(earlier) = earlier else {
-            report.add_new_cluster(cluster, cluster.check(facts));
-            continue;
-        };
-        report.compare(old.name_of(earlier), earlier, cluster, facts);
+    for (&(earlier, Subject { cluster, facts }), diff) in pairs.iter().zip(diffs) {
+        match earlier.zip(diff) {
+            Some((earlier, diff)) => report.add_diff(old.name_of(&earlier.cluster), &earlier.cluster, diff),
+            None => report.add_new_cluster(cluster, cluster.check(facts)),
+        }
     }
     removed.iter().for_each(|cluster| report.add_removed_cluster(old.name_of(cluster)));
 
@@ -175,8 +178,22 @@ fn compare(mut old: Version, mut new: Version, mut map: SourceMap) -> Result<Rep
         .not_checked
         .iter()
         .map(|skipped| NotChecked { what: format!("in OLD, {}", skipped.what), ..skipped.clone() });
-    for skipped in unpaired.into_iter().chain(new.not_checked.iter().cloned()).chain(of_old) {
+    for skipped in
+        unpaired.into_iter().chain(without_a_past).chain(new.not_checked.iter().cloned()).chain(of_old)
+    {
         report.skip(None, skipped);
     }
     Ok(report)
+}
+
+/// For each cluster of NEW, the change from what it was.
+fn diffs(pairing: &Pairing, versions: [&Version; 2], map: &SourceMap) -> Vec<Option<Diff>> {
+    let definitions = versions.map(|version| Definitions::of(version, map));
+    let text_at = |span| definitions.iter().find_map(|version| version.spelled_out(span)).unwrap_or_default();
+    let diff = |&(old, new): &(Option<&Subject>, &Subject)| {
+        old.map(|old| {
+            diff_among(&old.cluster, &pairing.neighbours_of(old), &new.cluster, &new.facts, &text_at)
+        })
+    };
+    pairing.pairs.iter().map(diff).collect()
 }

@@ -81,6 +81,11 @@ impl Commit {
         self.file_at(file).is_some()
     }
 
+    /// Whether `file` has no past, so that the work tree's stands in for it.
+    pub fn is_ignored(&self, file: &Path) -> bool {
+        self.file_at(file).is_some_and(|file| self.ignored.contains(file))
+    }
+
     /// The submodule that holds `file`. The commit has none of its files.
     pub fn submodule_of(&self, file: &Path) -> Option<&Path> {
         let holds = |submodule: &&PathBuf| resolved(file).starts_with(self.root.join(submodule));
@@ -104,7 +109,7 @@ impl Commit {
 
 impl Sources for Commit {
     fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-        if self.file_at(path).is_some_and(|file| self.ignored.contains(file)) {
+        if self.is_ignored(path) {
             return Disk.read(path, limit);
         }
         // A request to `cat-file` is one line.

@@ -17,7 +17,12 @@ impl Report {
     pub fn compare(&mut self, old_name: String, old: &Cluster, new: &Cluster, facts: &Facts) {
         let text_at =
             |span: Span| self.map().file(span.file).text.get(span.range()).unwrap_or_default().to_owned();
-        let Diff { cluster, mut changes, assessment } = diff(old, new, facts, &text_at);
+        let diff = diff(old, new, facts, &text_at);
+        self.add_diff(old_name, old, diff);
+    }
+
+    pub fn add_diff(&mut self, old_name: String, old: &Cluster, diff: Diff) {
+        let Diff { cluster, mut changes, assessment } = diff;
         for Change { old, new, verdict, .. } in &mut changes {
             mask([&mut old.value, &mut new.value, &mut verdict.effect]);
             mask(verdict.notes.iter_mut().chain(&mut verdict.way));

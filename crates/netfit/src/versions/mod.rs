@@ -1,16 +1,22 @@
 //! The two versions that `diff` compares, and which cluster of one is which of the other.
 
+mod broken;
+mod definitions;
 mod pairing;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use netfit_core::{Cluster, Facts, FileId, NotChecked};
 use netfit_formats::{Input, SourceMap, Sources};
 
+pub use self::broken::require_readable;
+pub use self::definitions::Definitions;
 pub use self::pairing::{Pairing, pair};
 use crate::config::{self, Config};
 use crate::error::{Error, Result};
 use crate::inputs::{self, Commit, Loaded, Selection, Subject};
+use crate::paths;
 
 /// OLD or NEW: where its files come from, and the clusters in them.
 pub struct Version<'a> {
@@ -21,26 +27,30 @@ pub struct Version<'a> {
     flags: &'a Facts,
     /// What stands before each path in the report, such as `main:`.
     prefix: String,
+    commit: Option<&'a Commit>,
     selected: Vec<PathBuf>,
+    loaded: BTreeSet<FileId>,
     pub subjects: Vec<Subject>,
     pub not_checked: Vec<NotChecked>,
 }
 
 impl<'a> Version<'a> {
     pub fn new(root: &'a Path, sources: &'a dyn Sources, config: &'a Config, flags: &'a Facts) -> Self {
-        let (prefix, selected, subjects, not_checked) = Default::default();
-        Version { root, sources, config, flags, prefix, selected, subjects, not_checked }
+        let (prefix, commit, selected, loaded, subjects, not_checked) = Default::default();
+        Version { root, sources, config, flags, prefix, commit, selected, loaded, subjects, not_checked }
     }
 
-    pub fn at_commit(self, reference: &str) -> Self {
-        Version { prefix: format!("{reference}:"), ..self }
+    pub fn at_commit(self, commit: &'a Commit, reference: &str) -> Self {
+        Version { prefix: format!("{reference}:"), commit: Some(commit), ..self }
     }
 
     /// Reads more files. They may hold no cluster.
     pub fn read(&mut self, selection: Selection, map: &mut SourceMap) -> Result<()> {
         self.selected.extend(selection.inputs.iter().map(|input| input.path.clone()));
         let read = |map: &mut SourceMap| inputs::read(selection, self.sources, self.config, self.flags, map);
+        let first = map.files().count();
         let loaded = map.prefixing(&self.prefix, read);
+        self.loaded.extend((first..map.files().count()).map(|index| FileId(index as u32)));
         let Loaded { subjects, not_checked, .. } = loaded
             .map_err(|error| Error { message: format!("{}{}", self.prefix, error.message), ..error })?;
         self.subjects.extend(subjects);
@@ -91,6 +101,36 @@ impl<'a> Version<'a> {
         let root = self.root.join("").display().to_string();
         let (before, path) = name.split_at(name.find(" in ").map_or(0, |at| at + " in ".len()));
         format!("{before}{}", path.strip_prefix(&root).unwrap_or(path))
+    }
+
+    /// The folder that the user named, or that of the file.
+    fn folder(&self) -> &Path {
+        self.root.parent().filter(|_| !self.root.is_dir()).unwrap_or(self.root)
+    }
+
+    /// The place in this version of the file that `other` has at `path`.
+    fn counterpart_of(&self, path: &Path, other: &Version) -> PathBuf {
+        let (file, folder) = (paths::absolute(path), paths::absolute(other.folder()));
+        file.strip_prefix(folder).map_or(path.to_owned(), |rest| self.folder().join(rest))
+    }
+
+    fn has(&self, path: &Path) -> bool {
+        let beside = path.parent().map(|folder| self.sources.list(folder)).unwrap_or_default();
+        beside.iter().any(|file| file.file_name() == path.file_name())
+    }
+
+    /// The variable files of its clusters that Git ignores. Both versions read the same copy of each.
+    pub fn files_without_a_past(&self, map: &SourceMap) -> Vec<NotChecked> {
+        let used = self.clusters().flat_map(|cluster| &cluster.files).map(|&file| self.path(file, map));
+        let ignored: BTreeSet<PathBuf> =
+            used.filter(|path| self.commit.is_some_and(|commit| commit.is_ignored(path))).collect();
+        let skipped = |path: PathBuf| {
+            let why = "Git ignores it, so the work tree's copy stands for both versions";
+            NotChecked::new(format!("whether {} changed", path.display()), why).supply(
+                "a plan from `terraform show -json`, or `netfit diff OLD NEW` with the old copy in OLD",
+            )
+        };
+        ignored.into_iter().map(skipped).collect()
     }
 
     fn within_root<'p>(&self, path: &'p Path) -> &'p Path {

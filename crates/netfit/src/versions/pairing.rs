@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use netfit_core::Cluster;
+use netfit_core::fleet::Neighbour;
 use netfit_formats::SourceMap;
 
 use super::Version;
@@ -11,8 +12,21 @@ use crate::inputs::Subject;
 
 pub struct Pairing<'a> {
     /// Each cluster of NEW, after what it was in OLD.
-    pub pairs: Vec<(Option<&'a Cluster>, &'a Subject)>,
+    pub pairs: Vec<(Option<&'a Subject>, &'a Subject)>,
     pub removed: Vec<&'a Cluster>,
+}
+
+impl Pairing<'_> {
+    /// The neighbours that a cluster of OLD had, by the names that they have in NEW.
+    pub fn neighbours_of(&self, earlier: &Subject) -> Vec<Neighbour> {
+        let mut neighbours = earlier.facts.neighbours.clone();
+        for (old, new) in self.pairs.iter().filter_map(|&(old, new)| Some((old?, new))) {
+            neighbours
+                .iter_mut()
+                .for_each(|neighbour| neighbour.rename(&old.cluster.name, &new.cluster.name));
+        }
+        neighbours
+    }
 }
 
 /// What a cluster can be recognised by. Paths are relative to OLD or NEW.
@@ -57,7 +71,7 @@ pub fn pair<'a>(old: &'a Version, new: &'a Version, map: &SourceMap) -> Pairing<
         };
         paired.extend(matches.iter().filter(is_sole).copied());
     }
-    let earlier = |index| paired.get(&index).map(|&index| &old.subjects[index].cluster);
+    let earlier = |index| paired.get(&index).map(|&index| &old.subjects[index]);
     let unpaired =
         old.clusters().enumerate().filter(|(index, _)| paired.values().all(|taken| taken != index));
     Pairing {

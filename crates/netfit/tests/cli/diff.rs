@@ -1,6 +1,7 @@
 //! `netfit diff`: its inputs and its report. The modules hold the classes of changes, and `--git`.
 
 mod classes;
+mod gate;
 mod git;
 
 use crate::support::{CLUSTER, Project, Report};

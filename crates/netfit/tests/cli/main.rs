@@ -7,6 +7,7 @@ mod arm;
 mod bicep;
 #[cfg(unix)]
 mod bounds;
+mod capacity;
 mod check;
 mod config;
 mod diff;

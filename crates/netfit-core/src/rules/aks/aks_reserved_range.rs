@@ -43,6 +43,7 @@ pub fn check(aks: &Aks, claims: &[Claim], facts: &Facts, outcome: &mut Outcome) 
         outcome.report(
             Finding::new(&RULE, severity, message)
                 .about(claim.key())
+                .by(claim.range.value.shared_with(Cidr::constant(reserved).into()))
                 .citing(&claim.range.origin, claim.title()),
         );
     }

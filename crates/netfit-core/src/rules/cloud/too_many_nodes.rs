@@ -1,6 +1,7 @@
 use crate::aks::Aks;
 use crate::budget::{Budget, Dimension, Resource};
 use crate::cloud::sizing::{Group, NodePool};
+use crate::net::Count;
 use crate::rules::Rule;
 use crate::words::{counted, number};
 use crate::{Facts, Finding, Kind, Outcome, Severity};
@@ -57,6 +58,7 @@ pub(crate) fn pool_finding(
         let message =
             format!("pool {name} may have {nodes}, and {platform} allows {} in a pool", number(most));
         let finding = Finding::new(&RULE, severity, message).about(format!("pool {name}"));
+        let finding = finding.by(group.nodes() - Count::from(most));
         finding.labelled(group.count_labels()).help("spread the nodes over several pools")
     })
 }

@@ -1,4 +1,5 @@
 use crate::claim::{Claim, Conflict, Role};
+use crate::net::Count;
 use crate::rules::Rule;
 use crate::words::listed;
 use crate::{Finding, Kind, Outcome};
@@ -125,7 +126,9 @@ fn finding(claim: &Claim, others: &[&Claim], conflict: Conflict) -> Finding {
         _ if other.holder.is_some() => format!("{ours} overlaps {}, the {}", other.range, other.title()),
         _ => format!("{ours} overlaps {} {}", other.title(), other.range),
     };
+    let shared = others.iter().map(|other| claim.range.value.shared_with(other.range.value));
     let mut finding = Finding::new(&RULE, conflict.severity, message)
+        .by(shared.fold(0, Count::saturating_add))
         .about(format!("{} / {}", claim.key(), other.key()))
         .citing(&claim.range.origin, claim.title())
         .note(conflict.effect);

@@ -36,6 +36,7 @@ pub fn check(claims: &[Claim], outcome: &mut Outcome) {
         outcome.report(
             Finding::new(&RULE, severity, message)
                 .about(claim.key())
+                .by(claim.range.value.shared_with(Cidr::constant(reserved).into()))
                 .citing(&claim.range.origin, claim.title()),
         );
     }

@@ -152,3 +152,35 @@ fn what_git_cannot_give_is_refused() {
     let outside = Project::new(&[("config.yaml", STOCK)]);
     assert!(run_in(&outside, "", "HEAD").refusal().contains("in a Git work tree"));
 }
+
+#[test]
+#[ignore = "needs git"]
+fn a_variable_file_that_git_ignores_is_named() {
+    let project = repository(&[
+        ("main.tf", include_str!("../samples/terraform/main.tf")),
+        (".gitignore", "*.tfvars\n"),
+    ]);
+    project.write("terraform.tfvars", "unused = 1\n");
+    assert_eq!(diff(&project, "HEAD").each("not_checked", "what"), ["whether terraform.tfvars changed"]);
+}
+
+#[test]
+#[ignore = "needs git"]
+fn what_fills_in_an_unknown_value_comes_from_the_commit() {
+    let project =
+        repository(&[("up.sh", "k3s server --cluster-cidr $(cat pods.txt)\n"), ("pods.txt", "10.42.0.0/16")]);
+    for (range, is_listed) in [("10.42.0.0/16", false), ("10.99.0.0/16", true)] {
+        project.write("pods.txt", range);
+        for args in ["HEAD", "HEAD .", "HEAD up.sh"] {
+            assert_eq!(!diff(&project, args).list("not_checked").is_empty(), is_listed, "{args}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_file_that_the_work_tree_breaks_is_refused() {
+    let project = repository(&[("dev/config.yaml", STOCK), ("prod/config.yaml", STOCK)]);
+    project.write("prod/config.yaml", format!("{MOVED}\ttls-san: [a]\n"));
+    assert!(run_in(&project, "", "HEAD").refusal().contains("error: prod/config.yaml:"));
+}

@@ -1,0 +1,44 @@
+//! A cluster whose file no longer parses was not removed, and its settings did not go back to their defaults.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+
+use netfit_formats::{Input, ReadError, SourceMap};
+
+use super::Version;
+use crate::error::{Error, Result};
+use crate::paths;
+
+/// Fails on a file of one of OLD's clusters that NEW has and cannot parse.
+pub fn require_readable(old: &Version, new: &Version, map: &SourceMap) -> Result<()> {
+    let doubts = new.clusters().flat_map(|cluster| &cluster.read.not_checked).chain(&new.not_checked);
+    let doubted: HashSet<_> = doubts.filter_map(|skipped| Some(skipped.at?.file)).collect();
+    let understood = new.clusters().flat_map(|cluster| &cluster.files).filter(|file| !doubted.contains(file));
+    let understood: HashSet<PathBuf> =
+        understood.map(|&file| paths::absolute(&new.path(file, map))).collect();
+
+    let used: BTreeSet<PathBuf> =
+        old.clusters().flat_map(|cluster| &cluster.files).map(|&file| old.path(file, map)).collect();
+    for before in &used {
+        let after = new.counterpart_of(before, old);
+        if understood.contains(&paths::absolute(&after)) || !new.has(&after) {
+            continue;
+        }
+        if let Some(error) = new.failure_of(&after).filter(|_| old.failure_of(before).is_none()) {
+            let before = format!("{}{}", old.prefix, before.display());
+            return Err(Error::from(error).note(format!(
+                "{before} is part of a cluster, so the change to that cluster cannot be judged"
+            )));
+        }
+    }
+    Ok(())
+}
+
+impl Version<'_> {
+    /// Why the file cannot be parsed. A folder walk passes over that, and naming the file does not.
+    fn failure_of(&self, path: &Path) -> Option<ReadError> {
+        let named = Input { path: path.to_owned(), named: true, cluster: None };
+        let failure = netfit_formats::read(&[named], self.sources, &mut SourceMap::default()).err();
+        failure.filter(ReadError::is_damage)
+    }
+}

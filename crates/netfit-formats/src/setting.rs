@@ -60,9 +60,14 @@ impl<'a> Setting<'a> {
         self.parse(outcome, parse_address)
     }
 
+    /// In a document `9.0` is the number 9. A flag, whose name has a dash, takes only digits.
     pub fn number<T: TryFrom<u64>>(self, outcome: &mut Outcome) -> Value<T> {
         self.parse(outcome, |text| {
-            let number: u64 = text.parse().map_err(|_| "a whole number of 0 or more is expected")?;
+            let is_whole =
+                |fraction: &str| !self.name.contains('-') && fraction.bytes().all(|digit| digit == b'0');
+            let digits =
+                text.split_once('.').filter(|(_, fraction)| is_whole(fraction)).map_or(text, |it| it.0);
+            let number: u64 = digits.parse().map_err(|_| "a whole number of 0 or more is expected")?;
             T::try_from(number).map_err(|_| "it is too large")
         })
     }

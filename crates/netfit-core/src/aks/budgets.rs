@@ -17,6 +17,9 @@ use crate::{Facts, Label, Severity, Sourced};
 pub const NODE_MASK: u8 = 24;
 
 pub fn node_blocks(aks: &Aks, groups: &[Group]) -> Option<Budget> {
+    if aks.mode().get() == Some(&Mode::Own) {
+        return None;
+    }
     let ranges = aks.pod_ranges();
     let load = Load::new(groups, |_| Cost::exactly(1));
     let mut budget = match known(&ranges).find(|range| range.value.family() == Family::V4) {
@@ -60,7 +63,7 @@ pub fn outbound_ports(aks: &Aks, groups: &[Group]) -> Option<Budget> {
         true => addresses.or_default(OWNER, 1).into_known(),
         false => addresses.known().cloned(),
     };
-    match cluster.outbound.or_default(OWNER, Outbound::LoadBalancer).get()? {
+    match cluster.outbound.or_default(OWNER, aks.usual_outbound()).get()? {
         Outbound::ManagedGateway => {
             Some(too_few_outbound_ports::gateway(&or_one(&cluster.gateway_addresses)?))
         }
@@ -72,10 +75,14 @@ pub fn outbound_ports(aks: &Aks, groups: &[Group]) -> Option<Budget> {
             load.add_nodes(&mut budget);
             budget.labels.extend(load.surge_labels());
             budget.notes.push(format!("AKS counts surge nodes from the start: {}", load.surge_note()));
-            // It is confirmed that AKS counts one pool's surge, but not that it counts them all.
-            let largest = groups.iter().max_by_key(|group| group.surge())?.pool;
-            let of_largest =
-                |group: &Group| if std::ptr::eq(group.pool, largest) { group.surge() } else { 0 };
+            // It is confirmed that AKS counts one pool's surge, but not that it counts them all, nor what it takes
+            // for a surge that is not set.
+            let sure = |group: &Group| match group.pool.surge.known() {
+                Some(_) => group.surge(),
+                None => group.surge().min(1),
+            };
+            let largest = groups.iter().max_by_key(|group| sure(group))?.pool;
+            let of_largest = |group: &Group| if std::ptr::eq(group.pool, largest) { sure(group) } else { 0 };
             load.require(load.demand(Phase::Creation, Severity::Error, of_largest), &mut budget);
             budget.demands.push(load.demand(Phase::Upgrade, Severity::Warning, |group| group.surge()));
             load.admit_lower_bound(&mut budget);

@@ -1,6 +1,6 @@
 //! Who uses which addresses in and around a cluster's virtual network.
 
-use super::{Aks, OWNER};
+use super::{Aks, Mode, OWNER};
 use crate::azure::{Network, Peer, ResourceId};
 use crate::claim::{Claim, Role};
 use crate::net::Cidr;
@@ -10,8 +10,11 @@ use crate::{Facts, NotChecked, Outcome, Sourced, Value};
 
 pub fn claims(aks: &Aks, facts: &Facts, outcome: &mut Outcome) -> Vec<Claim> {
     // AKS refuses any overlap of the two, whoever cuts up the pod range.
-    let mut claims: Vec<Claim> =
-        known(&aks.pod_ranges()).map(|range| Claim::new(Role::PodPool, range)).collect();
+    let doubt = (aks.mode().get() == Some(&Mode::Own))
+        .then(|| "it is not known whether the network plugin gives pods addresses of this range".to_owned());
+    let pods = |range| Claim { doubt: doubt.clone(), ..Claim::new(Role::PodPool, range) };
+    let pod_ranges = aks.pod_ranges();
+    let mut claims: Vec<Claim> = known(&pod_ranges).map(pods).collect();
     claims.extend(known(&aks.service_ranges()).map(|range| Claim::new(Role::Services, range)));
 
     let used = aks.used_subnets(facts);

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Aks, OWNER, Plugin, Pool};
+use super::{Aks, OWNER, Outbound, Plugin, Pool};
 use crate::azure::{Name, ResourceId, Subnet, kind};
 use crate::net::{AddrRange, Cidr, Count, Family};
 use crate::value::known;
@@ -85,6 +85,18 @@ impl Aks {
         self.cluster.as_ref().is_some_and(|cluster| cluster.header.complete)
     }
 
+    pub fn is_automatic(&self) -> bool {
+        self.cluster.as_ref().is_some_and(|cluster| cluster.automatic.is(true))
+    }
+
+    /// The outbound type of a cluster that names none.
+    pub(crate) fn usual_outbound(&self) -> Outbound {
+        match self.is_automatic() && self.has_managed_network() {
+            true => Outbound::ManagedGateway,
+            false => Outbound::LoadBalancer,
+        }
+    }
+
     pub fn version(&self, facts: &Facts) -> Version {
         let written = self.cluster.as_ref().and_then(|cluster| cluster.version.get());
         written.or(facts.kubernetes_version).unwrap_or(Version::NEWEST)
@@ -104,6 +116,7 @@ impl Aks {
                 Value::Unknown
             }
             (Some(plugin), None) => plugin.with(Mode::Flat).into(),
+            (None, None) if self.is_automatic() => Value::default_of(OWNER, Mode::Overlay),
             (None, None) if has_pod_subnet => Value::default_of(OWNER, Mode::Flat),
             (None, None) if cluster.version.get().is_some_and(|version| version.before(1, 30)) => {
                 Value::default_of(OWNER, Mode::Kubenet)
@@ -116,12 +129,13 @@ impl Aks {
         self.cluster.iter().any(|cluster| known(&cluster.families).any(|family| family.value == Family::V6))
     }
 
-    /// The ranges that are cut into a block for each node. Only kubenet and overlay have them.
+    /// Kubenet and overlay cut these into a block for each node. For the user's own plugin, AKS only routes them.
     pub fn pod_ranges(&self) -> Vec<Value<Cidr>> {
         match (&self.cluster, self.mode().get()) {
             (Some(cluster), Some(Mode::Kubenet | Mode::Overlay)) => {
                 self.with_defaults(&cluster.pod_ranges, "10.244.0.0/16", "fd12:3456:789a::/64")
             }
+            (Some(cluster), Some(Mode::Own)) => cluster.pod_ranges.clone(),
             _ => Vec::new(),
         }
     }

@@ -20,6 +20,7 @@ pub use change::Change;
 pub use choices::{AllocationMode, Dataplane, Outbound, Plugin, Policy, Sku};
 pub use layout::{FrontEnd, Mode, UsedSubnet};
 pub use settings::{Header, ManagedCluster, Pool};
+pub(crate) use sizing::USUAL_SURGE;
 
 use crate::azure::{Network, merge_by_id};
 use crate::nsg::Security;

@@ -2,8 +2,9 @@
 
 use std::net::IpAddr;
 
+use super::OWNER;
 use super::choices::{AllocationMode, Dataplane, Outbound, Plugin, Policy, Sku};
-use crate::azure::{Form, ResourceId, update_list};
+use crate::azure::{Form, Name, ResourceId, update_list};
 use crate::cloud::Surge;
 use crate::net::{Cidr, Family};
 use crate::{Field, Span, Value, Version};
@@ -24,6 +25,8 @@ pub struct ManagedCluster {
     pub version: Field<Version>,
     /// The resource group that AKS makes for the nodes.
     pub node_group: Field<String>,
+    /// The SKU is Automatic, which has other defaults and adds nodes by itself.
+    pub automatic: Field<bool>,
     pub plugin: Field<Plugin>,
     /// `networkPluginMode` is `overlay`.
     pub overlay: Field<bool>,
@@ -69,6 +72,7 @@ impl ManagedCluster {
         self.header.complete |= later.header.complete;
         self.version.update(later.version);
         self.node_group.update(later.node_group);
+        self.automatic.update(later.automatic);
         self.plugin.update(later.plugin);
         self.overlay.update(later.overlay);
         self.policy.update(later.policy);
@@ -86,6 +90,38 @@ impl ManagedCluster {
 }
 
 impl Pool {
+    /// With a hosted system pool, AKS Automatic's nodes belong to no written pool. No real pool's name has a dash.
+    pub const AUTO_PROVISIONED: &str = "auto-provisioned";
+    pub const HOSTED_SYSTEM: &str = "hosted-system";
+
+    /// Stands for nodes that AKS Automatic makes in `subnet`, as many as it sees fit.
+    pub fn hosted(cluster: &Header, name: &str, subnet: Field<ResourceId>) -> Pool {
+        Pool {
+            header: Header {
+                id: cluster.id.child("agentPools", Name::Known(name.into())),
+                ..cluster.clone()
+            },
+            deleted: false,
+            conditional: false,
+            count: Value::Unknown.into(),
+            autoscaling: Field::default(),
+            min_count: Field::default(),
+            max_count: Field::default(),
+            max_pods: Field::default(),
+            surge: Field::default(),
+            subnet,
+            pod_subnet: Field::default(),
+            allocation: Field::default(),
+            windows: Field::default(),
+            spot: Field::default(),
+            system: Value::default_of(OWNER, name == Pool::HOSTED_SYSTEM).into(),
+        }
+    }
+
+    pub fn is_hosted(&self) -> bool {
+        [Pool::AUTO_PROVISIONED, Pool::HOSTED_SYSTEM].contains(&self.name())
+    }
+
     pub fn name(&self) -> &str {
         self.header.id.name()
     }

@@ -10,11 +10,13 @@ use crate::{Facts, Sourced, Value};
 /// Pod subnets are handed to nodes in blocks of this many addresses.
 const BLOCK: Count = 16;
 
+pub(crate) const USUAL_SURGE: Surge = Surge::Percent(10);
+
 pub type Group<'a> = sizing::Group<'a, Pool>;
 pub type Load<'a> = sizing::Load<'a, Pool>;
 
 impl NodePool for Pool {
-    const USUAL_SURGE: &str = "max surge is taken to be 1 where it is not set";
+    const USUAL_SURGE: &str = "max surge is 10% where it is not set, by AKS's API; some of its pages say 1";
 
     fn name(&self) -> &str {
         Pool::name(self)
@@ -54,6 +56,7 @@ impl Aks {
         let by_default =
             self.mode().known().is_some_and(|mode| mode.value == Mode::Overlay && mode.origin.is_default());
         by_default
+            && !self.is_automatic()
             && self
                 .cluster
                 .as_ref()
@@ -81,7 +84,7 @@ impl<'a> Group<'a> {
         let Pool { autoscaling, max_count, .. } = pool;
         let is_open_ended =
             stated.is_none() || autoscaling.is_unknown() || autoscaling.is(true) && max_count.is_unknown();
-        let surge = pool.surge.known().cloned().unwrap_or(Sourced::default_of(OWNER, Surge::Nodes(1)));
+        let surge = pool.surge.known().cloned().unwrap_or(Sourced::default_of(OWNER, USUAL_SURGE));
         // Spot pools are upgraded in place.
         let surge = (!pool.spot.is(true)).then_some(surge);
         Group {
@@ -100,6 +103,8 @@ impl<'a> Group<'a> {
     /// What a node takes of its own subnet.
     pub fn node_subnet_cost(&self, mode: Option<Mode>) -> Cost {
         match (mode, self.max_pods.get()) {
+            // It does not grow with the cluster, so its subnet sets no limit on nodes.
+            _ if self.pool.name() == Pool::HOSTED_SYSTEM => Cost::AtLeast(1),
             _ if self.pool.pod_subnet.known().is_some() => Cost::exactly(1),
             (Some(Mode::Kubenet | Mode::Overlay | Mode::Own), _) => Cost::exactly(1),
             (Some(Mode::Flat), Some(&pods)) if !self.pool.pod_subnet.is_set() => {

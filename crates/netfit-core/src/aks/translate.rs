@@ -34,7 +34,7 @@ impl Platform for Aks {
         too_many_nodes::check_pools(self, outcome);
         rejected_cluster::aks::check(self, facts, outcome);
         rejected_subnet::check(&rejected_subnet::on_azure(&self.network), outcome);
-        admissions(self, outcome);
+        admissions(self, facts, outcome);
         model
     }
 
@@ -91,7 +91,7 @@ fn services(aks: &Aks, facts: &Facts, model: &mut Model, outcome: &mut Outcome) 
 }
 
 /// What the inputs leave open, beyond single values.
-fn admissions(aks: &Aks, outcome: &mut Outcome) {
+fn admissions(aks: &Aks, facts: &Facts, outcome: &mut Outcome) {
     let header =
         aks.cluster.as_ref().map(|cluster| &cluster.header).or(aks.pools.first().map(|pool| &pool.header));
     let Some(header) = header else { return };
@@ -110,6 +110,8 @@ fn admissions(aks: &Aks, outcome: &mut Outcome) {
             "set `{}`",
             aks.cluster.as_ref().map_or(PLUGIN.key, |cluster| PLUGIN.name(cluster.header.form))
         ))
+    } else if aks.is_automatic() && facts.nodes.is_none() {
+        NotChecked::new("the number of nodes", "AKS Automatic chooses it").supply("--nodes N")
     } else {
         return;
     };

@@ -7,9 +7,11 @@ use crate::aks::change::{
     ADDRESSES, DATAPLANE, DNS_ADDRESS, FAMILIES, MAX_PODS, NODE_SUBNET, OUTBOUND, PLUGIN, POD_RANGE,
     POD_SUBNET, POLICY, PORTS, SERVICE_RANGE, SKU, SURGE,
 };
-use crate::aks::{Aks, AllocationMode, Dataplane, ManagedCluster, Mode, OWNER, Outbound, Policy, Pool, Sku};
+use crate::aks::{
+    Aks, AllocationMode, Dataplane, ManagedCluster, Mode, OWNER, Outbound, Policy, Pool, Sku, USUAL_SURGE,
+};
 use crate::azure::{Form, ResourceId};
-use crate::cloud::{Spelling, Surge};
+use crate::cloud::Spelling;
 use crate::net::{Cidr, Family};
 use crate::value::known;
 use crate::{Facts, Field, Value};
@@ -65,7 +67,19 @@ impl Clusters<'_> {
     }
 
     fn values<T: Clone>(&self, field: impl Fn(&ManagedCluster) -> &Field<T>, default: T) -> [Value<T>; 2] {
-        self.written.map(|cluster| in_force(field(cluster), cluster.header.complete, default.clone()))
+        self.values_or(field, |_| default.clone())
+    }
+
+    /// The same where the default depends on the cluster.
+    fn values_or<T: Clone>(
+        &self,
+        field: impl Fn(&ManagedCluster) -> &Field<T>,
+        default: impl Fn(&Aks) -> T,
+    ) -> [Value<T>; 2] {
+        [0, 1].map(|side| {
+            let cluster = self.written[side];
+            in_force(field(cluster), cluster.header.complete, default(self.both[side]))
+        })
     }
 
     fn run(&self, flags: impl Display) -> String {
@@ -120,8 +134,13 @@ impl Clusters<'_> {
             return;
         }
         let can_widen = self.both[0].mode().get() == Some(&Mode::Overlay) && !self.has_windows();
+        let has_own_plugin = self.both[0].mode().get() == Some(&Mode::Own);
         let header = &self.written[1].header;
         self.comparison.list(self.name(POD_RANGE), &old, &new, |old, new| match (old, new) {
+            _ if has_own_plugin => {
+                Verdict::migration("it must match the range that the network plugin hands out")
+                    .note("it is not confirmed that AKS takes this update")
+            }
             ([old], [new]) if can_widen && new.contains(*old) => {
                 Verdict::safe("AKS can widen an overlay's pod range, and nodes keep their blocks")
                     .way(format!("run {}", header.update_command(format!("--pod-cidr {new}"))))
@@ -153,7 +172,8 @@ impl Clusters<'_> {
     }
 
     fn policy_and_dataplane(&mut self) {
-        let [old, new] = self.values(|cluster| &cluster.dataplane, Dataplane::Azure);
+        let usual = |aks: &Aks| if aks.is_automatic() { Dataplane::Cilium } else { Dataplane::Azure };
+        let [old, new] = self.values_or(|cluster| &cluster.dataplane, usual);
         let has_cilium = [&old, &new].iter().any(|dataplane| dataplane.get() == Some(&Dataplane::Cilium));
         let (update, with_mode, windows) =
             (self.run("--network-dataplane cilium"), self.changes_mode(), self.has_windows());
@@ -192,20 +212,15 @@ impl Clusters<'_> {
     }
 
     fn outbound(&mut self) {
-        let [old, new] = self.values(|cluster| &cluster.outbound, Outbound::LoadBalancer);
-        let (header, managed) = (&self.written[1].header, self.both[0].has_managed_network());
-        self.comparison.value(self.name(OUTBOUND), &old, &new, |old, new| match (old, new) {
-            (Outbound::ManagedGateway, Outbound::LoadBalancer) => {
-                Verdict::new_cluster("there is no way back from a managed NAT gateway")
-            }
-            (_, Outbound::OwnGateway | Outbound::OwnRoutes) if managed => {
-                fixed("whose virtual network it is")
-            }
-            (_, Outbound::ManagedGateway) if !managed => fixed("whose virtual network it is"),
-            _ => Verdict::safe(
-                "AKS can change it; open connections break, and the cluster's outbound addresses change",
-            )
-            .way(format!("run {}", header.update_command(format!("--outbound-type {new}")))),
+        let [old, new] = self.values_or(|cluster| &cluster.outbound, Aks::usual_outbound);
+        let (header, running) = (&self.written[1].header, self.both[0]);
+        self.comparison.value(self.name(OUTBOUND), &old, &new, |&old, &new| {
+            unsupported_outbound(running, old, new).unwrap_or_else(|| {
+                Verdict::safe(
+                    "AKS can change it; open connections break, and the cluster's outbound addresses change",
+                )
+                .way(format!("run {}", header.update_command(format!("--outbound-type {new}"))))
+            })
         });
         if [old, new].iter().all(|outbound| outbound.get() == Some(&Outbound::LoadBalancer)) {
             let effect = "AKS updates the load balancer's outbound rule";
@@ -222,6 +237,27 @@ impl Clusters<'_> {
             Sku::Basic => Verdict::new_cluster("there is no way back to a basic load balancer"),
         });
     }
+}
+
+/// The moves that AKS's tables of outbound types, one for each kind of virtual network, leave out.
+fn unsupported_outbound(running: &Aks, old: Outbound, new: Outbound) -> Option<Verdict> {
+    use Outbound::{Block, LoadBalancer, ManagedGateway, ManagedGatewayV2, OwnGateway, OwnRoutes};
+
+    let is_own =
+        running.pools().any(|pool| pool.subnet.known().is_some()) || matches!(old, OwnGateway | OwnRoutes);
+    let is_managed = running.has_managed_network() || old == ManagedGateway;
+    let why = match (old, new) {
+        (ManagedGatewayV2, _) => format!("AKS supports no move away from {old}"),
+        (ManagedGateway, LoadBalancer) => "there is no way back from a managed NAT gateway".to_owned(),
+        (_, OwnGateway | OwnRoutes) if is_managed => {
+            format!("AKS moves only a cluster in your own virtual network to {new}")
+        }
+        (_, ManagedGateway | ManagedGatewayV2 | Block) if is_own => {
+            format!("AKS moves no cluster in your own virtual network to {new}")
+        }
+        _ => return None,
+    };
+    Some(Verdict::new_cluster(why))
 }
 
 /// A reference that equals another if it may mean the same subnet.
@@ -262,7 +298,11 @@ fn pools(comparison: &mut Comparison, both: [(&Aks, &Pool); 2]) {
     let [(old_aks, old), (new_aks, new)] = both;
     let (name, form, complete) = (new.name(), new.header.form, old.header.complete && new.header.complete);
     let of_pool = |setting: Spelling| format!("{} of pool {name}", setting.name(form));
+    let is_hosted = new.is_hosted();
     let new_pool = |what: &str| {
+        if is_hosted {
+            return fixed(what);
+        }
         Verdict::migration(format!("AKS sets {what} when the pool is made")).way(format!(
             "add a pool with the new value under another name, drain pool {name}, and delete it"
         ))
@@ -312,7 +352,7 @@ fn pool_size(comparison: &mut Comparison, old: &Pool, new: &Pool, form: Form) {
         });
     }
     if let Some(after) = new.surge.known() {
-        let before = old.surge.or_default(OWNER, Surge::Nodes(1));
+        let before = old.surge.or_default(OWNER, USUAL_SURGE);
         comparison.value(&of_pool(SURGE), &before, &after.clone().into(), |_, _| {
             Verdict::safe("it applies from the next upgrade")
         });

@@ -2,9 +2,9 @@
 
 use super::cloud::{fixed, value_of};
 use super::{Comparison, Verdict};
-use crate::cloud::{Form, Spelling};
+use crate::cloud::{Form, Spelling, UsedSubnet};
 use crate::gke::change::{CONTROL_PLANE, DEFAULT_MAX_PODS, MAX_PODS, NETWORK, SUBNET};
-use crate::gke::{Cluster, Gke, OWNER, Pool, USUAL_MAX_PODS, UsedRange};
+use crate::gke::{Cluster, Gke, OWNER, Pool, UsedRange};
 use crate::net::Count;
 use crate::{Facts, Field, Sourced, Value};
 
@@ -14,6 +14,7 @@ pub(super) fn compare(old: &Gke, new: &Gke, facts: &Facts) -> Comparison {
         both.cluster([before, after]);
         both.subnet([before, after]);
         both.additional_ranges([before, after]);
+        both.additional_subnets();
     }
     for pool in new.kept_pools() {
         if let Some(earlier) = old.kept_pools().find(|earlier| earlier.name == pool.name) {
@@ -77,7 +78,8 @@ impl Both<'_> {
         }
         let is_kept = !both[1].default_max_pods.is_set() && both[1].header.form == Form::Terraform;
         if !is_kept && !self.gke.iter().any(|gke| gke.is_autopilot()) {
-            let [old, new] = in_force(both, |cluster| &cluster.default_max_pods, USUAL_MAX_PODS);
+            let [old, new] =
+                in_force(both, |cluster| &cluster.default_max_pods, self.gke[0].usual_max_pods());
             self.comparison.value(name(DEFAULT_MAX_PODS), &old, &new, |_, _| {
                 fixed(OWNER, "the default pod limit")
                     .way("or keep it, and give new pools a limit of their own")
@@ -117,6 +119,19 @@ impl Both<'_> {
                 fixed(OWNER, "the subnet"),
             );
         }
+        self.primary_range(old, new);
+    }
+
+    fn additional_subnets(&mut self) {
+        let [old, mut new] = self.gke.map(|gke| gke.additional_subnets(self.facts));
+        for old in old {
+            if let Some(index) = new.iter().position(|new| new.reference == old.reference) {
+                self.primary_range(old, new.remove(index));
+            }
+        }
+    }
+
+    fn primary_range(&mut self, old: UsedSubnet, new: UsedSubnet) {
         let Some((was, now)) = old.range.zip(new.range) else { return };
         self.comparison.value(
             &format!("the range of subnet {}", new.name),
@@ -138,6 +153,12 @@ impl Both<'_> {
     fn additional_ranges(&mut self, [old, new]: [&Cluster; 2]) {
         let [was, now] = [old, new].map(|cluster| {
             let mut names = cluster.additional_pods.clone();
+            names.extend(
+                cluster
+                    .additional_subnets
+                    .iter()
+                    .map(|range| range.pods.with(format!("{}/{}", range.subnet.value, range.pods.value))),
+            );
             names.sort_by(|one, other| one.value.cmp(&other.value));
             names.dedup_by(|one, other| one.value == other.value);
             names.into_iter().map(Value::Known).collect::<Vec<_>>()
@@ -159,6 +180,14 @@ impl Both<'_> {
             let [was, now] = sides.map(|(gke, pool)| gke.max_pods(pool));
             let setting = of_pool(MAX_PODS.name(new.header.form));
             self.comparison.value(&setting, &was, &now, |_, _| new_pool("the pod limit"));
+        }
+        let subnets = sides.map(|(gke, pool)| gke.used_subnet(&gke.subnet_of(pool)?, self.facts));
+        if let [Some(was), Some(now)] = subnets
+            && self.gke.iter().any(|gke| !gke.additional_subnets(self.facts).is_empty())
+            && !was.may_be(&now)
+        {
+            let names = [was, now].map(|subnet| Sourced::new(subnet.name, subnet.named).into());
+            self.comparison.names(&of_pool("the subnet"), names, new_pool("the subnet"));
         }
         // A running pool shows the range that GKE picked for it.
         if new.pods.is_set() || old.pods.is_set() && old.header.form != Form::Output {

@@ -1,18 +1,18 @@
-//! What runs out: the subnet's primary range, and the node blocks of each pod range.
+//! What runs out: each subnet's primary range, and the node blocks of each pod range.
 
 use std::collections::BTreeSet;
 
 use super::layout::USUAL_SERVICES;
 use super::sizing::Group;
-use super::{Gke, Pool, UsedRange};
+use super::{Gke, Pool, SubnetChoice, UsedRange};
 use crate::budget::{Budget, Phase};
-use crate::cloud::Provider;
 use crate::cloud::sizing::{Cost, Load, supplies};
+use crate::cloud::{Extent, Provider};
 use crate::net::{Count, Family};
 use crate::rules::cloud::subnet_too_small;
 use crate::rules::shared::nodes_exceed_pod_range;
 use crate::words::{counted, listed, number};
-use crate::{Facts, Label, NotChecked, Outcome, Severity};
+use crate::{Facts, Label, NotChecked, Outcome, Severity, Sourced};
 
 /// The pools of one cluster.
 pub struct Pools<'a> {
@@ -42,36 +42,53 @@ impl Pools<'_> {
         }
     }
 
-    pub fn subnet(&self, outcome: &mut Outcome) -> Option<Budget> {
-        let (made, named) = (self.gke.cluster.as_ref()?.made_subnet.known(), self.gke.subnet(self.facts));
-        let mut budget = match (made, &named) {
-            (Some(extent), _) => {
-                let range = extent.with(extent.value.specimen().into());
-                let mut budget =
-                    subnet_too_small::budget(Provider::Google, "of the nodes", Some(&range), None);
-                budget.title = format!("addresses (subnet, {})", extent.value);
-                budget.sources.clear();
-                budget.notes = vec![format!("GKE makes a subnet of {extent}, and keeps 4 of its addresses")];
-                budget
-            }
-            (None, named) => subnet_too_small::budget_of(Provider::Google, named.as_ref()?),
+    /// A budget for each set of subnets that pools may be put in.
+    pub fn subnets(&self, outcome: &mut Outcome) -> Vec<Budget> {
+        let choices = self.kept.iter().chain(&self.removed).map(|group| self.gke.subnet_choices(group.pool));
+        supplies(choices).iter().filter_map(|choice| self.subnet_budget(choice, outcome)).collect()
+    }
+
+    fn subnet_budget(&self, choice: &BTreeSet<SubnetChoice>, outcome: &mut Outcome) -> Option<Budget> {
+        let made = self
+            .gke
+            .cluster
+            .as_ref()?
+            .made_subnet
+            .known()
+            .filter(|_| choice.contains(&SubnetChoice::Default));
+        let named: Vec<_> = choice.iter().filter_map(|it| self.gke.used_subnet(it, self.facts)).collect();
+        let of_named = named.iter().map(|subnet| subnet_too_small::budget_of(Provider::Google, subnet));
+        let each: Vec<Budget> = made.map(made_subnet).into_iter().chain(of_named).collect();
+        if each.len() < choice.len() {
+            return None;
+        }
+        let mut budget = subnet_too_small::together(each)?;
+        let cost = |group: &Group| match self.gke.subnet_choices(group.pool) {
+            own if !own.is_empty() && own.is_subset(choice) => Cost::exactly(1),
+            _ => Cost::NOTHING,
         };
-        self.add_demands(&mut budget, |_| Cost::exactly(1), |load, budget| load.add_nodes(budget));
+        self.add_demands(&mut budget, cost, |load, budget| load.add_nodes(budget));
         // Only users' reports tell of that default.
         if made.is_some_and(|extent| extent.origin.is_default()) {
             budget.demands.iter_mut().for_each(|demand| demand.severity = Severity::Warning);
         }
-        let admissions = subnet_too_small::unsized_among(Provider::Google, &budget, &Vec::from_iter(&named));
-        admissions.into_iter().for_each(|skipped| outcome.skip(skipped));
+        for skipped in subnet_too_small::unsized_among(Provider::Google, &budget, &Vec::from_iter(&named)) {
+            skip_once(skipped, outcome);
+        }
         Some(budget)
     }
 
     /// The keys of the ranges that `pool` may be given.
     pub fn choice(&self, pool: &Pool) -> BTreeSet<String> {
-        match self.gke.own_range(pool, self.facts) {
-            Some(range) => [range.key()].into(),
-            None => self.gke.shared_ranges(self.facts).iter().map(UsedRange::key).collect(),
+        if let Some(range) = self.gke.own_range(pool, self.facts) {
+            return [range.key()].into();
         }
+        let subnets = self.gke.subnet_choices(pool);
+        let is_sized_by_gke = |range: &UsedRange| {
+            self.gke.has_auto_ipam() && range.extent.known().is_some_and(|extent| extent.origin.is_default())
+        };
+        let ranges = self.gke.shared_ranges(self.facts).into_iter();
+        ranges.filter(|it| subnets.contains(&it.subnet) && !is_sized_by_gke(it)).map(|it| it.key()).collect()
     }
 
     /// Each set of pod ranges that pools draw on, with its budget.
@@ -90,7 +107,7 @@ impl Pools<'_> {
             members
                 .iter()
                 .filter_map(|range| not_checked(range, &budget))
-                .for_each(|skipped| outcome.skip(skipped));
+                .for_each(|skipped| skip_once(skipped, outcome));
             (members, budget)
         };
         supplies(choices).into_iter().map(budget).collect()
@@ -130,6 +147,23 @@ impl Pools<'_> {
                 .push(format!("in a routes-based cluster, Services take the last {}", number(services)));
         }
         budget
+    }
+}
+
+fn made_subnet(extent: &Sourced<Extent>) -> Budget {
+    let range = extent.with(extent.value.specimen().into());
+    Budget {
+        title: format!("addresses (subnet, {})", extent.value),
+        sources: Vec::new(),
+        notes: vec![format!("GKE makes a subnet of {extent}, and keeps 4 of its addresses")],
+        ..subnet_too_small::budget(Provider::Google, "of the nodes", Some(&range), None)
+    }
+}
+
+/// A range may be part of several budgets.
+fn skip_once(skipped: NotChecked, outcome: &mut Outcome) {
+    if outcome.not_checked.iter().all(|earlier| earlier.what != skipped.what) {
+        outcome.skip(skipped);
     }
 }
 

@@ -1,8 +1,8 @@
 //! The subnet and the ranges that a cluster uses, once GKE's defaults are filled in.
 
-use super::{Gke, OWNER, Pool, RangeChoice};
+use super::{Gke, OWNER, Pool, RangeChoice, SubnetChoice};
 use crate::claim::{Claim, Role};
-use crate::cloud::{Extent, SecondaryRange, Subnet, UsedSubnet, plain};
+use crate::cloud::{Extent, SecondaryRange, UsedSubnet, plain};
 use crate::net::Cidr;
 use crate::{Facts, Sourced, Value};
 
@@ -17,6 +17,9 @@ pub(super) const USUAL_SERVICES: Extent = Extent::Sized(20);
 pub(crate) struct UsedRange {
     /// Its name as a secondary range, if the inputs give one.
     pub name: Option<Sourced<String>>,
+    pub subnet: SubnetChoice,
+    /// Whether a range of the same name lies in another of the cluster's subnets.
+    has_namesake: bool,
     /// The pool for which GKE makes it.
     pub pool: Option<String>,
     pub extent: Value<Extent>,
@@ -28,7 +31,11 @@ impl UsedRange {
     /// Tells it from the cluster's other ranges. Empty for one that GKE makes for the cluster.
     pub fn key(&self) -> String {
         let of_pool = || self.pool.as_ref().map(|pool| format!("of pool {pool}"));
-        self.name.as_ref().map(|name| plain(&name.value)).or_else(of_pool).unwrap_or_default()
+        let key = self.name.as_ref().map(|name| plain(&name.value)).or_else(of_pool).unwrap_or_default();
+        match &self.subnet {
+            SubnetChoice::Additional(subnet) if self.has_namesake => format!("{}/{key}", plain(subnet)),
+            _ => key,
+        }
     }
 
     fn name(&self) -> Option<&str> {
@@ -58,37 +65,49 @@ impl Gke {
         self.pools.iter().filter(|pool| !pool.removed)
     }
 
-    /// The subnet of the nodes, unless GKE makes it. A network that makes its own subnets names them after itself.
-    pub(crate) fn subnet(&self, facts: &Facts) -> Option<UsedSubnet<'_>> {
-        let cluster = self.cluster.as_ref().filter(|cluster| !cluster.made_subnet.is_set())?;
-        let name = cluster.header.in_force(cluster.subnet.or(&cluster.network), OWNER, "default".into());
-        Some(self.network.resolve(name.known()?, cluster.region.get().as_deref(), facts))
+    fn named_range(&self, name: Option<&Sourced<String>>, subnet: SubnetChoice) -> UsedRange {
+        let is_it = |other: &Sourced<String>| name.is_some_and(|name| name.value == other.value);
+        let in_default =
+            self.cluster.iter().flat_map(|it| it.pods.name.known().into_iter().chain(&it.additional_pods));
+        let others = self.additional_ranges().iter();
+        let others = others.filter(|it| subnet != SubnetChoice::Additional(it.subnet.value.clone()));
+        let has_namesake = in_default.chain(others.map(|it| &it.pods)).any(is_it);
+        UsedRange {
+            name: name.cloned(),
+            subnet,
+            has_namesake,
+            pool: None,
+            extent: Value::Unknown,
+            is_made: false,
+        }
     }
 
-    pub(crate) fn shown_subnet(&self) -> Option<&Subnet> {
-        self.subnet(&Facts::default())?.shown
-    }
-
-    fn secondary(&self, name: &Sourced<String>, facts: &Facts) -> UsedRange {
-        let shown = self.shown_subnet().and_then(|subnet| subnet.secondary(&name.value)?.known());
-        let given =
-            || facts.subnet(&plain(&name.value)).and_then(|range| Some(range.with(range.value.as_cidr()?)));
+    fn secondary(&self, name: &Sourced<String>, subnet: SubnetChoice, facts: &Facts) -> UsedRange {
+        let shown = self.shown_subnet(&subnet).and_then(|subnet| subnet.secondary(&name.value)?.known());
+        let range = self.named_range(Some(name), subnet);
+        let given = || facts.subnet(&range.key()).and_then(|range| Some(range.with(range.value.as_cidr()?)));
         let extent = shown
             .cloned()
             .or_else(given)
             .map_or(Value::Unknown, |range| range.with(range.value.into()).into());
-        UsedRange { name: Some(name.clone()), pool: None, extent, is_made: false }
+        UsedRange { extent, ..range }
     }
 
     /// `default` is for a choice that is left open.
-    fn used(&self, choice: &RangeChoice, default: Value<Extent>, facts: &Facts) -> UsedRange {
+    fn used(
+        &self,
+        choice: &RangeChoice,
+        subnet: SubnetChoice,
+        default: Value<Extent>,
+        facts: &Facts,
+    ) -> UsedRange {
         let extent = match (choice.name.known(), choice.extent.known()) {
-            (Some(name), None) => return self.secondary(name, facts),
+            (Some(name), None) => return self.secondary(name, subnet, facts),
             (_, Some(extent)) => extent.clone().into(),
             _ if choice.is_set() => Value::Unknown,
             _ => default,
         };
-        UsedRange { name: choice.name.known().cloned(), pool: None, extent, is_made: true }
+        UsedRange { extent, is_made: true, ..self.named_range(choice.name.known(), subnet) }
     }
 
     fn by_default(&self, extent: Extent) -> Value<Extent> {
@@ -98,23 +117,33 @@ impl Gke {
     /// The cluster's own pod range.
     pub(crate) fn pod_range(&self, facts: &Facts) -> Option<UsedRange> {
         let default = self.by_default(Extent::Sized(if self.is_autopilot() { 17 } else { 14 }));
-        Some(self.used(&self.cluster.as_ref()?.pods, default, facts))
+        Some(self.used(&self.cluster.as_ref()?.pods, SubnetChoice::Default, default, facts))
     }
 
     pub(crate) fn service_range(&self, facts: &Facts) -> Option<UsedRange> {
-        Some(self.used(&self.cluster.as_ref()?.services, self.by_default(USUAL_SERVICES), facts))
+        Some(self.used(
+            &self.cluster.as_ref()?.services,
+            SubnetChoice::Default,
+            self.by_default(USUAL_SERVICES),
+            facts,
+        ))
     }
 
     /// The range that `pool` has to itself, or names.
     pub(crate) fn own_range(&self, pool: &Pool, facts: &Facts) -> Option<UsedRange> {
-        let range = pool.pods.is_set().then(|| self.used(&pool.pods, Value::Unknown, facts))?;
+        let subnet = self.subnet_of(pool).filter(|_| pool.pods.is_set())?;
+        let range = self.used(&pool.pods, subnet, Value::Unknown, facts);
         Some(UsedRange { pool: Some(pool.name.clone()), ..range })
     }
 
     /// The ranges from which GKE picks one for a pool that names none.
     pub(super) fn shared_ranges(&self, facts: &Facts) -> Vec<UsedRange> {
         let additional = self.cluster.iter().flat_map(|cluster| &cluster.additional_pods);
-        self.pod_range(facts).into_iter().chain(additional.map(|name| self.secondary(name, facts))).collect()
+        let additional = additional.map(|name| self.secondary(name, SubnetChoice::Default, facts));
+        let elsewhere = self.additional_ranges().iter().map(|range| {
+            self.secondary(&range.pods, SubnetChoice::Additional(range.subnet.value.clone()), facts)
+        });
+        self.pod_range(facts).into_iter().chain(additional).chain(elsewhere).collect()
     }
 
     /// Every pod range, once, the cluster's own first.
@@ -145,12 +174,16 @@ impl Gke {
         let place = place.filter(|range| range.value != Cidr::constant(MANAGED_SERVICES));
         claims.extend(place.map(|range| Claim { is_exclusive: true, ..Claim::new(Role::Services, &range) }));
 
-        let subnet = self.subnet(facts);
-        claims.extend(subnet.as_ref().and_then(UsedSubnet::claim));
+        let subnets: Vec<UsedSubnet> =
+            self.subnet(facts).into_iter().chain(self.additional_subnets(facts)).collect();
+        claims.extend(subnets.iter().filter_map(UsedSubnet::claim));
         let made = cluster.made_subnet.known().and_then(Sourced::placed);
         claims.extend(made.map(|range| Claim::new(Role::Subnet, &range).named("of the nodes")));
-        let vpc = self.shown_subnet().and_then(|subnet| subnet.vpc.get()).or(cluster.network.get());
-        claims.extend(self.network.other_claims(vpc.as_slice(), subnet.as_slice()));
+        let vpc = self
+            .shown_subnet(&SubnetChoice::Default)
+            .and_then(|subnet| subnet.vpc.get())
+            .or(cluster.network.get());
+        claims.extend(self.network.other_claims(vpc.as_slice(), &subnets));
         let used: Vec<&str> = pod_ranges.iter().chain(&services).filter_map(UsedRange::name).collect();
         claims.extend(vpc.iter().flat_map(|vpc| self.other_secondary_ranges(vpc, &used)));
         let control_plane = cluster.control_plane.known();

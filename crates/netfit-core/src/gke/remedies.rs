@@ -89,7 +89,10 @@ impl Search<'_> {
     }
 
     fn larger_subnet(&self) -> Option<Vec<Change>> {
-        let subnet = self.gke.subnet(self.facts)?;
+        let names = subnet_too_small::subnets(self.finding);
+        let mut subnets =
+            self.gke.subnet(self.facts).into_iter().chain(self.gke.additional_subnets(self.facts));
+        let subnet = subnets.find(|subnet| names.contains(&subnet.name.as_str()))?;
         let (old, prefix) =
             (subnet.range?.value, Provider::Google.prefix_for(self.model.needed_for(self.finding)?)?);
         let change = |new| Change::InSubnet(format!("subnet {}", subnet.name), old, new);

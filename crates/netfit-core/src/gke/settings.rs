@@ -25,10 +25,21 @@ pub struct Cluster {
     pub services: RangeChoice,
     /// Further secondary ranges that pools may be given.
     pub additional_pods: Vec<Sourced<String>>,
+    /// Further subnets that pools may be put in, once for each of their pod ranges.
+    pub additional_subnets: Vec<AdditionalRange>,
+    /// GKE makes a subnet and a pod range for each new pool that finds no room.
+    pub auto_ipam: Field<bool>,
     pub control_plane: Field<Cidr>,
     pub default_max_pods: Field<u32>,
     /// A node's block is no larger than its pod limit calls for.
     pub tight_blocks: Field<bool>,
+}
+
+/// A pod range in a subnet other than the cluster's own.
+#[derive(Clone, Debug)]
+pub struct AdditionalRange {
+    pub subnet: Sourced<String>,
+    pub pods: Sourced<String>,
 }
 
 /// A secondary range by name, or one that GKE is to make. A running cluster shows both.
@@ -59,6 +70,7 @@ pub struct Pool {
     /// The prefix length of a node's block, which a running pool shows.
     pub block: Field<u8>,
     pub tight_blocks: Field<bool>,
+    pub subnet: Field<String>,
     pub pods: RangeChoice,
     pub surge: Field<Surge>,
 }
@@ -90,6 +102,8 @@ impl Cluster {
             pods: RangeChoice::default(),
             services: RangeChoice::default(),
             additional_pods: Vec::new(),
+            additional_subnets: Vec::new(),
+            auto_ipam: Field::default(),
             control_plane: Field::default(),
             default_max_pods: Field::default(),
             tight_blocks: Field::default(),
@@ -115,13 +129,16 @@ impl Resource for Cluster {
         self.pods.update(later.pods);
         self.services.update(later.services);
         self.additional_pods.extend(later.additional_pods);
+        self.additional_subnets.extend(later.additional_subnets);
+        self.auto_ipam.update(later.auto_ipam);
         self.control_plane.update(later.control_plane);
         self.default_max_pods.update(later.default_max_pods);
         self.tight_blocks.update(later.tight_blocks);
     }
 
     fn subnets(&self) -> Vec<&Sourced<String>> {
-        Vec::from_iter(self.subnet.or(&self.network).known())
+        let additional = self.additional_subnets.iter().map(|range| &range.subnet);
+        self.subnet.or(&self.network).known().into_iter().chain(additional).collect()
     }
 }
 
@@ -144,6 +161,7 @@ impl Pool {
             max_pods: Field::default(),
             block: Field::default(),
             tight_blocks: Field::default(),
+            subnet: Field::default(),
             pods: RangeChoice::default(),
             surge: Field::default(),
         }
@@ -173,7 +191,7 @@ impl Resource for Pool {
     }
 
     fn subnets(&self) -> Vec<&Sourced<String>> {
-        Vec::new()
+        Vec::from_iter(self.subnet.known())
     }
 }
 

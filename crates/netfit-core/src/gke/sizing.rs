@@ -10,6 +10,8 @@ pub type Group<'a> = sizing::Group<'a, Pool>;
 
 pub(crate) const USUAL_MAX_PODS: u32 = 110;
 
+const MAX_PODS_WITH_AUTO_IPAM: u32 = 48;
+
 /// The block of a node with 8 pods, the fewest.
 const SMALLEST_BLOCK: Count = 16;
 
@@ -22,11 +24,15 @@ fn block_for(max_pods: u32) -> u8 {
 }
 
 impl Gke {
+    pub(crate) fn usual_max_pods(&self) -> u32 {
+        if self.has_auto_ipam() { MAX_PODS_WITH_AUTO_IPAM } else { USUAL_MAX_PODS }
+    }
+
     pub(crate) fn max_pods(&self, pool: &Pool) -> Value<u32> {
         match &self.cluster {
             _ if pool.max_pods.is_set() => pool.max_pods.or_default(OWNER, USUAL_MAX_PODS),
             Some(cluster) if pool.header.complete && !self.is_autopilot() => {
-                cluster.header.in_force(&cluster.default_max_pods, OWNER, USUAL_MAX_PODS)
+                cluster.header.in_force(&cluster.default_max_pods, OWNER, self.usual_max_pods())
             }
             _ => Value::Unknown,
         }
@@ -42,6 +48,12 @@ impl Gke {
             (Some(prefix), _) => size(prefix),
             _ if self.uses_routes() => size(24),
             (_, Some(&pods)) if tight.is(true) => size(block_for(pods) + 1),
+            // Google's page on it rules out "overprovisioning", and shows no block.
+            (_, Some(&pods)) if self.has_auto_ipam() => {
+                let [low, high] =
+                    [block_for(pods) + 1, block_for(pods)].map(|prefix| Family::V4.size_of(prefix));
+                Cost::Between(low, high)
+            }
             (_, Some(&pods)) if !tight.is_unknown() => size(block_for(pods)),
             _ => Cost::AtLeast(SMALLEST_BLOCK),
         }

@@ -4,8 +4,8 @@ use super::budgets::Pools;
 use super::layout::USUAL_SERVICES;
 use super::{Change, Gke, OWNER, Pool, remedies};
 use crate::budget::Budget;
-use crate::cloud::Provider;
 use crate::cloud::sizing::leave_open;
+use crate::cloud::{Form, Provider};
 use crate::edit::Edit;
 use crate::net::Count;
 use crate::platform::Platform;
@@ -24,10 +24,12 @@ impl Platform for Gke {
     fn translate(&self, facts: &Facts, outcome: &mut Outcome) -> Model {
         let unseen = self.unseen_pool();
         let pools = self.pools(unseen.as_ref(), facts);
-        let mut budgets = Vec::from_iter(pools.subnet(outcome));
+        let mut budgets = pools.subnets(outcome);
         budgets.extend(pools.pod_ranges(outcome).into_iter().map(|(_, budget)| budget));
         if self.is_autopilot() {
             budgets.iter_mut().for_each(|budget| leave_open(budget, "Autopilot sizes the nodes"));
+        } else if self.has_auto_ipam() {
+            budgets.iter_mut().for_each(|budget| leave_open(budget, "auto IPAM adds ranges for new pools"));
         }
         budgets.extend(services(self, facts));
 
@@ -64,6 +66,16 @@ fn services(gke: &Gke, facts: &Facts) -> Option<Budget> {
 fn admissions(gke: &Gke, pools: &Pools) -> Vec<NotChecked> {
     let mut all = Vec::from_iter(gke.missing_definition("gcloud container clusters describe"));
     let Some(cluster) = gke.cluster.as_ref().filter(|cluster| cluster.header.complete) else { return all };
+    if let Some(switch) =
+        cluster.auto_ipam.known().filter(|switch| switch.value && cluster.header.form != Form::Output)
+    {
+        let skipped = NotChecked::new(
+            "the subnets and pod ranges that auto IPAM adds",
+            "GKE picks their size and place",
+        )
+        .supply("the output of `gcloud container clusters describe`, once the cluster runs");
+        all.push(NotChecked { at: switch.origin.spans().first().copied(), ..skipped });
+    }
     let skipped = match gke.provisioner() {
         Some(owner) => NotChecked::new("the number of nodes", format!("{owner} chooses it")),
         None if gke.kept_pools().next().is_none() => {

@@ -122,8 +122,9 @@ impl Distribution {
     }
 
     /// The prefix length of a node's block, where none is written.
-    pub fn default_mask(self, family: Family) -> u8 {
+    pub fn default_mask(self, family: Family, version: Version) -> u8 {
         match (self, family) {
+            (Self::K0s, Family::V6) if version.before(1, 34) => 110,
             (Self::K0s, Family::V6) => 117,
             (Self::Kubespray, Family::V6) => 120,
             _ => MaskFlag::default_for(family),

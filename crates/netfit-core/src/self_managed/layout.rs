@@ -49,7 +49,8 @@ impl<'a> Layout<'a> {
         let mut allocator = allocators.next().cloned().unwrap_or_default();
         for family in known(&installer_pod_ranges).map(|range| range.value.family()) {
             if let Some(flag) = installer_mask_flag(settings, family, installer_pod_ranges.len() > 1) {
-                let default = Value::default_of(distribution.name(), distribution.default_mask(family));
+                let default =
+                    Value::default_of(distribution.name(), distribution.default_mask(family, version));
                 allocator.masks.entry(flag).or_insert(default);
             }
         }

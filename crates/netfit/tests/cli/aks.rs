@@ -427,3 +427,102 @@ fn pools_in_branches_are_no_ground_for_an_error() {
     assert_eq!(verdict(3, "a --node-count 8", "b --node-count 8"), ["warning subnet-too-small"]);
     assert_eq!(verdict(17, "a --node-count 8", "b --node-count 8"), ["error subnet-too-small"]);
 }
+
+#[test]
+fn the_default_surge_is_a_tenth_and_only_warns() {
+    let cluster = in_subnet("10.8.0.0/21", &format!("{FLAT} -c 64"));
+    assert_eq!(
+        said(&check(&cluster)),
+        ["warning: subnet nodes has 2,043 usable addresses, and during an upgrade the cluster needs 2,201"]
+    );
+    let one =
+        format!("{cluster}az aks nodepool update -g shop --cluster-name shop -n nodepool1 --max-surge 1");
+    assert_eq!(said(&check(&one)), NONE);
+    let ports = check(&format!("{CREATE} -c 60 --load-balancer-outbound-ports 1024"));
+    assert_eq!((ports.rules("error"), ports.rules("warning")), (vec![], vec!["too-few-outbound-ports"]));
+}
+
+#[test]
+fn automatic_has_its_nodes_in_the_hosted_subnets_in_every_format() {
+    let [system, nodes] = ["system", "nodes"].map(|name| format!("{VNET}/subnets/{name}"));
+    let profile = json!({ "enabled": true, "systemNodeSubnetID": system, "nodeSubnetID": nodes });
+    let properties =
+        json!({ "hostedSystemProfile": profile, "networkProfile": { "outboundType": "userDefinedRouting" } });
+    let kind = "Microsoft.ContainerService/managedClusters";
+    let resource =
+        json!({ "type": kind, "name": "shop", "sku": { "name": "Automatic" }, "properties": properties });
+    let schema = "https://schema.management.azure.com/schemas/2019-04-01/deploymentTemplate.json#";
+    let mut shown = resource.clone();
+    shown["id"] = format!("/subscriptions/0/resourceGroups/shop/providers/{kind}/shop").into();
+    for (name, text) in [
+        (
+            "create.sh",
+            format!(
+                "{CREATE} --sku automatic --system-node-subnet-id {system} --node-subnet-id {nodes} --outbound-type userDefinedRouting"
+            ),
+        ),
+        ("template.json", json!({ "$schema": schema, "resources": [resource] }).to_string()),
+        ("shown.json", shown.to_string()),
+        (
+            "main.tf",
+            format!(
+                "resource \"azurerm_kubernetes_automatic_cluster\" \"shop\" {{\n name = \"shop\"\n hosted_system {{
+                  node_subnet_id = \"{nodes}\"\n system_node_subnet_id = \"{system}\"\n }}\n}}"
+            ),
+        ),
+    ] {
+        let project = Project::new(&[(name, &text)]);
+        let with = |flags: &str| project.check(&format!("{name} --subnet nodes=10.8.0.0/25 {flags}"));
+        let roomy = with("--subnet system=10.8.1.0/26");
+        assert_eq!((said(&roomy).len(), roomy.capacity("max_nodes")), (0, Some(123)), "{name}");
+        assert_eq!(roomy.each("not_checked", "what"), ["the number of nodes"], "{name}");
+        assert_eq!(with("--subnet system=10.8.1.0/26 --nodes 124").rules("error"), ["subnet-too-small"], "{name}");
+        assert_eq!(with("--subnet system=10.0.1.0/26").rules("error"), ["range-overlap"], "{name}");
+    }
+}
+
+#[test]
+fn reserved_ranges_bind_a_plugin_of_ones_own() {
+    let with = |range: &str| check(&format!("{CREATE} --network-plugin none --pod-cidr {range} -c 5"));
+    assert_eq!(with("172.30.0.0/16").rules("error"), ["aks-reserved-range"]);
+    assert_eq!(said(&with("192.168.0.0/23")), NONE, "AKS does not cut it into /24s");
+}
+
+#[test]
+fn only_the_documented_moves_between_outbound_types_are_safe() {
+    let own = format!("--vnet-subnet-id {VNET}/subnets/nodes");
+    for (network, old, new, is_safe) in [
+        ("", "loadBalancer", "managedNATGatewayV2", true),
+        ("", "managedNATGateway", "managedNATGatewayV2", true),
+        ("", "block", "loadBalancer", true),
+        ("", "managedNATGatewayV2", "managedNATGateway", false),
+        ("", "managedNATGatewayV2", "none", false),
+        ("", "none", "userDefinedRouting", false),
+        (&own, "userDefinedRouting", "none", true),
+        (&own, "loadBalancer", "block", false),
+        (&own, "loadBalancer", "managedNATGatewayV2", false),
+    ] {
+        let project = Project::new(&[
+            ("old.sh", &format!("{CREATE} {network} --outbound-type {old}")),
+            ("new.sh", &format!("az aks update -g shop -n shop --outbound-type {new}")),
+        ]);
+        let report = project.run("diff --format json old.sh new.sh").report();
+        assert_eq!(
+            report.each("changes", "class"),
+            [if is_safe { "safe" } else { "needs-new-cluster" }],
+            "{old} {new}"
+        );
+    }
+}
+
+#[test]
+fn a_count_may_be_written_with_a_point_in_a_document_but_not_in_a_flag() {
+    let shown = |count: f64| {
+        let text =
+            shown_cluster(json!({ "name": "a", "count": count }), json!({ "podCidr": "10.244.0.0/21" }));
+        Project::new(&[("aks.json", &text)]).check("aks.json")
+    };
+    assert_eq!(shown(9.0).rules("error"), ["nodes-exceed-pod-range"]);
+    assert_eq!(shown(9.5).rules("error"), ["invalid-value"]);
+    assert_eq!(check(&format!("{CREATE} --node-count 9.0")).rules("error"), ["invalid-value"]);
+}

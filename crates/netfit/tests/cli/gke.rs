@@ -265,3 +265,73 @@ fn pools_in_branches_are_no_ground_for_an_error() {
     assert_eq!(check(&script(17, "spot")).said(), ["error: only 16 of 17 nodes can get a pod range"]);
     assert_eq!(check_with(&script(3, "spot"), "--nodes 17").verdict(), ["error nodes-exceed-pod-range"]);
 }
+
+#[test]
+fn a_pool_may_lie_in_an_additional_subnet() {
+    let script = |flags: &str| {
+        format!(
+            "{}gcloud compute networks subnets create second --network main --region europe-west1 --range 10.9.0.0/26 \\
+  --secondary-range pods=10.20.0.0/16,small=10.21.0.0/23
+gcloud container clusters update shop --additional-ip-ranges subnetwork=second,pod-ipv4-range=pods \\
+  --additional-ip-ranges subnetwork=second,pod-ipv4-range=small
+{ADD_POOL} {flags}",
+            in_subnet("--zone europe-west1-b")
+        )
+    };
+    for (flags, errors) in [
+        ("--num-nodes 50", &[][..]),
+        ("--num-nodes 50 --subnetwork second", &[]),
+        ("--num-nodes 50 --subnetwork second --pod-ipv4-range pods", &[]),
+        ("--num-nodes 70 --subnetwork second", &["subnet-too-small"]),
+        ("--num-nodes 50 --subnetwork nodes", &["nodes-exceed-pod-range"]),
+        ("--num-nodes 3 --pod-ipv4-range small", &["nodes-exceed-pod-range"]),
+    ] {
+        let report = check(&script(flags));
+        assert_eq!((&report.rules("error")[..], report.list("not_checked")), (errors, &[][..]), "{flags}");
+    }
+    let elsewhere = check(&script("--subnetwork second --pod-ipv4-range more"));
+    assert_eq!(elsewhere.rules("error"), ["rejected-cluster"]);
+    let (old, new) = (script("--subnetwork nodes"), script("--subnetwork second"));
+    let project = Project::new(&[("old.sh", &old), ("new.sh", &new)]);
+    assert_eq!(
+        project.run("diff --format json old.sh new.sh").report().rules("error"),
+        ["change-needs-migration"]
+    );
+}
+
+#[test]
+fn a_described_pool_takes_nothing_of_another_subnet() {
+    let link = |name: &str| format!("projects/p/regions/europe-west1/subnetworks/{name}");
+    let cluster = json!({
+        "name": "shop", "location": "europe-west1-b", "subnetwork": "nodes", "clusterIpv4Cidr": "10.16.0.0/21",
+        "ipAllocationPolicy": {
+            "useIpAliases": true, "clusterSecondaryRangeName": "pods",
+            "additionalIpRangesConfigs": [{ "subnetwork": link("second"), "podIpv4RangeNames": ["more"] }],
+        },
+        "nodePools": [{
+            "name": "web", "initialNodeCount": 100, "podIpv4CidrSize": 24,
+            "networkConfig": { "subnetwork": link("second"), "podRange": "more", "podIpv4CidrBlock": "10.20.0.0/16" },
+        }],
+    });
+    let project = Project::new(&[("gke.json", &cluster.to_string())]);
+    let with = |second| {
+        project.check(&format!("gke.json --subnet nodes=10.8.0.0/28 --subnet second=10.9.0.0/{second}"))
+    };
+    assert_eq!(with(24).rules("error"), NONE);
+    assert_eq!(with(26).rules("error"), ["subnet-too-small"]);
+}
+
+#[test]
+fn auto_ipam_makes_room_for_new_pools_but_not_for_the_first() {
+    let cluster = |flags: &str| in_subnet(&format!("--zone europe-west1-b {flags}"));
+    let pool = format!("{ADD_POOL} --num-nodes 200");
+    let update = "gcloud container clusters update shop --enable-auto-ipam\n";
+    for script in [cluster("--enable-auto-ipam") + &pool, cluster("") + update + &pool] {
+        let report = check(&script);
+        assert_eq!((report.said().len(), report.capacity("max_nodes")), (0, None), "{script}");
+        assert_eq!(report.each("not_checked", "what"), ["the subnets and pod ranges that auto IPAM adds"]);
+    }
+    let first = |nodes: u32| check(&cluster(&format!("--enable-auto-ipam --num-nodes {nodes}")));
+    assert_eq!((first(30).said().len(), first(30).capacity("max_pods_per_node")), (0, Some(48)));
+    assert_eq!(first(65).rules("error"), ["nodes-exceed-pod-range"]);
+}

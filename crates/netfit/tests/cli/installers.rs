@@ -168,3 +168,12 @@ fn some_changes_are_beyond_the_installer() {
         ["error change-needs-new-cluster"]
     );
 }
+
+#[test]
+fn k0s_has_had_two_ipv6_masks() {
+    let config = "apiVersion: k0s.k0sproject.io/v1beta1\nkind: ClusterConfig\nspec:\n  network:
+    dualStack: {enabled: true, IPv6podCIDR: 'fd00::/96', IPv6serviceCIDR: 'fd01::/108'}\n";
+    let project = Project::new(&[("k0s.yaml", config)]);
+    assert!(project.check("--kubernetes-version 1.33").rules("error").is_empty());
+    assert_eq!(project.check("--kubernetes-version 1.34").rules("error"), ["node-mask-out-of-bounds"]);
+}

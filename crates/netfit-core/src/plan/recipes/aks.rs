@@ -134,6 +134,7 @@ fn cluster(layout: &Layout) -> ManagedCluster {
         header: header(id(kind::CLUSTER, None)),
         version: Field::default(),
         node_group: Field::default(),
+        automatic: Field::default(),
         plugin: Field::proposed(if outline.mode == Some(Mode::Kubenet) {
             Plugin::Kubenet
         } else {

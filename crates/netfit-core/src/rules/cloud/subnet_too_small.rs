@@ -123,7 +123,7 @@ pub fn subnets(finding: &Finding) -> Vec<&str> {
 pub fn not_checked(provider: Provider, budget: &Budget, id: &Origin) -> NotChecked {
     let name = &budget.subject;
     let mut why = "it is named by ID only".to_owned();
-    if let Some(needed) = budget.demands.iter().map(Demand::high).max()
+    if let Some(needed) = budget.demands.iter().map(Demand::high).max().filter(|&needed| needed > 0)
         && let Some(prefix) = provider.prefix_for(needed)
     {
         why += &format!("; for {} it must be a /{prefix} or larger", counted(needed, "address"));

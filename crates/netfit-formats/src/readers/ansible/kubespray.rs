@@ -159,7 +159,10 @@ impl Variables<'_, '_, '_> {
             (PoolSource::Installation, "calico_pool_cidr", block)
         } else {
             let block = mask("cilium_pool_mask_size").or_else(|| mask("kube_network_node_prefix"));
-            let stock = Value::default_of(KUBESPRAY.name(), KUBESPRAY.default_mask(family));
+            let stock = Value::default_of(
+                KUBESPRAY.name(),
+                KUBESPRAY.default_mask(family, netfit_core::Version::NEWEST),
+            );
             (PoolSource::ClusterPool, "cilium_pool_cidr", block.unwrap_or(stock))
         };
         let written = self.read(&of_family(name, family), |setting, outcome| setting.cidr(outcome));

@@ -26,9 +26,31 @@ fn settings(resource: &Resource, outcome: &mut Outcome) -> Option<Aks> {
     }
     resource.id.is_a(kind::CLUSTER).then(|| {
         let profiles = resource.children("agentPoolProfiles", "agentPools");
-        let pools = profiles.iter().map(|profile| pool(profile, outcome)).collect();
+        let mut pools: Vec<Pool> = profiles.iter().map(|profile| pool(profile, outcome)).collect();
+        add_hosted_pools(resource, &mut pools, outcome);
         Aks { cluster: Some(cluster(resource, outcome)), pools, ..Aks::default() }
     })
+}
+
+/// The nodes of an Automatic cluster whose system pool AKS hosts.
+fn add_hosted_pools(cluster: &Resource, pools: &mut Vec<Pool>, outcome: &mut Outcome) {
+    let profile = cluster.get("hostedSystemProfile");
+    if profile.node().is_none_or(|node| node.entries().is_empty()) {
+        return;
+    }
+    let [workers, system] =
+        [(Pool::AUTO_PROVISIONED, "nodeSubnetID"), (Pool::HOSTED_SYSTEM, "systemNodeSubnetID")].map(
+            |(name, key)| {
+                Pool::hosted(&header(cluster), name, profile.get(key).reference(kind::SUBNET, outcome))
+            },
+        );
+    if workers.subnet.is_set() {
+        // The first pool's subnet is also that of the pools which name none.
+        pools.insert(0, workers);
+        pools.extend(Some(system).filter(|system| system.subnet.is_set()));
+    } else if is_word(profile.get("enabled"), "true", outcome).is(true) {
+        pools.push(workers);
+    }
 }
 
 fn header(resource: &Resource) -> Header {
@@ -40,13 +62,14 @@ fn cluster(resource: &Resource, outcome: &mut Outcome) -> ManagedCluster {
     let network = resource.get("networkProfile");
     let balancer = network.get("loadBalancerProfile");
     let families = network.get("ipFamilies").items().into_iter();
-    // Neither of these decides anything that could not be judged without it.
+    // None of these decides anything that could not be judged without it.
     let quiet = &mut Outcome::default();
     let version = resource.get("currentKubernetesVersion").or(resource.get("kubernetesVersion"));
     ManagedCluster {
         header: header(resource),
         version: parsed::<Version>(version, quiet),
         node_group: parsed(resource.get("nodeResourceGroup"), quiet),
+        automatic: is_word(resource.get("sku").get("name"), "Automatic", quiet),
         plugin: parsed(network.get("networkPlugin"), outcome),
         overlay: is_word(network.get("networkPluginMode"), "overlay", outcome),
         policy: parsed(network.get("networkPolicy"), outcome),

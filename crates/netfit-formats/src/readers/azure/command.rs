@@ -165,6 +165,10 @@ impl Script {
 
     /// `az aks create` makes the first pool. `update` and `scale` change it, or the one that they name.
     fn first_pool(&self, line: &Line, cluster: &Resource) -> Option<Resource> {
+        // With a hosted system pool, `az` sends none of its own.
+        if cluster.body.get("hostedSystemProfile").is_some() {
+            return None;
+        }
         let is_ours = |id: &&ResourceId| id.is_a(kind::POOL) && id.is_in(&cluster.id);
         let earlier = self.resources.iter().map(|resource| &resource.id).find(is_ours);
         let id = match (line.value("--nodepool-name"), earlier) {

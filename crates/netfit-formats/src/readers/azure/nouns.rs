@@ -24,6 +24,10 @@ pub static CLUSTER: Noun = Noun {
     flags: &[
         ("--kubernetes-version -k", "kubernetesVersion", One),
         ("--node-resource-group", "nodeResourceGroup", One),
+        ("--sku", "sku.name", One),
+        ("--enable-hosted-system", "hostedSystemProfile.enabled", Fixed("true")),
+        ("--system-node-subnet-id", "hostedSystemProfile.systemNodeSubnetID", Id),
+        ("--node-subnet-id", "hostedSystemProfile.nodeSubnetID", Id),
         ("--network-plugin", "networkProfile.networkPlugin", One),
         ("--network-plugin-mode", "networkProfile.networkPluginMode", One),
         ("--network-policy", "networkProfile.networkPolicy", One),

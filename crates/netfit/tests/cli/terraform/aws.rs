@@ -116,7 +116,7 @@ fn the_modules_of_both_versions_are_known() {
 
 #[test]
 fn a_pod_limit_in_a_start_script_only_warns_unless_the_addon_says_no_prefixes() {
-    let group = "eks_managed_node_groups = { web = { bootstrap_extra_args = \"--kubelet-extra-args '--max-pods=110'\" } }\n";
+    let group = "eks_managed_node_groups = { web = {\nenable_bootstrap_user_data = true\nbootstrap_extra_args = \"--kubelet-extra-args '--max-pods=110'\"\n} }\n";
     assert_eq!(one(&modules(group)).rules("warning"), ["max-pods-exceeds-interface"]);
     let off = "cluster_addons = { vpc-cni = { configuration_values = jsonencode({ env = { ENABLE_PREFIX_DELEGATION = false } }) } }";
     assert_eq!(one(&modules(&format!("{group}{off}"))).rules("error"), ["max-pods-exceeds-interface"]);
@@ -242,4 +242,42 @@ fn a_maximum_that_only_the_module_gives_is_no_error() {
     assert_eq!(verdict(""), [format!("warning {SUBNET}")]);
     assert_eq!(verdict("max_size = 3"), [format!("error {SUBNET}")]);
     assert_eq!(verdict("desired_size = 3"), [format!("error {SUBNET}")]);
+}
+
+#[test]
+fn a_pod_limit_counts_only_in_an_input_that_the_module_uses() {
+    let script = "\"--kubelet-extra-args '--max-pods=11'\"";
+    let nodeadm = "[{ content = \"maxPods: 11\" }]";
+    let (used, ignored) = ((true, vec![]), (false, vec!["ignored-setting"]));
+    for (inputs, expected) in [
+        (format!("bootstrap_extra_args = {script}"), &ignored),
+        (format!("cloudinit_pre_nodeadm = {nodeadm}"), &used),
+        (format!("cloudinit_post_nodeadm = {nodeadm}"), &ignored),
+        (format!("cloudinit_post_nodeadm = {nodeadm}, enable_bootstrap_user_data = true"), &used),
+        (format!("cloudinit_pre_nodeadm = {nodeadm}, use_custom_launch_template = false"), &(false, vec![])),
+        (format!("ami_type = \"AL2_x86_64\", cloudinit_pre_nodeadm = {nodeadm}"), &ignored),
+        (format!("ami_type = \"AL2_x86_64\", bootstrap_extra_args = {script}"), &ignored),
+        (format!("ami_type = \"AL2_x86_64\", pre_bootstrap_user_data = {script}"), &used),
+        ("ami_type = \"BOTTLEROCKET_x86_64\", bootstrap_extra_args = \"max-pods = 11\"".to_owned(), &used),
+    ] {
+        let module = |source: &str, rest: String| {
+            format!(
+                "module \"m\" {{\nsource = \"terraform-aws-modules/eks/aws{source}\"\nname = \"shop\"\n{rest}\n}}\n"
+            )
+        };
+        let whole = module(
+            "",
+            format!("addons = {{ vpc-cni = {{}} }}\neks_managed_node_groups = {{ web = {{ {inputs} }} }}"),
+        );
+        let alone = module(
+            "//modules/eks-managed-node-group",
+            format!("cluster_name = \"shop\"\n{}", inputs.replace(", ", "\n")),
+        );
+        let cluster = module("", "addons = { vpc-cni = {} }".into()).replace("\"m\"", "\"cluster\"");
+        for text in [whole, cluster + &alone] {
+            let report = one(&text);
+            let found = (report.capacity("max_pods_per_node") == Some(11), report.rules("warning"));
+            assert_eq!(&found, expected, "{text}");
+        }
+    }
 }

@@ -249,7 +249,8 @@ impl<'a> Check<'a> {
                 format!("set `{}`", self.name(NODE_SUBNET)),
             ));
         }
-        if kind == Outbound::ManagedGateway {
+        let is_managed_gateway = matches!(kind, Outbound::ManagedGateway | Outbound::ManagedGatewayV2);
+        if is_managed_gateway {
             let own = self.in_a_pool(|pool| surely_named(&pool.subnet));
             let help = format!(
                 "attach a NAT gateway to the subnet, and set `{}` to {}",
@@ -258,7 +259,7 @@ impl<'a> Check<'a> {
             );
             self.exclude(at, own, &format!("{kind} does not go with a subnet of your own"), &help);
         }
-        if needs_own_network || kind == Outbound::ManagedGateway {
+        if needs_own_network || is_managed_gateway {
             let help = format!("set `{}` to standard", self.name(SKU));
             self.exclude(
                 at,
@@ -290,7 +291,7 @@ impl<'a> Check<'a> {
             &is_port_count,
             format!("a multiple of {PORT_STEP} up to {PORTS_PER_ADDRESS}"),
         );
-        let (setting, field, most) = match cluster.outbound.get().unwrap_or(Outbound::LoadBalancer) {
+        let (setting, field, most) = match cluster.outbound.get().unwrap_or(self.aks.usual_outbound()) {
             Outbound::LoadBalancer => (ADDRESSES, &cluster.outbound_addresses, MAX_ADDRESSES),
             Outbound::ManagedGateway => {
                 (GATEWAY_ADDRESSES, &cluster.gateway_addresses, MAX_GATEWAY_ADDRESSES)

@@ -47,7 +47,7 @@ pub fn check(gke: &Gke, facts: &Facts, outcome: &mut Outcome) {
 }
 
 fn missing_range(gke: &Gke, range: &UsedRange) -> Option<Finding> {
-    let (name, subnet) = (range.name.as_ref().filter(|_| !range.is_made)?, gke.shown_subnet()?);
+    let (name, subnet) = (range.name.as_ref().filter(|_| !range.is_made)?, gke.shown_subnet(&range.subnet)?);
     let is_certain = subnet.complete
         && is_plain(&name.value)
         && subnet.secondary.iter().all(|other| is_plain(&other.name));
@@ -63,7 +63,7 @@ fn missing_range(gke: &Gke, range: &UsedRange) -> Option<Finding> {
 
 fn shared_range(pods: &UsedRange, services: &UsedRange) -> Option<Finding> {
     let (ours, theirs) = (services.name.as_ref()?, pods.name.as_ref()?);
-    (ours.value == theirs.value).then(|| {
+    (ours.value == theirs.value && pods.subnet == services.subnet).then(|| {
         let message = format!("pods and Services both use the secondary range {}", pods.key());
         refusal(
             &message,

@@ -7,7 +7,7 @@ use netfit_core::rules::cloud::rejected_cluster::refusal;
 use netfit_core::rules::shared::ignored_setting;
 use netfit_core::{Field, NotChecked, Origin, Outcome, Span, Value};
 
-use super::{Location, cluster, in_project, part, pool, secondary_range, zone_count};
+use super::{Location, additional_ranges, cluster, in_project, part, pool, secondary_range, zone_count};
 use crate::part::Part;
 use crate::readers::Reader;
 use crate::readers::cloud::line::Line;
@@ -61,7 +61,7 @@ impl Script {
         } else if let Some((name, _)) =
             named("container clusters update").or(named("container clusters resize"))
         {
-            self.parts.extend(update(line.at, &line.changes(name)));
+            self.parts.extend(update(line, &line.changes(name)));
         } else if let Some((name, spare)) = named("container node-pools create") {
             self.parts.extend(pool_line(line, &line.settings(name, spare), true));
         } else if let Some((name, _)) = named("container node-pools update") {
@@ -167,15 +167,25 @@ fn made_subnet(flags: &Entry, outcome: &mut Outcome) -> Field<Extent> {
 }
 
 /// `clusters update` and `clusters resize` change the cluster, or one of its pools. `None` if it is nothing of ours.
-fn update(at: Span, flags: &Entry) -> Option<Part> {
+fn update(line: &Line, flags: &Entry) -> Option<Part> {
+    const OF_THE_CLUSTER: &str = "--node-locations --additional-pod-ipv4-ranges --additional-ip-ranges \
+        --enable-autoprovisioning --enable-auto-ipam --disable-auto-ipam";
+    let at = line.at;
     let (header, mut outcome) = (changed(at, Form::Command), Outcome::default());
     let mut gke = Gke { names: flags.get("NAME").names(), ..Gke::default() };
     if flags.get("--num-nodes --enable-autoscaling").is_set() {
         let name = flags.get("--node-pool");
         gke.pools.push(pool(flags, header, name.text().map_or(Pool::DEFAULT, Text::as_str), &mut outcome));
-    } else if flags.get("--node-locations --additional-pod-ipv4-ranges --enable-autoprovisioning").is_set() {
+    } else if flags.get(OF_THE_CLUSTER).is_set() {
         let zones = zone_count(&flags.get("--node-locations"), &mut outcome);
-        gke.cluster = Some(Cluster { zones, ..cluster(flags, header, &mut outcome) });
+        let mut cluster = Cluster { zones, ..cluster(flags, header, &mut outcome) };
+        for config in line.each("--additional-ip-ranges") {
+            cluster.additional_subnets.extend(additional_ranges(&config.assignments(), Entry::link));
+        }
+        if let Some(at) = flags.get("--disable-auto-ipam").span() {
+            cluster.auto_ipam = Value::literal(false, at).into();
+        }
+        gke.cluster = Some(cluster);
     }
     gke.header().is_some().then(|| part(at, gke, outcome))
 }

@@ -4,7 +4,7 @@ pub(super) mod command;
 pub(super) mod output;
 
 use netfit_core::cloud::{Extent, Header, SecondaryRange, Surge};
-use netfit_core::gke::{Cluster, Gke, Pool, RangeChoice};
+use netfit_core::gke::{AdditionalRange, Cluster, Gke, Pool, RangeChoice};
 use netfit_core::net::Family;
 use netfit_core::{Field, Outcome, Settings, Span, Value};
 
@@ -45,6 +45,8 @@ pub fn cluster(body: &Entry, header: Header, outcome: &mut Outcome) -> Cluster {
         additional_pods: policy.get(
             "--additional-pod-ipv4-ranges additionalPodRangesConfig.podRangeNames additional_pod_ranges_config.pod_range_names",
         ).references(),
+        additional_subnets: additional_subnets(body, Entry::link),
+        auto_ipam: policy.get("--enable-auto-ipam autoIpamConfig.enabled auto_ipam_config.enabled").switch(&mut Outcome::default()),
         control_plane: body
             .get("--master-ipv4-cidr privateClusterConfig.masterIpv4CidrBlock private_cluster_config.master_ipv4_cidr_block")
             .parsed(outcome),
@@ -55,6 +57,25 @@ pub fn cluster(body: &Entry, header: Header, outcome: &mut Outcome) -> Cluster {
         tight_blocks: policy.get(TIGHT_BLOCKS).switch(outcome),
         ..Cluster::new(header)
     }
+}
+
+/// `name_of` gives the name of the subnet that an entry links to.
+pub fn additional_subnets(
+    cluster: &Entry,
+    name_of: impl Fn(&Entry) -> Field<String>,
+) -> Vec<AdditionalRange> {
+    let configs = cluster
+        .get("ipAllocationPolicy.additionalIpRangesConfigs ip_allocation_policy.additional_ip_ranges_config");
+    configs.items().iter().flat_map(|config| additional_ranges(config, &name_of)).collect()
+}
+
+fn additional_ranges(config: &Entry, name_of: impl Fn(&Entry) -> Field<String>) -> Vec<AdditionalRange> {
+    let subnet = name_of(&config.get("subnetwork"));
+    let ranges = config.get("pod-ipv4-range podIpv4RangeNames pod_ipv4_range_names").references();
+    ranges
+        .into_iter()
+        .filter_map(|pods| Some(AdditionalRange { subnet: subnet.known()?.clone(), pods }))
+        .collect()
 }
 
 const TIGHT_BLOCKS: &str = "--disable-pod-cidr-overprovision podCidrOverprovisionConfig.disable pod_cidr_overprovision_config.disabled";
@@ -83,6 +104,7 @@ pub fn pool(body: &Entry, header: Header, name: &str, outcome: &mut Outcome) -> 
             .unwrap_or_default()
             .number(outcome),
         tight_blocks: network.get(TIGHT_BLOCKS).switch(outcome),
+        subnet: network.get("--subnetwork subnetwork").link(),
         pods: RangeChoice {
             name: network.get("--pod-ipv4-range podRange pod_range").link(),
             extent: network

@@ -5,6 +5,7 @@ use netfit_core::cloud::sizing::Doubt;
 use netfit_core::eks::NodeGroup;
 use netfit_core::{Field, NotChecked, Outcome, Value};
 
+use super::start_script;
 use crate::readers::cloud::Entry;
 use crate::readers::cloud::aws::{cni, is_windows};
 use crate::readers::terraform::managed::Clusters;
@@ -59,7 +60,10 @@ pub fn group(resource: &Resource, clusters: &Clusters, outcome: &mut Outcome) ->
         size: size.number(outcome),
         autoscales: true,
         doubt,
-        max_pods: max_pods(&of_template("user_data"), is_hidden, &name, resource, outcome),
+        max_pods: match of_template("start_script") {
+            inputs if inputs.is_set() => start_script::max_pods(&inputs, &name, outcome),
+            _ => max_pods(&of_template("user_data"), is_hidden, &name, resource, outcome),
+        },
         // A state has 0 for the one of the two that is not set.
         max_unavailable: if count.is_set() && !count.is(Surge::Nodes(0)) { count } else { percent },
         subnets: body.get("subnet_ids vpc_zone_identifier").references(),

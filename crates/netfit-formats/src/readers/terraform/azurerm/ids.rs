@@ -7,8 +7,9 @@ use crate::syntax::hcl::{Resource, Stack};
 use crate::syntax::{Node, Text};
 
 /// Each Terraform type with its ARM type, and for a child the attribute that names its parent.
-const KINDS: [(&str, &str, &str); 9] = [
+const KINDS: [(&str, &str, &str); 10] = [
     ("azurerm_kubernetes_cluster", kind::CLUSTER, ""),
+    (super::AUTOMATIC, kind::CLUSTER, ""),
     ("azurerm_kubernetes_cluster_node_pool", kind::POOL, "kubernetes_cluster_id"),
     ("azurerm_virtual_network", kind::VNET, ""),
     ("azurerm_virtual_network_peering", kind::PEERING, "virtual_network_name"),

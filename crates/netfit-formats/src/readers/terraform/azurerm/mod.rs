@@ -74,10 +74,6 @@ fn read(stack: &Stack, reader: &mut Reader) {
         resources.extend(translated);
     }
     read_resources(&resources, reader);
-    for Resource { address, at, .. } in stack.of_kind(AUTOMATIC) {
-        reader
-            .skip(NotChecked::new(address, "netfit does not know how AKS Automatic sizes a cluster").at(*at));
-    }
 }
 
 /// The subnets, rules and routes that are or were resources of their own. In a plan or a state their parent lists them
@@ -126,6 +122,10 @@ impl Translation<'_> {
                 self.resource.at,
                 Form::Template,
             )]);
+        }
+        if self.resource.kind == AUTOMATIC {
+            let body = properties::automatic_cluster(whole, self.resource.at, self.stack);
+            return Some(vec![azure::Resource::with_id(id, body, self.resource.at, Form::Terraform)]);
         }
         let own = self.translated(id, whole, properties::of(kind));
         let inline = match kind {

@@ -127,6 +127,18 @@ pub fn body(source: Attribute, table: Properties, at: Span, stack: &Stack) -> No
     nested(values.collect(), at)
 }
 
+/// `azurerm_kubernetes_automatic_cluster` has a hosted system pool, and of its network only the subnets can be chosen.
+pub fn automatic_cluster(source: Attribute, at: Span, stack: &Stack) -> Node {
+    let fixed = [("sku.name", "Automatic"), ("hostedSystemProfile.enabled", "true")]
+        .map(|(property, value)| (property, Node::Scalar(Text::standing_for(value, at))));
+    let subnets = [
+        ("hostedSystemProfile.nodeSubnetID", "hosted_system.node_subnet_id"),
+        ("hostedSystemProfile.systemNodeSubnetID", "hosted_system.system_node_subnet_id"),
+    ]
+    .map(|(property, attribute)| Some((property, ids::spelled_out(source.get(attribute).node()?, stack))));
+    nested(fixed.into_iter().chain(subnets.into_iter().flatten()).collect(), at)
+}
+
 fn nested(mut values: Vec<(&str, Node)>, at: Span) -> Node {
     let mut entries = Vec::new();
     while let Some(&(path, _)) = values.first() {

@@ -122,6 +122,7 @@ fn cluster(resource: &Resource, stack: &Stack, outcome: &mut Outcome) -> Gke {
         vpc_native: vpc_native(&body, outcome),
         network: linked(&body.get("network"), stack),
         subnet: linked(&body.get("subnetwork"), stack),
+        additional_subnets: google::additional_subnets(&body, |subnet| linked(subnet, stack)),
         ..google::cluster(&body, resource.header(), outcome)
     };
     let mut pools = Vec::new();
@@ -132,6 +133,7 @@ fn cluster(resource: &Resource, stack: &Stack, outcome: &mut Outcome) -> Gke {
                 block,
                 made(block.span().unwrap_or(resource.at), Form::Terraform),
                 &name,
+                stack,
                 outcome,
             ));
         }
@@ -171,15 +173,19 @@ fn pool(resource: &Resource, clusters: &Clusters, outcome: &mut Outcome) -> Pool
         },
         None => Pool {
             has_default_maximum: resource.has_by_default(&resource.body().get("autoscaling.max_node_count")),
-            ..sized_pool(&resource.body(), resource.header(), &name, outcome)
+            ..sized_pool(&resource.body(), resource.header(), &name, clusters.stack, outcome)
         },
     }
 }
 
 /// The block `autoscaling` is its own switch.
-fn sized_pool(body: &Entry, header: Header, name: &str, outcome: &mut Outcome) -> Pool {
+fn sized_pool(body: &Entry, header: Header, name: &str, stack: &Stack, outcome: &mut Outcome) -> Pool {
     let autoscaling = body.get("autoscaling").span().map(|at| Value::literal(true, at).into());
-    Pool { autoscaling: autoscaling.unwrap_or_default(), ..google::pool(body, header, name, outcome) }
+    Pool {
+        autoscaling: autoscaling.unwrap_or_default(),
+        subnet: linked(&body.get("network_config.subnetwork"), stack),
+        ..google::pool(body, header, name, outcome)
+    }
 }
 
 fn network(clusters: &Clusters, is_wanted: impl Fn(&Resource) -> bool, outcome: &mut Outcome) -> Network {

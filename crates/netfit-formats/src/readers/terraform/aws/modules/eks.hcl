@@ -55,16 +55,21 @@ resource "aws_eks_fargate_profile" "this" {
   cluster_name = local.name
 }
 
-# Of the start script, only what may set kubelet's pod limit is kept.
+# `start_script` is no attribute of the provider's. It holds the inputs that may set kubelet's pod limit.
 resource "aws_launch_template" "this" {
   for_each      = merge(local.managed, { for key, group in local.self_managed : "self-${key}" => group })
   image_id      = try(each.value.ami_id, null)
   instance_type = startswith(each.key, "self-") ? try(each.value.instance_type, "m6i.large") : null
-  user_data = join("\n", concat(
-    ["#!", try(each.value.pre_bootstrap_user_data, ""), try(each.value.bootstrap_extra_args, "")],
-    [for part in try(each.value.cloudinit_pre_nodeadm, []) : part.content],
-    [for part in try(each.value.cloudinit_post_nodeadm, []) : part.content],
-  ))
+  start_script = {
+    image                    = coalesce(try(each.value.ami_type, each.value.platform, null), var.name == null ? "linux" : "al2023")
+    bootstraps               = startswith(each.key, "self-") ? true : coalesce(try(each.value.enable_bootstrap_user_data, null), false)
+    user_data_template_path  = try(each.value.user_data_template_path, null)
+    pre_bootstrap_user_data  = try(each.value.pre_bootstrap_user_data, null)
+    bootstrap_extra_args     = try(each.value.bootstrap_extra_args, null)
+    post_bootstrap_user_data = try(each.value.post_bootstrap_user_data, null)
+    cloudinit_pre_nodeadm    = try(join("\n", [for part in each.value.cloudinit_pre_nodeadm : part.content]), null)
+    cloudinit_post_nodeadm   = try(join("\n", [for part in each.value.cloudinit_post_nodeadm : part.content]), null)
+  }
 }
 
 resource "aws_eks_node_group" "this" {
@@ -81,7 +86,13 @@ resource "aws_eks_node_group" "this" {
     max_size     = try(each.value.max_size, 3)
   }
 
-  launch_template { id = try(each.value.launch_template_id, aws_launch_template.this[each.key].id) }
+  dynamic "launch_template" {
+    for_each = try(each.value.use_custom_launch_template, true) == false ? [] : [each.value]
+    content {
+      id = (try(each.value.create_launch_template, true) == false
+      ? try(each.value.launch_template_id, "unknown") : aws_launch_template.this[each.key].id)
+    }
+  }
 }
 
 resource "aws_autoscaling_group" "this" {
@@ -91,12 +102,15 @@ resource "aws_autoscaling_group" "this" {
   desired_capacity       = try(each.value.desired_size, each.value.min_size, 1)
   max_size               = try(each.value.max_size, 3)
   ami_type               = try(each.value.ami_type, each.value.platform, null)
-  mixed_instances_policy = { launch_template = { override = try(
+  mixed_instances_policy = { launch_template = { override = try(each.value.use_mixed_instances_policy, false) != true ? [] : try(
     each.value.mixed_instances_policy.launch_template.override, each.value.mixed_instances_policy.override, []
   ) } }
 
   tag { key = "kubernetes.io/cluster/${local.name}" }
-  launch_template { id = try(each.value.launch_template_id, aws_launch_template.this["self-${each.key}"].id) }
+  launch_template {
+    id = (try(each.value.create_launch_template, true) == false
+    ? try(each.value.launch_template_id, "unknown") : aws_launch_template.this["self-${each.key}"].id)
+  }
 }
 
 output "cluster_name" { value = local.name }

@@ -3,16 +3,30 @@
 variable "create" { default = true }
 variable "max_size" { default = 3 }
 variable "update_config" { default = { max_unavailable_percentage = 33 } }
-variable "pre_bootstrap_user_data" { default = "" }
-variable "bootstrap_extra_args" { default = "" }
+variable "create_launch_template" { default = true }
+variable "use_custom_launch_template" { default = true }
+variable "enable_bootstrap_user_data" { default = false }
 variable "cloudinit_pre_nodeadm" { default = [] }
+variable "cloudinit_post_nodeadm" { default = [] }
 
+locals {
+  # Version 21 calls it `kubernetes_version`, and by default has AL2023, which takes no `pre_bootstrap_user_data`.
+  is_older = var.cluster_version != null || var.pre_bootstrap_user_data != null && var.kubernetes_version == null
+}
+
+# `start_script` is no attribute of the provider's. It holds the inputs that may set kubelet's pod limit.
 resource "aws_launch_template" "this" {
   image_id = var.ami_id
-  user_data = join("\n", concat(
-    ["#!", var.pre_bootstrap_user_data, var.bootstrap_extra_args],
-    [for part in var.cloudinit_pre_nodeadm : part.content],
-  ))
+  start_script = {
+    image                    = coalesce(var.ami_type, var.platform, local.is_older ? "linux" : "al2023")
+    bootstraps               = var.enable_bootstrap_user_data
+    user_data_template_path  = var.user_data_template_path
+    pre_bootstrap_user_data  = var.pre_bootstrap_user_data
+    bootstrap_extra_args     = var.bootstrap_extra_args
+    post_bootstrap_user_data = var.post_bootstrap_user_data
+    cloudinit_pre_nodeadm    = join("\n", [for part in var.cloudinit_pre_nodeadm : part.content])
+    cloudinit_post_nodeadm   = join("\n", [for part in var.cloudinit_post_nodeadm : part.content])
+  }
 }
 
 resource "aws_eks_node_group" "this" {
@@ -29,5 +43,8 @@ resource "aws_eks_node_group" "this" {
     max_size     = var.max_size
   }
 
-  launch_template { id = coalesce(var.launch_template_id, aws_launch_template.this.id) }
+  dynamic "launch_template" {
+    for_each = var.use_custom_launch_template ? [1] : []
+    content { id = var.create_launch_template ? aws_launch_template.this.id : coalesce(var.launch_template_id, "unknown") }
+  }
 }

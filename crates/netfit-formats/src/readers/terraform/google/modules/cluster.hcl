@@ -23,6 +23,7 @@ resource "google_container_cluster" "primary" {
   ip_allocation_policy {
     cluster_secondary_range_name  = var.ip_range_pods
     services_secondary_range_name = var.ip_range_services
+    additional_ip_ranges_config   = var.additional_ip_ranges_config
     additional_pod_ranges_config { pod_range_names = var.additional_ip_range_pods }
   }
 

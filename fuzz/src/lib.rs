@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use netfit_core::{Facts, Span};
-use netfit_formats::redact::mask_secrets;
+use netfit_core::redact::quoted;
 use netfit_formats::{Input, SourceMap, Sources, edit};
 
 /// Ends one file and starts the next.
@@ -46,5 +46,5 @@ fn quote(span: Span, map: &SourceMap) {
     let file = map.file(span.file);
     assert!(span.start <= span.end && span.range().end <= file.text.len(), "{span:?} is outside its file");
     let line = &file.text[file.line_range(file.position(span.range().start).line)];
-    assert_eq!(mask_secrets(line).len(), line.len(), "masking has moved the columns");
+    assert_eq!(quoted(line).is_empty(), line.is_empty(), "an elision leaves a trace");
 }

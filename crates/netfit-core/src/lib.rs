@@ -29,6 +29,7 @@ pub mod net;
 pub mod nsg;
 pub mod plan;
 pub mod platform;
+pub mod redact;
 pub mod rules;
 pub mod search;
 pub mod self_managed;

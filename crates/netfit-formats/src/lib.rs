@@ -17,7 +17,6 @@ mod part;
 mod paste;
 mod read;
 mod readers;
-pub mod redact;
 mod setting;
 mod sniff;
 mod source;

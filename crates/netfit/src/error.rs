@@ -4,7 +4,6 @@ use std::fmt::Display;
 use std::io;
 
 use netfit_formats::ReadError;
-use netfit_formats::redact::mask_secrets;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -20,10 +19,9 @@ impl Error {
         Error { message: message.into(), details: Vec::new() }
     }
 
-    /// `place` is `FILE` or `FILE:LINE`. Only the cause can quote an input, and masking the whole would take
-    /// `token.yaml: no such file` for a key and its secret.
+    /// `place` is `FILE` or `FILE:LINE`.
     pub fn at(place: impl Display, cause: impl Display) -> Error {
-        Error::new(format!("{place}: {}", mask_secrets(&cause.to_string())))
+        Error::new(format!("{place}: {cause}"))
     }
 
     pub fn note(mut self, note: impl Display) -> Error {

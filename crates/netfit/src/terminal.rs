@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use clap::ColorChoice;
+use netfit_core::redact;
 
 use crate::error::{Error, Result, cause_of};
 
@@ -37,6 +38,11 @@ pub fn printable(text: &str) -> String {
     text.replace(is_unprintable, "\u{fffd}")
 }
 
+/// A message that is no part of a report, made fit to print.
+pub fn message(text: &str) -> String {
+    printable(&redact::message(text))
+}
+
 /// Writes to standard output. A reader that has seen enough, such as `head`, is no error.
 pub fn print(text: &str) -> Result<()> {
     let mut stdout = anstream::stdout().lock();
@@ -49,8 +55,8 @@ pub fn print(text: &str) -> Result<()> {
 }
 
 pub fn print_error(error: &Error) {
-    let mut text = format!("{}: {}\n", paint(RED, "error"), printable(&error.message));
-    text.extend(error.details.iter().map(|detail| format!("  {}\n", printable(detail))));
+    let mut text = format!("{}: {}\n", paint(RED, "error"), message(&error.message));
+    text.extend(error.details.iter().map(|detail| format!("  {}\n", message(detail))));
     print_to_stderr(&text);
 }
 

@@ -74,7 +74,7 @@ pub enum AddressError {
     NoPrefix,
     #[error("it is a range, and one address is expected")]
     HasPrefix,
-    #[error("`{0}` is not an IP address")]
+    #[error("`{}` is not an IP address", crate::redact::quoted(.0))]
     Address(String),
     #[error("an {0} prefix length is a number from 0 to {max}", max = .0.bits())]
     Prefix(Family),

@@ -92,6 +92,15 @@ pub fn find(text: &str, within: Range<usize>) -> Vec<Sighting> {
     sightings.collect()
 }
 
+/// Whether the text spells a sign and nothing else.
+pub fn is_sign(text: &str) -> bool {
+    if text.len() > REACH {
+        return false;
+    }
+    let squeezed = Squeezed::new(text);
+    INDEX.searcher.find(squeezed.as_str()).is_some_and(|found| found.len() == squeezed.as_str().len())
+}
+
 struct Index {
     searcher: AhoCorasick,
     /// By the searcher's pattern numbers.

@@ -5,6 +5,7 @@ use std::net::IpAddr;
 
 use netfit_core::misspelling::{corrected, is_network_setting, nearest};
 use netfit_core::net::Family;
+use netfit_core::redact::quoted;
 use netfit_core::rules::self_managed::unknown_flag;
 use netfit_core::rules::shared::ignored_setting;
 use netfit_core::self_managed::{Allocator, Host, Kubelet, MaskFlag, Ranges, SelfManaged, Server};
@@ -43,8 +44,13 @@ impl Component {
             // `max-pods 500` and `max-pods: 500` are handed on whole, as the name of a flag.
             let first_word = name.split([' ', ':']).next().unwrap_or(name);
             if !own().any(|own| is_named(name, own)) && is_network_setting(first_word) {
-                let finding =
-                    unknown_flag::finding(self.name, name, name.span(), &format!("unknown flag: --{name}"));
+                let shown = quoted(name);
+                let finding = unknown_flag::finding(
+                    self.name,
+                    &shown,
+                    name.span(),
+                    &format!("unknown flag: --{shown}"),
+                );
                 outcome.report(match nearest(first_word, own()) {
                     Some(meant) => {
                         let value = name[first_word.len()..].trim_start_matches([' ', ':']);
@@ -76,7 +82,7 @@ pub fn admit_open_end(program: &str, word: &Text, outcome: &mut Outcome) {
     outcome.skip(
         NotChecked::new(
             format!("{program} settings that are not written out"),
-            format!("`{word}` may set any of them"),
+            format!("`{}` may set any of them", quoted(word)),
         )
         .supply("check the file with its values filled in")
         .at(word.span()),

@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
+use netfit_core::redact::quoted;
 use netfit_core::{FileId, Span};
 
 use super::placeholder;
@@ -205,7 +206,7 @@ impl Text {
             Some(range) => {
                 let own_reason = self.slice(range.clone()).pieces().find(|piece| !piece.copied);
                 let own_reason = own_reason.and_then(|piece| piece.doubt).map(|doubt| doubt.to_string());
-                own_reason.or_else(|| Some(format!("`{}` is filled in later", &self[range])))
+                own_reason.or_else(|| Some(format!("`{}` is filled in later", quoted(&self[range]))))
             }
             None => self.pieces().find_map(|piece| piece.doubt).map(|doubt| doubt.to_string()),
         }

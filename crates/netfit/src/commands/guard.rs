@@ -68,7 +68,7 @@ pub fn run(args: &Args) -> Result<Status> {
         Some(Action::Accept) => on_server(&root, args.unit.as_deref(), guard::accept)?,
     };
     // The journal files these lines under the drop-in's shell, so each says whose it is.
-    let lines = verdict.lines.iter().map(|line| format!("netfit guard: {}\n", terminal::printable(line)));
+    let lines = verdict.lines.iter().map(|line| format!("netfit guard: {}\n", terminal::message(line)));
     // Nowhere to print is no reason to change the verdict.
     let _ = terminal::print(&lines.collect::<String>());
     match (verdict.refused, args.refusal_status) {

@@ -11,7 +11,6 @@ use std::path::{Path, PathBuf};
 
 use netfit_core::words::number;
 use netfit_core::{Cluster, Facts, NotChecked, fleet};
-use netfit_formats::redact::mask_secrets;
 use netfit_formats::{Input, SourceMap, Sources};
 
 pub use bicep::compile_copy;
@@ -133,7 +132,6 @@ pub fn no_cluster(not_checked: &[NotChecked], map: &SourceMap) -> Error {
     let mut error = Error::new("no cluster among the inputs");
     for NotChecked { what, why, at, .. } in not_checked.iter().take(SHOWN) {
         let place = at.map(|span| format!(" ({})", map.place(span))).unwrap_or_default();
-        let (what, why) = (mask_secrets(what), mask_secrets(why));
         error = error.note(format!("not checked: {what}{place}: {why}"));
     }
     if not_checked.len() > SHOWN {

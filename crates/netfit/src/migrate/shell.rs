@@ -8,7 +8,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use netfit_core::migration::Member;
-use netfit_formats::redact::mask_secrets;
+use netfit_core::redact::relayed;
 
 use super::script::{DONE, Script};
 use crate::error::{Error, Result, cause_of};
@@ -64,7 +64,7 @@ fn run(command_line: &str, script: &Script, limit: Duration) -> Result<String> {
         return Ok(output);
     }
     let last_words: Vec<_> =
-        errors.lines().rev().filter(|line| !line.is_empty()).take(3).map(mask_secrets).collect();
+        errors.lines().rev().filter(|line| !line.is_empty()).take(3).map(relayed).collect();
     let cause = match status {
         None => format!("it has not ended after {} s", limit.as_secs()),
         Some(status) if status.success() => "it did not pass its standard input on to `sh`".to_owned(),

@@ -4,7 +4,7 @@ use netfit_core::diff::{Change, Diff, diff};
 use netfit_core::{Assessment, Cluster, FileId};
 use netfit_core::{Facts, Span};
 
-use super::{ClusterId, Report, mask};
+use super::{ClusterId, Report, cut_urls};
 
 /// What became of one cluster.
 pub enum Fate {
@@ -24,8 +24,8 @@ impl Report {
     pub fn add_diff(&mut self, old_name: String, old: &Cluster, diff: Diff) {
         let Diff { cluster, mut changes, assessment } = diff;
         for Change { old, new, verdict, .. } in &mut changes {
-            mask([&mut old.value, &mut new.value, &mut verdict.effect]);
-            mask(verdict.notes.iter_mut().chain(&mut verdict.way));
+            cut_urls([&mut old.value, &mut new.value, &mut verdict.effect]);
+            cut_urls(verdict.notes.iter_mut().chain(&mut verdict.way));
         }
         let id = ClusterId(self.clusters.len());
         self.fates.push(Fate::Compared { old_name, old_files: old.files.clone(), cluster: id, changes });

@@ -2,15 +2,11 @@
 
 use std::path::Path;
 
-use netfit_core::FileId;
 use netfit_core::edit::{Fix, Safety};
-use netfit_formats::SourceMap;
-use netfit_formats::redact::mask_secrets;
+use netfit_core::{FileId, redact};
 use serde::Serialize;
-use similar::{ChangeTag, TextDiff};
 
-use super::quote::Quotes;
-use super::{Report, Reported};
+use super::{Report, Reported, hunks};
 
 #[derive(Serialize)]
 pub struct Fixes {
@@ -59,7 +55,7 @@ pub enum Obstacle {
 #[derive(Serialize)]
 pub struct Diff {
     file: String,
-    /// In the unified format, with secrets masked.
+    /// In the unified format, with only what netfit understands of each line.
     pub diff: String,
 }
 
@@ -75,7 +71,7 @@ impl Made {
             rule: fault.finding.rule.name,
             cluster: report.cluster_name(fault.cluster).map(str::to_owned),
             message: fault.finding.message.clone(),
-            edit: mask_secrets(&fix.summary),
+            edit: redact::message(&fix.summary),
             files: files.map(|file| report.map.file(file).path.display().to_string()).collect(),
             needs_new_cluster: fix.safety > Safety::Safe,
         }
@@ -94,7 +90,7 @@ impl Left {
                 Obstacle::NoFix => {
                     "it takes a decision, or a change to a value that these files do not write out".into()
                 }
-                Obstacle::NeedsNewCluster(why) | Obstacle::Unsound(why) => why,
+                Obstacle::NeedsNewCluster(why) | Obstacle::Unsound(why) => redact::message(&why),
             },
             platform: fault.cluster.map(|cluster| report.clusters[cluster.index()].platform),
         }
@@ -103,27 +99,7 @@ impl Left {
 
 impl Diff {
     pub fn between(path: &Path, old: String, new: String) -> Diff {
-        const CONTEXT: usize = 3;
-        let mut map = SourceMap::default();
-        let [old, new] = [old, new].map(|text| map.add(path.to_owned(), text));
-        let mut quotes = Quotes::new(&map);
         let file = path.display().to_string();
-        let mut diff = format!("--- {file}\n+++ {file}\n");
-        let lines = TextDiff::from_lines(old.as_str(), new.as_str());
-        for hunk in lines.unified_diff().context_radius(CONTEXT).iter_hunks() {
-            diff += &format!("{}\n", hunk.header());
-            for change in hunk.iter_changes() {
-                let (text, index) = match change.tag() {
-                    ChangeTag::Insert => (&new, change.new_index()),
-                    ChangeTag::Delete | ChangeTag::Equal => (&old, change.old_index()),
-                };
-                let line = quotes.line(text.span().file, index.unwrap_or_default() + 1);
-                diff += &format!("{}{line}\n", change.tag());
-                if change.missing_newline() {
-                    diff += "\\ No newline at end of file\n";
-                }
-            }
-        }
-        Diff { file, diff }
+        Diff { diff: format!("--- {file}\n+++ {file}\n{}", hunks::between(&old, &new)), file }
     }
 }

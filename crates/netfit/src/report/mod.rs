@@ -1,11 +1,13 @@
 //! What a run has to say, as data, and one module for each way to print it.
 //!
-//! Reports end up in CI logs. Secrets are masked as text enters the report, so that no format can forget to.
+//! Reports end up in CI logs. A line of an input is printed only through [`redact::Redacted`], and URLs are cut
+//! as text enters the report, so that no format can forget to.
 
 mod changes;
 pub mod fixes;
 mod github;
 mod html;
+mod hunks;
 pub mod json;
 mod plan;
 mod quote;
@@ -16,9 +18,8 @@ mod tests;
 mod text;
 
 use netfit_core::net::Cidr;
-use netfit_core::{Assessment, Cluster, FileId, Finding, Model, NotChecked, Severity, Span};
+use netfit_core::{Assessment, Cluster, FileId, Finding, Model, NotChecked, Severity, Span, redact};
 use netfit_formats::SourceMap;
-use netfit_formats::redact::mask_secrets;
 
 use crate::args::ReportFormat;
 pub use plan::PlanReport;
@@ -105,14 +106,14 @@ impl Report {
     }
 
     pub fn add_finding(&mut self, cluster: Option<ClusterId>, mut finding: Finding) {
-        mask([&mut finding.message]);
-        mask(finding.labels.iter_mut().map(|label| &mut label.text));
-        mask(finding.notes.iter_mut().chain(&mut finding.symptom).chain(&mut finding.help));
+        cut_urls([&mut finding.message]);
+        cut_urls(finding.labels.iter_mut().map(|label| &mut label.text));
+        cut_urls(finding.notes.iter_mut().chain(&mut finding.symptom).chain(&mut finding.help));
         self.findings.push(Reported { cluster, finding });
     }
 
     pub fn skip(&mut self, cluster: Option<ClusterId>, mut entry: NotChecked) {
-        mask([&mut entry.what, &mut entry.why].into_iter().chain(&mut entry.supply));
+        cut_urls([&mut entry.what, &mut entry.why].into_iter().chain(&mut entry.supply));
         self.not_checked.push(Skipped { cluster, entry });
     }
 
@@ -121,7 +122,7 @@ impl Report {
         for reported in std::mem::take(&mut self.findings) {
             match excuse_for(self, &reported) {
                 Some(mut excuse) => {
-                    mask(&mut excuse.reason);
+                    cut_urls(&mut excuse.reason);
                     self.ignored.push((reported, excuse));
                 }
                 None => self.findings.push(reported),
@@ -186,8 +187,8 @@ impl Skipped {
     }
 }
 
-fn mask<'a>(texts: impl IntoIterator<Item = &'a mut String>) {
+fn cut_urls<'a>(texts: impl IntoIterator<Item = &'a mut String>) {
     for text in texts {
-        *text = mask_secrets(text);
+        *text = redact::message(text);
     }
 }

@@ -1,41 +1,55 @@
-//! Lines of the inputs as a report may show them: with their secrets masked.
+//! Lines of the inputs as a report may show them.
 
-use std::collections::HashMap;
-
-use netfit_core::{FileId, Span};
-use netfit_formats::redact::mask_secrets;
-use netfit_formats::{SourceFile, SourceMap};
+use netfit_core::redact::Redacted;
+use netfit_core::{Label, Span, symptoms};
+use netfit_formats::{Position, SourceMap};
 
 use crate::terminal::printable;
 
 /// Messages quote values, and a value can be as long as its file.
 const LONGEST_TEXT: usize = 600;
+/// How far a line is read on each side of a label's start. A minified file is one line of megabytes.
+const REACH: usize = 1_000;
 
-/// Masks each line once. A minified file is one line of megabytes that every finding points into.
-pub struct Quotes<'a> {
-    pub map: &'a SourceMap,
-    masked: HashMap<(FileId, usize), String>,
+/// The line on which a label starts.
+pub struct QuotedLine {
+    /// Where the label starts in its file.
+    pub position: Position,
+    /// What is shown before, in and after the label.
+    pub parts: [String; 3],
+    /// Whether this is the whole line. Then it reads the same for each of the finding's labels.
+    pub is_whole: bool,
 }
 
-impl<'a> Quotes<'a> {
-    pub fn new(map: &'a SourceMap) -> Self {
-        Quotes { map, masked: HashMap::new() }
-    }
+impl QuotedLine {
+    /// `labels` are all that are shown with the one at `span`.
+    pub fn of(span: Span, labels: &[Label], map: &SourceMap) -> QuotedLine {
+        let (source, range) = (map.file(span.file), span.range());
+        let position = source.position(range.start);
+        let line = source.line_range(position.line);
+        let start =
+            source.text.floor_char_boundary(range.start.saturating_sub(REACH)).clamp(line.start, line.end);
+        let end = source.text.floor_char_boundary(range.start + REACH).clamp(start, line.end);
+        let within =
+            |span: Span| span.range().start.saturating_sub(start)..span.range().end.saturating_sub(start);
 
-    /// The line without its end. It has as many bytes as the original, so offsets into it hold.
-    pub fn line(&mut self, file: FileId, line: usize) -> &str {
-        self.masked.entry((file, line)).or_insert_with(|| masked_line(self.map.file(file), line))
-    }
-
-    /// The number of the line on which `span` starts, and its text before, in and after the span.
-    pub fn around(&mut self, span: Span) -> (usize, [&str; 3]) {
-        let (source, range) = (self.map.file(span.file), span.range());
-        let line = source.position(range.start).line;
-        let line_start = source.line_range(line).start;
-        let quoted = self.line(span.file, line);
-        let start = quoted.floor_char_boundary(range.start.saturating_sub(line_start));
-        let end = quoted.floor_char_boundary(range.end.saturating_sub(line_start)).max(start);
-        (line, [&quoted[..start], &quoted[start..end], &quoted[end..]])
+        let spans = labels.iter().map(|label| label.span);
+        let spans =
+            spans.filter(|other| other.file == span.file && (start..end).contains(&other.range().start));
+        let marks: Vec<_> = spans.map(within).collect();
+        let mut parts = Redacted::new(&source.text[start..end], &marks).around(within(span));
+        // The words by which a failure is recognised in a log are netfit's own.
+        let is_whole = match source.text.get(range).filter(|marked| symptoms::is_sign(marked)) {
+            Some(sign) => {
+                let (marked, text) = (within(span), &source.text[start..end]);
+                let [before, after] = [text.get(..marked.start), text.get(marked.end..)]
+                    .map(|side| Redacted::new(side.unwrap_or_default(), &[]).to_string());
+                parts = [before, sign.lines().next().unwrap_or_default().to_owned(), after];
+                false
+            }
+            None => line == (start..end),
+        };
+        QuotedLine { position, parts, is_whole }
     }
 }
 
@@ -55,49 +69,8 @@ pub fn shortened(text: &str, length: usize) -> String {
     printable(kept) + if kept.len() < text.len() { "..." } else { "" }
 }
 
-/// Masks the line on its own, and then as the continuation of what stands before it.
-fn masked_line(file: &SourceFile, number: usize) -> String {
-    let line = mask_secrets(&file.text[file.line_range(number)]);
-    let lead_in = lead_in(file, number);
-    if lead_in.is_empty() {
-        return line;
-    }
-    // The dash of a list item would pass for the value that the lead-in announces.
-    let dash = line.trim_start().strip_prefix("- ").map_or(0, |item| line.len() - item.len());
-    let joined = mask_secrets(&format!("{lead_in}{}", &line[dash..]));
-    format!("{}{}", &line[..dash], &joined[joined.ceil_char_boundary(lead_in.len())..])
-}
-
-/// The text before a line that can make a secret of its start: the command that it continues, or a flag or a key
-/// that still lacks its value.
-fn lead_in(file: &SourceFile, number: usize) -> String {
-    let text = |number: usize| &file.text[file.line_range(number)];
-    let earlier = || (file.start.line..number).rev().map(text);
-
-    let mut continued: Vec<&str> =
-        earlier().map_while(|line| line.trim_end().strip_suffix(['\\', '`'])).collect();
-    continued.reverse();
-    let command = continued.concat();
-    let previous =
-        if command.is_empty() { earlier().find(|line| !line.trim().is_empty()) } else { Some(&*command) };
-    if let Some(flag) = previous.and_then(trailing_flag) {
-        return format!("{flag} ");
-    }
-    if !command.is_empty() {
-        return command;
-    }
-    let indent = |line: &str| line.len() - line.trim_start().len();
-    let parent = earlier().find(|line| !line.trim().is_empty() && indent(line) < indent(text(number)));
-    parent.and_then(open_key).map(|key| format!("{key}: ")).unwrap_or_default()
-}
-
-/// `--token` from `'--token'`, `- --token` or `"--token",`.
-fn trailing_flag(line: &str) -> Option<&str> {
-    let word = line.split_whitespace().next_back()?.trim_matches(['\'', '"', ',', '[']);
-    (word.starts_with('-') && !word.contains('=')).then_some(word)
-}
-
-/// `token` from `token:` or `token: |-`.
-fn open_key(line: &str) -> Option<&str> {
-    line.trim().trim_end_matches(['|', '>', '-', '+', ' ']).strip_suffix(':')
+/// The end of `text`, on one line.
+pub fn ending(text: &str, length: usize) -> String {
+    let (cut, kept) = text.split_at(text.floor_char_boundary(text.len().saturating_sub(length)));
+    if cut.is_empty() { printable(kept) } else { format!("...{}", printable(kept)) }
 }

@@ -1,11 +1,11 @@
 //! The renderers, on findings made by hand, so that no rule's wording shows in these snapshots.
 
 use insta::assert_snapshot;
+use netfit_core::Sourced;
 use netfit_core::budget::{Budget, Demand, Phase, PoolDemand};
 use netfit_core::claim::{Claim, Role};
 use netfit_core::net::{Cidr, Count};
 use netfit_core::rules::shared::{nodes_exceed_pod_range::NODE_BLOCKS, range_overlap};
-use netfit_core::{Sourced, rules};
 
 use super::*;
 use crate::args::Format;
@@ -162,7 +162,7 @@ fn control_characters_never_reach_the_terminal() {
 }
 
 #[test]
-fn secrets_are_masked_wherever_their_flag_or_key_stands() {
+fn secrets_are_elided_wherever_their_flag_or_key_stands() {
     for content in [
         "k3s server --token hunter2 --cluster-cidr RANGE",
         "k3s server \\\n  '--token' \\\n  'hunter2' '--cluster-cidr=RANGE'",
@@ -197,19 +197,12 @@ fn a_line_after_a_complete_secret_stays_readable() {
 }
 
 #[test]
-fn secrets_are_masked_in_every_text_of_every_format() {
-    let leak = "`--token=hunter2` is wrong";
+fn urls_are_cut_in_every_text_of_every_format() {
+    let leak = "`https://me:hunter2@host/hunter2` is wrong";
     let mut report = report_on(&[("file", "value")]);
     let finding = error().at(span_of(&report, 0, "value"), leak).note(leak).symptom(leak).help(leak);
     report.add_finding(None, Finding { message: leak.into(), ..finding });
     report.skip(None, NotChecked::new(leak, leak).supply(leak));
     assert!(!report.render(Format::Text).contains("hunter2"));
     assert!(!report.render(Format::Json).contains("hunter2"));
-}
-
-#[test]
-fn masking_leaves_the_rules_own_words_alone() {
-    for rule in rules::all() {
-        assert_eq!(mask_secrets(rule.summary), rule.summary);
-    }
 }

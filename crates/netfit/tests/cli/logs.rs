@@ -30,7 +30,7 @@ fn a_repeated_failure_is_quoted_at_its_first_and_last_line_without_secrets() {
     let run = Project::new(&[]).run_with_input("explain --log -", &log);
     assert_eq!(run.status, 1);
     for expected in
-        [MESSAGE, "<stdin>:1:", "first of 3 times", "<stdin>:50003:", "web-3 token=*******", "\n1 error\n"]
+        [MESSAGE, "<stdin>:1:", "first of 3 times", "<stdin>:50003:", "... token=... ", "\n1 error\n"]
     {
         assert!(run.stdout.contains(expected), "no {expected:?} in {}", run.stdout);
     }

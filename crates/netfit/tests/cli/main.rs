@@ -28,6 +28,7 @@ mod input;
 mod installers;
 mod k3s;
 mod kubeadm;
+mod leaks;
 mod logs;
 #[cfg(unix)]
 mod machine;

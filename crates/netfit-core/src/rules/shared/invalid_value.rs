@@ -1,5 +1,6 @@
 use std::fmt::Display;
 
+use crate::redact::quoted;
 use crate::rules::Rule;
 use crate::{Finding, Kind, Origin, Severity};
 
@@ -19,7 +20,7 @@ service-cidr: 10.43.0.0/16, fd00:43::/112   # the space is part of the second ra
 
 /// `why` ends the sentence: "it has no prefix length".
 pub fn finding(setting: &str, value: impl Display, origin: &Origin, why: impl Display) -> Finding {
-    Finding::new(&RULE, Severity::Error, format!("`{value}` is not valid for {setting}"))
+    Finding::new(&RULE, Severity::Error, format!("`{}` is not valid for {setting}", quoted(value)))
         .about(setting)
         .citing(origin, why.to_string())
 }

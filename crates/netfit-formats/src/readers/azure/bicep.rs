@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Component, Path};
 
+use netfit_core::redact::relayed;
 use netfit_core::{FileId, Span};
 
 use super::template::{Failure, parse_json};
@@ -106,7 +107,7 @@ fn compile(source: &Text, library: &mut Library) -> Result<Value, Failure> {
             Err(diagnosis(&messages, source, library).unwrap_or_else(|| {
                 let said =
                     messages.lines().find(|line| !line.trim().is_empty()).unwrap_or("it gave no reason");
-                failure(format!("bicep failed: {}", said.trim()), None)
+                failure(format!("bicep failed: {}", relayed(said.trim())), None)
             }))
         }
     }
@@ -135,6 +136,7 @@ fn diagnosis(messages: &str, source: &Text, library: &mut Library) -> Option<Fai
     // BCP104 only says that a module has errors, and these are listed too.
     let (place, message) =
         errors.iter().find(|(_, message)| !message.starts_with("BCP104")).or(errors.first())?;
+    let message = relayed(message);
     let (path, position) = place.rsplit_once('(')?;
     let line: usize = position.split(',').next()?.parse().ok()?;
 

@@ -8,6 +8,7 @@ use netfit_core::misspelling::nearest;
 use netfit_core::nsg::{
     Access, Change, Direction, Draft, Forms, Group, Peer, PortRange, Protocol, SecurityRule, Side,
 };
+use netfit_core::redact::quoted;
 use netfit_core::rules::nsg::rejected_security_rule;
 use netfit_core::{Finding, Origin, Outcome, Sourced, Value};
 
@@ -177,7 +178,9 @@ impl<'a> RuleReader<'a> {
             Some(text) if text.why_unknown().is_some() || is_shorthand(text) => return Some(Value::Unknown),
             Some(text) => match parse(text) {
                 Ok(value) => return Some(Value::literal(value, text.span())),
-                Err(why) => (format!("`{text}` is not valid for {}", property.name()), why.to_string()),
+                Err(why) => {
+                    (format!("`{}` is not valid for {}", quoted(&text), property.name()), why.to_string())
+                }
             },
             None => (
                 format!("{} takes a single value", property.name()),

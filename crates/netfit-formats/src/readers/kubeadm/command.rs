@@ -1,6 +1,7 @@
 //! `kubeadm init` and `kubeadm join` lines.
 
 use netfit_core::misspelling::is_network_setting;
+use netfit_core::redact::quoted;
 use netfit_core::rules::self_managed::unknown_flag;
 use netfit_core::rules::shared::invalid_value;
 use netfit_core::self_managed::{Form, Host, SelfManaged, Server};
@@ -59,8 +60,9 @@ fn report_refused_flags(flags: &Flags, outcome: &mut Outcome) {
     for flag in flags.flags.iter().filter(|flag| flag.name.why_unknown().is_none()) {
         let name = flag.name.as_str();
         if !RANGE_FLAGS.contains(&name) && is_network_setting(name) {
+            let name = quoted(name);
             let finding =
-                unknown_flag::finding("kubeadm", name, flag.name.span(), &format!("unknown flag: --{name}"));
+                unknown_flag::finding("kubeadm", &name, flag.name.span(), &format!("unknown flag: --{name}"));
             outcome.report(
                 finding.help(
                     "the ranges are `--pod-network-cidr` and `--service-cidr`; the rest needs `--config`",

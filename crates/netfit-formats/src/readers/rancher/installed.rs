@@ -3,6 +3,7 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use netfit_core::redact::quoted;
 use netfit_core::self_managed::Distribution;
 use netfit_core::{NotChecked, Outcome};
 
@@ -70,7 +71,7 @@ pub fn read_installed(
         None => Path::new("/var/lib/rancher").join(distribution.id()),
     };
     let open_end = flags.open_end.as_ref().map(|word| {
-        NotChecked::new("the command line", format!("`{word}` may set anything")).at(word.span())
+        NotChecked::new("the command line", format!("`{}` may set anything", quoted(word))).at(word.span())
     });
     let start = Start {
         distribution,

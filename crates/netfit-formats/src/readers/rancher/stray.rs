@@ -2,6 +2,7 @@
 
 use netfit_core::edit::{Edit, Literal, Safety, Slot};
 use netfit_core::misspelling::{corrected, is_network_setting, nearest, safety_of};
+use netfit_core::redact::quoted;
 use netfit_core::rules::self_managed::{server_flag_on_agent, unknown_flag};
 use netfit_core::rules::shared::ignored_setting;
 use netfit_core::self_managed::{Distribution, MaskFlag};
@@ -40,7 +41,9 @@ fn finding(machine: &Machine, flag: &Flag, in_config: bool) -> Option<Finding> {
     let is_agent = machine.role == Role::Agent;
     // A command line is never filtered. A configuration is, except on a k3s agent.
     let is_fatal = !in_config || is_agent && distribution == Distribution::K3s;
-    let ignored = |why: String| ignored_setting::finding(name, &Origin::Literal(name.span()), why);
+    // A word that is quoted as a whole brings its value, and other flags, into the name.
+    let shown = quoted(name);
+    let ignored = |why: String| ignored_setting::finding(&shown, &Origin::Literal(name.span()), why);
     // A machine that only looks like an agent may be a server, which needs the setting.
     let removal = machine.role_is_stated.then_some(Edit::Remove { at: name.span() });
 
@@ -60,13 +63,13 @@ fn finding(machine: &Machine, flag: &Flag, in_config: bool) -> Option<Finding> {
             let finding = if is_fatal && (machine.role_is_stated || !in_config) {
                 unknown_flag::finding(
                     distribution.id(),
-                    name,
+                    &shown,
                     name.span(),
-                    &format!("flag provided but not defined: -{name}"),
+                    &format!("flag provided but not defined: -{shown}"),
                 )
             } else {
                 ignored(format!("{} has no such setting", distribution.name()))
-                    .symptom(format!("Unknown flag --{name} found in config.yaml, skipping"))
+                    .symptom(format!("Unknown flag --{shown} found in config.yaml, skipping"))
             };
             Some(advised(finding, machine, flag))
         }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use netfit_core::Span;
+use netfit_core::redact::quoted;
 
 use super::ast::{Expression, For, Kind, Step, UnaryOperator};
 use super::blocks::{Copies, Instance, Workspace};
@@ -289,7 +290,7 @@ impl<'a> Evaluator<'a> {
                     let (text, group) = groups.entry(text.to_string()).or_insert((text, Vec::new()));
                     group.push(value);
                     if group.len() > 1 && !each.groups {
-                        return fault(key.at, format!("two items have the key `{text}`"));
+                        return fault(key.at, format!("two items have the key `{}`", quoted(&text)));
                     }
                 }
                 (Err(Stop::Unknown(cause)), Some(_)) if !each.groups => {

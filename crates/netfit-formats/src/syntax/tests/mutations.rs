@@ -6,7 +6,6 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
 use super::file;
-use crate::redact::mask_secrets;
 use crate::syntax::{Node, Text, json, shell, unit, yaml};
 
 const SAMPLES: &[&str] = &[
@@ -88,7 +87,9 @@ proptest! {
     }
 
     #[test]
-    fn masking_keeps_offsets(source in mutated()) {
-        prop_assert_eq!(mask_secrets(&source).len(), source.len());
+    fn any_text_can_be_redacted(source in mutated()) {
+        let mark = source.len() / 3..source.len() / 2;
+        let redacted = netfit_core::redact::Redacted::new(&source, std::slice::from_ref(&mark));
+        prop_assert_eq!(redacted.around(mark).concat(), redacted.to_string());
     }
 }

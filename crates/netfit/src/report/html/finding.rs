@@ -1,11 +1,11 @@
 //! A finding with its source.
 
 use netfit_core::{Finding, Label, Severity};
+use netfit_formats::SourceMap;
 
-use crate::report::quote::{Quotes, sentence, shortened};
+use crate::report::quote::{QuotedLine, ending, sentence, shortened};
 use crate::report::remarks;
 use crate::report::text::file_name;
-use crate::terminal::printable;
 
 const QUOTES_SHOWN: usize = 6;
 /// How much of a long line is shown before, in and after a label.
@@ -29,12 +29,13 @@ pub struct Quote {
 }
 
 impl Card {
-    pub fn of(finding: &Finding, quotes: &mut Quotes) -> Card {
+    pub fn of(finding: &Finding, map: &SourceMap) -> Card {
+        let shown = &finding.labels[..finding.labels.len().min(QUOTES_SHOWN)];
         Card {
             severity: finding.severity,
             rule: finding.rule.name,
             message: sentence(&finding.message),
-            quotes: finding.labels.iter().take(QUOTES_SHOWN).map(|label| Quote::of(label, quotes)).collect(),
+            quotes: shown.iter().map(|label| Quote::of(label, shown, map)).collect(),
             more_places: finding.labels.len().saturating_sub(QUOTES_SHOWN),
             remarks: remarks(finding).map(|(kind, text)| (kind, sentence(&text))).collect(),
         }
@@ -42,16 +43,15 @@ impl Card {
 }
 
 impl Quote {
-    fn of(label: &Label, quotes: &mut Quotes) -> Quote {
-        let file = file_name(&quotes.map.file(label.span.file).path);
-        let (line, [before, marked, after]) = quotes.around(label.span);
-        let before = before.trim_start();
-        let (cut, kept) = before.split_at(before.floor_char_boundary(before.len().saturating_sub(MARGIN)));
+    fn of(label: &Label, labels: &[Label], map: &SourceMap) -> Quote {
+        let file = file_name(&map.file(label.span.file).path);
+        let QuotedLine { position, parts: [before, marked, after], .. } =
+            QuotedLine::of(label.span, labels, map);
         Quote {
-            place: format!("{file}:{line}"),
-            before: if cut.is_empty() { String::new() } else { "...".to_owned() } + &printable(kept),
-            marked: shortened(marked, MARGIN),
-            after: shortened(after, MARGIN),
+            place: format!("{file}:{}", position.line),
+            before: ending(before.trim_start(), MARGIN),
+            marked: shortened(&marked, MARGIN),
+            after: shortened(&after, MARGIN),
             label: sentence(&label.text),
         }
     }

@@ -13,7 +13,7 @@ use netfit_core::words::{counted, number};
 use netfit_core::{Capacity, Severity};
 
 use super::changes::Fate;
-use super::quote::{Quotes, sentence};
+use super::quote::sentence;
 use super::text::{self, file_name};
 use super::{ClusterId, Judged, Report};
 use budget::Bar;
@@ -57,12 +57,11 @@ struct Remarks {
 }
 
 pub fn render(report: &Report) -> String {
-    let mut quotes = Quotes::new(&report.map);
     // The last is for what belongs to no cluster.
     let mut remarks: Vec<Remarks> = (0..=report.clusters.len()).map(|_| Remarks::default()).collect();
     let slot = |cluster: Option<ClusterId>| cluster.map_or(report.clusters.len(), ClusterId::index);
     for reported in &report.findings {
-        remarks[slot(reported.cluster)].findings.push(Card::of(&reported.finding, &mut quotes));
+        remarks[slot(reported.cluster)].findings.push(Card::of(&reported.finding, &report.map));
     }
     for skipped in &report.not_checked {
         let place = skipped.entry.at.map(|span| sentence(&report.map.place(span)) + "\n");

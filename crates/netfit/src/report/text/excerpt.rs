@@ -1,15 +1,16 @@
 //! Turns labels into source snippets.
 //!
-//! Only the line on which a label starts is ever quoted, since any other may hold a secret that nothing marks as
-//! one. The renderer panics on a range outside its text, so each range is measured on the very text that it gets.
+//! Only the line on which a label starts is quoted. The renderer panics on a range outside its text, so each range
+//! is measured on the very text that it gets.
 
 use std::ops::Range;
 
 use annotate_snippets::{Annotation, AnnotationKind, Snippet};
 use netfit_core::{FileId, Label};
+use netfit_formats::{Position, SourceMap};
 
 use super::file_name;
-use crate::report::quote::{Quotes, sentence, shortened};
+use crate::report::quote::{QuotedLine, ending, sentence, shortened};
 use crate::terminal::printable;
 
 /// A line of more bytes is shown as a window around its label.
@@ -18,11 +19,14 @@ const WINDOW_MARGIN: usize = 40;
 const LONGEST_WINDOWED_LABEL: usize = 80;
 /// Labels that lie further apart get a snippet each, and so a `FILE:LINE` of their own.
 const WIDEST_GAP: usize = 200;
+/// No printable text has it.
+const END_OF_PLACE: char = '\u{2028}';
 
 /// One label on its line.
 struct Excerpt {
     file: FileId,
     line: usize,
+    column: usize,
     text: String,
     marked: Range<usize>,
     is_window: bool,
@@ -31,15 +35,26 @@ struct Excerpt {
 }
 
 /// The first label is the primary one, and its snippet comes first.
-pub fn snippets(labels: &[Label], quotes: &mut Quotes) -> Vec<Snippet<'static, Annotation<'static>>> {
+pub fn snippets(labels: &[Label], map: &SourceMap) -> Vec<Snippet<'static, Annotation<'static>>> {
     let kind = |index| if index == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
     let mut excerpts: Vec<Excerpt> =
-        labels.iter().enumerate().map(|(index, label)| excerpt(label, kind(index), quotes)).collect();
-    excerpts.sort_by_key(|excerpt| (excerpt.file, excerpt.line));
+        labels.iter().enumerate().map(|(index, label)| excerpt(label, kind(index), labels, map)).collect();
+    excerpts.sort_by_key(|excerpt| (excerpt.file, excerpt.line, excerpt.column));
 
     let mut runs: Vec<&[Excerpt]> = excerpts.chunk_by(share_a_snippet).collect();
     runs.sort_by_key(|run| run.iter().all(|excerpt| excerpt.kind != AnnotationKind::Primary));
-    runs.into_iter().map(|run| snippet(run).path(file_name(&quotes.map.file(run[0].file).path))).collect()
+    runs.into_iter().map(|run| snippet(run).path(place(run, map))).collect()
+}
+
+fn place(run: &[Excerpt], map: &SourceMap) -> String {
+    let first = run.iter().find(|excerpt| excerpt.kind == AnnotationKind::Primary).unwrap_or(&run[0]);
+    format!("{}:{}:{}{END_OF_PLACE}", file_name(&map.file(first.file).path), first.line, first.column)
+}
+
+/// Drops the place that the renderer adds to each path. It counts columns in the line as shown, not as written.
+pub fn with_true_places(rendered: &str) -> String {
+    let lines = rendered.split('\n').map(|line| line.split(END_OF_PLACE).next().unwrap_or(line));
+    lines.collect::<Vec<_>>().join("\n")
 }
 
 fn share_a_snippet(earlier: &Excerpt, later: &Excerpt) -> bool {
@@ -65,13 +80,16 @@ fn snippet(run: &[Excerpt]) -> Snippet<'static, Annotation<'static>> {
     Snippet::source(source + "\n").line_start(run[0].line).annotations(annotations)
 }
 
-fn excerpt(label: &Label, kind: AnnotationKind, quotes: &mut Quotes) -> Excerpt {
-    let (line, parts) = quotes.around(label.span);
-    let is_window = parts.iter().map(|part| part.len()).sum::<usize>() > LONGEST_LINE;
+fn excerpt(label: &Label, kind: AnnotationKind, labels: &[Label], map: &SourceMap) -> Excerpt {
+    let QuotedLine { position: Position { line, column }, parts, is_whole } =
+        QuotedLine::of(label.span, labels, map);
+    let parts = parts.each_ref().map(String::as_str);
+    let is_window = !is_whole || parts.iter().map(|part| part.len()).sum::<usize>() > LONGEST_LINE;
     let [before, marked, after] = if is_window { window(parts) } else { parts.map(printable) };
     Excerpt {
         file: label.span.file,
         line,
+        column,
         marked: before.len()..before.len() + marked.len(),
         text: before + &marked + &after,
         is_window,
@@ -81,12 +99,8 @@ fn excerpt(label: &Label, kind: AnnotationKind, quotes: &mut Quotes) -> Excerpt 
 }
 
 fn window([before, marked, after]: [&str; 3]) -> [String; 3] {
-    // What is cut on the left becomes blanks. The renderer counts them for the column, and shows them as "...".
-    let (cut, kept) = match before.len() {
-        length if length <= 2 * WINDOW_MARGIN => ("", before),
-        length => before.split_at(before.floor_char_boundary(length - WINDOW_MARGIN)),
-    };
-    let before = " ".repeat(cut.chars().count()) + &printable(kept);
+    let before =
+        if before.len() <= 2 * WINDOW_MARGIN { printable(before) } else { ending(before, WINDOW_MARGIN) };
     let after = if marked.len() > LONGEST_WINDOWED_LABEL { "" } else { after };
     [before, shortened(marked, LONGEST_WINDOWED_LABEL), shortened(after, WINDOW_MARGIN)]
 }

@@ -3,9 +3,10 @@
 use annotate_snippets::{Group, Level, Renderer};
 use netfit_core::words::counted;
 use netfit_core::{Finding, Severity};
+use netfit_formats::SourceMap;
 
 use super::excerpt;
-use crate::report::quote::{Quotes, sentence};
+use crate::report::quote::sentence;
 use crate::report::remarks;
 
 const LABELS_SHOWN: usize = 6;
@@ -13,7 +14,7 @@ const LABELS_SHOWN: usize = 6;
 const WIDTH: usize = 2_000;
 
 /// `cluster` is named where the labels do not tell it.
-pub fn render(finding: &Finding, cluster: Option<&str>, quotes: &mut Quotes) -> String {
+pub fn render(finding: &Finding, cluster: Option<&str>, map: &SourceMap) -> String {
     let level = match finding.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
@@ -27,7 +28,7 @@ pub fn render(finding: &Finding, cluster: Option<&str>, quotes: &mut Quotes) -> 
     let level_of = |kind| if kind == "help" { Level::HELP } else { Level::NOTE };
 
     let group = Group::with_title(level.primary_title(sentence(&finding.message)).id(finding.rule.name))
-        .elements(excerpt::snippets(shown, quotes))
+        .elements(excerpt::snippets(shown, map))
         .elements(remarks.map(|(kind, text)| level_of(kind).message(sentence(&text))));
-    Renderer::styled().term_width(WIDTH).render(&[group])
+    excerpt::with_true_places(&Renderer::styled().term_width(WIDTH).render(&[group]))
 }

@@ -13,17 +13,15 @@ use std::path::Path;
 use netfit_core::Severity;
 use netfit_core::words::{counted, number};
 
-use super::quote::Quotes;
 use super::{Judged, Report, Reported, Skipped};
 use crate::inputs::is_stdin;
 use crate::terminal::{BOLD, GREEN, RED, YELLOW, paint, printable};
 
 pub fn render(report: &Report) -> String {
-    let mut quotes = Quotes::new(&report.map);
     let mut blocks = Vec::new();
     blocks.extend(
         report.findings.iter().map(|reported| {
-            finding::render(&reported.finding, unclear_cluster(reported, report), &mut quotes)
+            finding::render(&reported.finding, unclear_cluster(reported, report), &report.map)
         }),
     );
     blocks.extend(report.fates.iter().map(|fate| changes::render(fate, report)));

@@ -4,13 +4,11 @@ use netfit_core::plan::Refusal;
 
 use super::{admissions, cluster, finding};
 use crate::report::PlanReport;
-use crate::report::quote::Quotes;
 use crate::terminal::{BOLD, RED, paint, printable};
 
 pub fn render(PlanReport { report, answer, writer, .. }: &PlanReport) -> String {
-    let mut quotes = Quotes::new(&report.map);
     let findings =
-        report.findings.iter().map(|reported| finding::render(&reported.finding, None, &mut quotes));
+        report.findings.iter().map(|reported| finding::render(&reported.finding, None, &report.map));
     let mut blocks: Vec<String> = findings.collect();
     match answer {
         Ok(plan) => {

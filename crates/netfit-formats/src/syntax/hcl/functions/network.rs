@@ -1,6 +1,7 @@
 //! `cidrsubnet`, `cidrsubnets`, `cidrhost`, `cidrnetmask` and `cidrcontains`.
 
 use netfit_core::net::{Cidr, Count, Family, parse_address};
+use netfit_core::redact::quoted;
 
 use super::Call;
 use crate::syntax::hcl::value::{Evaluated, Value};
@@ -48,7 +49,7 @@ fn range(call: &Call, index: usize) -> Evaluated<Cidr> {
     let octet = |part: &str| part.parse::<u8>().map_or(part.to_owned(), |octet| octet.to_string());
     let (address, prefix) = text.split_at(text.find('/').unwrap_or(text.len()));
     let plain = address.split('.').map(octet).collect::<Vec<_>>().join(".") + prefix;
-    plain.parse().or_else(|why| call.fails(&format!("`{text}` is not a range: {why}")))
+    plain.parse().or_else(|why| call.fails(&format!("`{}` is not a range: {why}", quoted(&text))))
 }
 
 fn extended(range: Cidr, bits: i128, call: &Call) -> Evaluated<u8> {

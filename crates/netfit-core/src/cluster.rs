@@ -47,6 +47,11 @@ impl Cluster {
         }
     }
 
+    /// Its address in the root module that makes it, if Terraform does.
+    pub fn terraform_address(&self) -> Option<&str> {
+        self.read.terraform.iter().find_map(|share| share.cluster.as_deref())
+    }
+
     /// The podCIDRs of the Nodes that the inputs show.
     pub fn node_blocks(&self) -> Vec<Cidr> {
         let Settings::SelfManaged(settings) = &self.settings else { return Vec::new() };

@@ -6,6 +6,7 @@ use std::fmt;
 use crate::edit::{Edit, Fix, Safety};
 use crate::net::Count;
 use crate::rules::Rule;
+use crate::terraform::Share;
 use crate::value::{Origin, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -204,6 +205,8 @@ pub struct Outcome {
     pub findings: Vec<Finding>,
     pub not_checked: Vec<NotChecked>,
     pub ingredients: Ingredients,
+    /// The root modules that the settings come from.
+    pub terraform: Vec<Share>,
     /// The name and value of each setting that a machine takes, judged or not. A plain fix leaves them as they are.
     pub passed_on: Vec<(String, String)>,
 }
@@ -222,6 +225,7 @@ impl Outcome {
     pub fn merge(&mut self, other: Outcome) {
         self.findings.extend(other.findings);
         self.ingredients.extend(other.ingredients);
+        self.terraform.extend(other.terraform);
         self.passed_on.extend(other.passed_on);
         for skipped in other.not_checked {
             self.skip(skipped);

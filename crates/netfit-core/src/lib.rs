@@ -35,6 +35,7 @@ pub mod search;
 pub mod self_managed;
 pub mod symptoms;
 pub mod sync;
+pub mod terraform;
 pub mod value;
 mod version;
 pub mod words;

@@ -15,10 +15,12 @@ mod eks;
 mod faults;
 mod gke;
 pub mod self_managed;
+mod terraform;
 mod unknowns;
 
 pub use change::{Change, Class, Verdict};
 pub use comparison::Comparison;
+pub use terraform::destruction;
 
 use self::unknowns::Unknowns;
 use crate::fleet::Neighbour;
@@ -58,7 +60,9 @@ pub fn diff_among(
         (Settings::Gke(old), Settings::Gke(new)) => new.build_on(old),
         _ => {}
     }
-    let Comparison { mut changes, undecided, not_checked } = compare(&old, &new, facts);
+    let mut comparison = compare(&old, &new, facts);
+    terraform::amend(&old, &new, &mut comparison);
+    let Comparison { mut changes, undecided, not_checked } = comparison;
     changes.sort_by_key(|change| std::cmp::Reverse(change.verdict.class));
     let Assessment { model, outcome: checked } = new.check(facts);
 

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use netfit_core::diff::destruction;
 use netfit_formats::{SourceMap, Sources};
 
 use super::{Judging, Status};
@@ -90,6 +91,9 @@ fn check(args: &Args, load: impl FnOnce(&Config, &mut SourceMap) -> Result<Loade
             }
             None => report.add_cluster(cluster, cluster.check(facts)),
         }
+    }
+    for finding in before.iter().filter_map(destruction) {
+        report.add_finding(None, finding);
     }
     for skipped in not_checked {
         report.skip(None, skipped);

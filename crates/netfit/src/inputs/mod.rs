@@ -9,6 +9,7 @@ mod walk;
 
 use std::path::{Path, PathBuf};
 
+use netfit_core::diff::destruction;
 use netfit_core::words::number;
 use netfit_core::{Cluster, Facts, NotChecked, fleet};
 use netfit_formats::{Input, SourceMap, Sources};
@@ -69,7 +70,11 @@ pub fn load(
     map: &mut SourceMap,
 ) -> Result<Loaded> {
     let loaded = read(selection, sources, config, flags, map)?;
-    if loaded.subjects.is_empty() { Err(no_cluster(&loaded.not_checked, map)) } else { Ok(loaded) }
+    if loaded.subjects.is_empty() && loaded.before.iter().all(|cluster| destruction(cluster).is_none()) {
+        Err(no_cluster(&loaded.not_checked, map))
+    } else {
+        Ok(loaded)
+    }
 }
 
 /// Reads the selection into `map` and groups it into clusters. Facts from `flags` beat those of `config`.

@@ -33,6 +33,8 @@ impl Pairing<'_> {
 struct Marks {
     /// `None` if it is only called after its file.
     name: Option<String>,
+    /// Where Terraform makes it.
+    address: Option<String>,
     defined_in: PathBuf,
     /// Which of the clusters that its file defines it is, and how many there are.
     place: (usize, usize),
@@ -44,8 +46,11 @@ type IsSame<'a> = &'a dyn Fn(&Marks, &Marks) -> bool;
 
 pub fn pair<'a>(old: &'a Version, new: &'a Version, map: &SourceMap) -> Pairing<'a> {
     let (was, is) = (marks(old, map), marks(new, map));
-    let tests: [IsSame; 4] = [
+    let tests: [IsSame; 5] = [
         &|old, new| old.name.is_some() && old.name == new.name,
+        &|old, new| {
+            old.address.is_some() && old.address == new.address && old.files.first() == new.files.first()
+        },
         &|old, new| {
             old.defined_in == new.defined_in
                 && old.place == new.place
@@ -86,6 +91,7 @@ fn marks(version: &Version, map: &SourceMap) -> Vec<Marks> {
         let neighbours = || version.clusters().filter(|other| other.anchor.file == cluster.anchor.file);
         Marks {
             name: (!cluster.name.starts_with(&path)).then(|| version.short_name(&cluster.name)),
+            address: cluster.terraform_address().map(str::to_owned),
             defined_in: version.relative(cluster.anchor.file, map),
             place: (neighbours().filter(|other| other.anchor < cluster.anchor).count(), neighbours().count()),
             files: cluster.files.iter().map(|&file| version.relative(file, map)).collect(),

@@ -7,6 +7,8 @@ mod google;
 mod kube_hetzner;
 mod language;
 mod plans;
+mod providers;
+mod replacement;
 pub mod tofu;
 
 use crate::support::{Project, Report};

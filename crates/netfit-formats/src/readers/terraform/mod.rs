@@ -13,6 +13,7 @@ mod environments;
 mod folders;
 mod gaps;
 mod google;
+mod instances;
 mod kube_hetzner;
 mod managed;
 mod terragrunt;
@@ -203,6 +204,7 @@ fn parts_of(stack: &Stack, reader: &mut Reader) -> Vec<Part> {
     let first = reader.parts.len();
     PROVIDERS.iter().for_each(|provider| (provider.read)(stack, reader));
     let mut parts = reader.parts.split_off(first);
+    instances::share(stack, &mut parts);
     for part in &mut parts {
         part.links.is_terraform = true;
         if let Settings::Eks(_) | Settings::Gke(_) = part.settings {

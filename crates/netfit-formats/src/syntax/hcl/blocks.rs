@@ -118,6 +118,8 @@ pub fn deploy(
     evaluator.visit(0);
     evaluator.stack.resources.sort_by_key(|resource| resource.at);
     evaluator.stack.ingredients = evaluator.trail.ingredients_of(&evaluator.stack.resources);
+    evaluator.read_other_arguments();
+    evaluator.read_directives();
     evaluator.refusal.map_or(Ok(evaluator.stack), Err)
 }
 
@@ -290,17 +292,21 @@ impl Evaluator<'_> {
         };
         let own = placeholder(address, &why, block.at);
         let id = (Text::standing_for("id", block.at), part_of(&own, ".id", block.at));
-        let entries = [id].into_iter().chain(self.entries(&block.body, &META, &own, scope)).collect();
+        let written = self.entries(&block.body, &META, &own, scope);
+        let entries = [id].into_iter().chain(written).chain(self.triggers(block, scope)).collect();
         let value = Value::map(entries, Shape::Block, Some(own), block.at);
-        if self.workspace.wants(&block.labels[0]) {
-            self.stack.resources.push(Resource {
-                kind: block.labels[0].to_string(),
-                address: address.to_owned(),
-                is_data,
-                attributes: value.to_node(),
-                at: block.at,
-                doubt: doubt.clone(),
-            });
+        let resource = Resource {
+            kind: block.labels[0].to_string(),
+            address: address.to_owned(),
+            is_data,
+            attributes: value.to_node(),
+            at: block.at,
+            doubt: doubt.clone(),
+            lifecycle: self.lifecycle(block, scope),
+        };
+        match self.workspace.wants(&resource.kind) {
+            true => self.stack.resources.push(resource),
+            false => self.stack.others.push(resource),
         }
         value
     }

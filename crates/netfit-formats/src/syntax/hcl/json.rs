@@ -10,8 +10,17 @@ use crate::syntax::{Node, SyntaxError, Text, json};
 type Parsed<T> = Result<T, SyntaxError>;
 
 /// The blocks that are evaluated, and how many labels each has.
-const BLOCKS: [(&str, usize); 6] =
-    [("variable", 1), ("locals", 0), ("resource", 2), ("data", 2), ("module", 1), ("output", 1)];
+const BLOCKS: [(&str, usize); 9] = [
+    ("terraform", 0),
+    ("moved", 0),
+    ("removed", 0),
+    ("variable", 1),
+    ("locals", 0),
+    ("resource", 2),
+    ("data", 2),
+    ("module", 1),
+    ("output", 1),
+];
 
 pub fn configuration(text: &Text) -> Parsed<Body> {
     let mut file = Body::default();

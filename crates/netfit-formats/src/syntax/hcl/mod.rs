@@ -7,11 +7,13 @@
 //! Each value keeps the place where a person would edit it. What only a provider can tell is a placeholder that
 //! names its source, such as `${azurerm_subnet.nodes.id}`, so an ID stays a reference to its resource.
 
+mod arguments;
 mod ast;
 mod blocks;
 mod evaluate;
 mod functions;
 mod json;
+mod lifecycle;
 mod module;
 mod native;
 mod operators;

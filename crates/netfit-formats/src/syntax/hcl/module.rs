@@ -15,6 +15,8 @@ pub struct Module {
     pub files: Vec<FileId>,
     /// In the order written, each with the name that expressions know it by: `var.x`, `data.a.b`, `module.m`.
     pub(super) blocks: Vec<(String, Rc<Block>)>,
+    /// The `terraform`, `moved` and `removed` blocks, which have no name.
+    pub(super) directives: Vec<Rc<Block>>,
     positions: HashMap<String, usize>,
     pub(super) locals: HashMap<String, Rc<Expression>>,
 }
@@ -45,6 +47,10 @@ impl Module {
             ("locals", _) => {
                 let locals = block.body.attributes.iter();
                 self.locals.extend(locals.map(|(name, value)| (name.to_string(), Rc::clone(value))));
+                return Ok(());
+            }
+            ("terraform" | "moved" | "removed", _) => {
+                self.directives.push(Rc::clone(&block));
                 return Ok(());
             }
             ("variable", [name]) => format!("var.{name}"),

@@ -1,8 +1,11 @@
 //! What `terraform show -json` prints of a plan or a state, and the state file itself.
 
+mod actions;
 mod references;
 
 use std::collections::HashSet;
+
+use netfit_core::terraform::{Form, Lifecycle};
 
 use super::stack::{Resource, Stack};
 use super::value::placeholder;
@@ -47,6 +50,11 @@ fn resource(
         attributes,
         at: address.span(),
         doubt: None,
+        lifecycle: Lifecycle {
+            form: Form::Recorded,
+            planned: entry.get("change").map(|_| actions::of(entry)),
+            ..Lifecycle::default()
+        },
     })
 }
 

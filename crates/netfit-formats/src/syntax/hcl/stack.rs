@@ -1,5 +1,8 @@
 //! The one form in which a configuration, a plan and a state reach the readers.
 
+use std::collections::BTreeMap;
+
+use netfit_core::terraform::{Lifecycle, Refactoring, Release};
 use netfit_core::{Ingredients, NotChecked, Span};
 
 use crate::syntax::{Node, Text};
@@ -8,6 +11,11 @@ use crate::syntax::{Node, Text};
 #[derive(Default)]
 pub struct Stack {
     pub resources: Vec<Resource>,
+    /// What no reader takes and `diff` needs: the sources of values, and the calls of known modules.
+    pub others: Vec<Resource>,
+    pub refactoring: Refactoring,
+    /// The newest release of each provider that `init` may choose, where anything limits it.
+    pub releases: BTreeMap<String, Release>,
     pub not_checked: Vec<NotChecked>,
     pub ingredients: Ingredients,
     /// What a plan starts from. A resource has the same `at` in both.
@@ -26,6 +34,7 @@ pub struct Resource {
     pub at: Span,
     /// Why it cannot be told whether it exists, or how many there are.
     pub doubt: Option<String>,
+    pub lifecycle: Lifecycle,
 }
 
 /// A place in a resource's attributes. Below an unknown value, everything is that same unknown.
@@ -64,6 +73,9 @@ impl Stack {
 }
 
 impl Resource {
+    /// The type of a module call among [`Stack::others`].
+    pub const MODULE_CALL: &str = "module";
+
     /// See [`Attribute::get`].
     pub fn get(&self, path: &str) -> Attribute<'_> {
         Attribute(Some(&self.attributes)).get(path)

@@ -75,7 +75,7 @@ pub(super) fn verdict(report: &Report) -> String {
         parts.extend(report.nothing_found.map(str::to_owned));
     }
     match report.not_checked.len() as u64 {
-        0 if parts.is_empty() => parts.push(paint(GREEN, "ok")),
+        0 if parts.is_empty() => parts.push(paint(GREEN, "ok") + summary::scope(report)),
         0 => {}
         skipped => parts.push(format!("{} ({} not checked)", paint(YELLOW, "incomplete"), number(skipped))),
     }

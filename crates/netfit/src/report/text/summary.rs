@@ -1,4 +1,4 @@
-//! One row for each of several clusters.
+//! One row for each of several clusters, and what the last line covers.
 
 use std::path::Path;
 
@@ -7,6 +7,7 @@ use netfit_core::claim::Role;
 use netfit_core::words::number;
 
 use super::file_name;
+use crate::report::changes::Fate;
 use crate::report::{ClusterId, Judged, Report};
 use crate::terminal::{BOLD, paint};
 
@@ -33,6 +34,12 @@ pub fn render(report: &Report) -> Option<String> {
     };
     let lines = std::iter::once(paint(BOLD, line(&rows[0]))).chain(rows[1..].iter().map(line));
     Some(lines.collect::<Vec<_>>().join("\n"))
+}
+
+/// What follows "ok". A change may break a cluster in ways that have nothing to do with its network.
+pub fn scope(report: &Report) -> &'static str {
+    let has_compared = report.fates.iter().any(|fate| matches!(fate, Fate::Compared { .. }));
+    if has_compared { " (as far as the network goes)" } else { "" }
 }
 
 fn row(cluster: &Judged, id: Option<ClusterId>, report: &Report) -> [String; 8] {

@@ -142,9 +142,10 @@ fn karpenter_and_unknown_values_leave_the_number_of_nodes_open() {
 fn a_resized_subnet_needs_a_migration() {
     let project =
         Project::new(&[("old/main.tf", RESOURCES), ("new/main.tf", &RESOURCES.replace(", 8, ", ", 4, "))]);
+    // Three subnets, and the node group that has their IDs.
     assert_eq!(
         project.run("diff --format json old new").report().rules("error"),
-        ["change-needs-migration"; 3]
+        ["change-needs-migration"; 4]
     );
 }
 

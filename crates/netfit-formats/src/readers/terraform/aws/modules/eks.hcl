@@ -33,6 +33,11 @@ resource "aws_eks_cluster" "this" {
   # Version 21, which has `name`, installs no add-on by itself.
   bootstrap_self_managed_addons = var.name == null ? var.bootstrap_self_managed_addons : false
 
+  # The module's own role has these in its name.
+  role_arn = coalesce(var.create_iam_role, true) ? "${coalesce(var.iam_role_path, "/")}${coalesce(var.iam_role_name, "cluster")}" : var.iam_role_arn
+
+  lifecycle { ignore_changes = [bootstrap_self_managed_addons] }
+
   vpc_config {
     subnet_ids = length(var.control_plane_subnet_ids) > 0 ? var.control_plane_subnet_ids : var.subnet_ids
   }
@@ -80,6 +85,10 @@ resource "aws_eks_node_group" "this" {
   instance_types  = try(each.value.instance_types, null)
   ami_type        = try(each.value.ami_type, null)
   update_config   = try(each.value.update_config, { max_unavailable_percentage = 33 })
+  capacity_type   = try(each.value.capacity_type, "ON_DEMAND")
+
+  node_group_name_prefix = try(each.value.name, each.key)
+  lifecycle { create_before_destroy = true }
 
   scaling_config {
     desired_size = try(each.value.desired_size, each.value.min_size, 1)
@@ -115,3 +124,14 @@ resource "aws_autoscaling_group" "this" {
 
 output "cluster_name" { value = local.name }
 output "cluster_id" { value = local.name }
+
+locals {
+  in_place = <<-END
+    *tags labels taints update_config block_device_mappings metadata_options cloudinit_*
+    ami_release_version iam_role_additional_policies cluster_version kubernetes_version *addons
+    *access_entries *_access *_access_cidrs *enabled_log_types *security_group_additional_rules
+    *additional_security_group_ids *upgrade_policy *timeouts *aws_auth_* authentication_mode
+    cloudwatch_* deletion_protection enable_cluster_creator_admin_permissions enable_irsa
+    fargate_profiles kms_key_* self_managed_node_group*
+  END
+}

@@ -37,6 +37,9 @@ resource "aws_eks_node_group" "this" {
   instance_types  = var.instance_types
   ami_type        = var.ami_type
   update_config   = var.update_config
+  capacity_type   = coalesce(var.capacity_type, "ON_DEMAND")
+
+  lifecycle { create_before_destroy = true }
 
   scaling_config {
     desired_size = coalesce(var.desired_size, var.min_size, 1)
@@ -47,4 +50,11 @@ resource "aws_eks_node_group" "this" {
     for_each = var.use_custom_launch_template ? [1] : []
     content { id = var.create_launch_template ? aws_launch_template.this.id : coalesce(var.launch_template_id, "unknown") }
   }
+}
+
+locals {
+  in_place = <<-END
+    *tags labels taints update_config block_device_mappings metadata_options cloudinit_*
+    ami_release_version iam_role_additional_policies cluster_version kubernetes_version
+  END
 }

@@ -64,3 +64,5 @@ output "intra_subnets" { value = aws_subnet.intra[*].id }
 output "intra_subnets_cidr_blocks" { value = var.intra_subnets }
 output "database_subnets" { value = aws_subnet.database[*].id }
 output "database_subnets_cidr_blocks" { value = var.database_subnets }
+
+locals { in_place = "*" }

@@ -3,6 +3,8 @@
 variable "agents_count" { default = 2 }
 variable "agents_pool_max_surge" { default = "10%" }
 variable "agents_pool_name" { default = "nodepool" }
+variable "agents_size" { default = "Standard_D2s_v3" }
+variable "os_disk_size_gb" { default = 50 }
 variable "network_plugin" { default = "kubenet" }
 variable "node_pools" { default = {} }
 
@@ -11,6 +13,15 @@ resource "azurerm_kubernetes_cluster" "main" {
   resource_group_name = var.resource_group_name
   node_resource_group = var.node_resource_group
   kubernetes_version  = var.kubernetes_version
+  location            = var.location
+  dns_prefix          = var.prefix
+
+  dns_prefix_private_cluster        = var.dns_prefix_private_cluster
+  disk_encryption_set_id            = var.disk_encryption_set_id
+  oidc_issuer_enabled               = coalesce(var.oidc_issuer_enabled, false)
+  private_cluster_enabled           = var.private_cluster_enabled
+  private_dns_zone_id               = var.private_dns_zone_id
+  role_based_access_control_enabled = coalesce(var.role_based_access_control_enabled, false)
 
   default_node_pool {
     name                 = var.agents_pool_name
@@ -21,6 +32,13 @@ resource "azurerm_kubernetes_cluster" "main" {
     max_pods             = var.agents_max_pods
     vnet_subnet_id       = try(var.vnet_subnet.id, var.vnet_subnet_id)
     pod_subnet_id        = try(var.pod_subnet.id, var.pod_subnet_id)
+    vm_size              = var.agents_size
+    zones                = var.agents_availability_zones
+    os_disk_size_gb      = var.os_disk_size_gb
+    os_disk_type         = var.os_disk_type
+
+    only_critical_addons_enabled = var.only_critical_addons_enabled
+    temporary_name_for_rotation  = var.temporary_name_for_rotation
     upgrade_settings { max_surge = var.agents_pool_max_surge }
   }
 
@@ -70,7 +88,24 @@ resource "azurerm_kubernetes_cluster_node_pool" "extra" {
   priority              = try(each.value.priority, null)
   mode                  = try(each.value.mode, null)
   upgrade_settings      = try(each.value.upgrade_settings, null)
+  vm_size               = try(each.value.vm_size, null)
+  zones                 = try(each.value.zones, null)
+  os_disk_size_gb       = try(each.value.os_disk_size_gb, null)
+
+  temporary_name_for_rotation = try(each.value.temporary_name_for_rotation, null)
+  lifecycle { create_before_destroy = try(each.value.create_before_destroy, true) }
 }
 
 output "aks_id" { value = azurerm_kubernetes_cluster.main.id }
 output "aks_name" { value = azurerm_kubernetes_cluster.main.name }
+
+locals {
+  in_place = <<-END
+    *tags *labels *taints *orchestrator_version upgrade_settings nat_gateway_profile sku_tier
+    support_plan *channel_upgrade api_server_authorized_ip_ranges attached_acr_id_map
+    auto_scaler_profile_* azure_policy_enabled create_role_assignment* image_cleaner_*
+    key_vault_secrets_provider_enabled local_account_disabled log_* maintenance_window*
+    microsoft_defender_enabled monitor_* network_contributor_role_assigned_subnet_ids oms_agent_enabled
+    rbac_aad_* secret_rotation_* storage_profile_* workload_*
+  END
+}

@@ -9,7 +9,9 @@ locals {
 }
 
 resource "azurerm_kubernetes_cluster" "this" {
+  provider            = azapi
   name                = var.name
+  location            = var.location
   parent_id           = var.parent_id
   resource_group_name = var.resource_group_name
   kubernetes_version  = var.kubernetes_version
@@ -50,6 +52,7 @@ resource "azurerm_kubernetes_cluster" "this" {
 }
 
 resource "azurerm_kubernetes_cluster_node_pool" "this" {
+  provider              = azapi
   for_each              = merge(var.node_pools, var.agent_pools)
   kubernetes_cluster_id = azurerm_kubernetes_cluster.this.id
   name                  = try(each.value.name, each.key)
@@ -68,3 +71,10 @@ resource "azurerm_kubernetes_cluster_node_pool" "this" {
 
 output "name" { value = var.name }
 output "resource_id" { value = azurerm_kubernetes_cluster.this.id }
+
+locals {
+  in_place = <<-END
+    tags *labels *taints *orchestrator_version upgrade_settings diagnostic_settings enable_telemetry
+    lock role_assignments
+  END
+}

@@ -12,3 +12,5 @@ resource "azurerm_subnet" "this" {
 output "name" { value = var.name }
 output "resource" { value = azurerm_subnet.this }
 output "resource_id" { value = azurerm_subnet.this.id }
+
+locals { in_place = "*" }

@@ -4,6 +4,7 @@ resource "azurerm_virtual_network" "this" {
   name                = var.name
   parent_id           = var.parent_id
   resource_group_name = var.resource_group_name
+  location            = var.location
   address_space       = var.address_space
 }
 
@@ -34,3 +35,5 @@ output "subnets" {
     key => { name = subnet.name, address_prefixes = subnet.address_prefixes, resource = subnet, resource_id = subnet.id }
   }
 }
+
+locals { in_place = "*" }

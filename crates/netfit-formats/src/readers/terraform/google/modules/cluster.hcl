@@ -28,6 +28,11 @@ resource "google_container_cluster" "primary" {
   }
 
   private_cluster_config { master_ipv4_cidr_block = var.master_ipv4_cidr_block }
+
+  description             = var.description
+  datapath_provider       = coalesce(var.datapath_provider, "DATAPATH_PROVIDER_UNSPECIFIED")
+  enable_kubernetes_alpha = var.enable_kubernetes_alpha
+  lifecycle { ignore_changes = [node_pool, initial_node_count] }
 }
 
 resource "google_container_node_pool" "pools" {
@@ -50,6 +55,15 @@ resource "google_container_node_pool" "pools" {
 
   network_config { pod_range = lookup(each.value, "pod_range", null) }
 
+  node_config {
+    machine_type    = lookup(each.value, "machine_type", "e2-medium")
+    disk_size_gb    = lookup(each.value, "disk_size_gb", 100)
+    disk_type       = lookup(each.value, "disk_type", "pd-standard")
+    local_ssd_count = lookup(each.value, "local_ssd_count", 0)
+    preemptible     = lookup(each.value, "preemptible", false)
+    spot            = lookup(each.value, "spot", false)
+  }
+
   upgrade_settings {
     strategy  = lookup(each.value, "strategy", null)
     max_surge = lookup(each.value, "max_surge", null)
@@ -59,3 +73,14 @@ resource "google_container_node_pool" "pools" {
 output "name" { value = var.name }
 output "cluster_id" { value = google_container_cluster.primary.id }
 output "location" { value = google_container_cluster.primary.location }
+
+locals {
+  in_place = <<-END
+    *labels *tags *taints kubernetes_version release_channel deletion_protection maintenance_* logging_*
+    monitoring_* master_authorized_networks http_load_balancing horizontal_pod_autoscaling
+    enable_vertical_pod_autoscaling enable_cost_allocation gateway_api_channel notification_*
+    security_posture_* add_*_rules firewall_* grant_registry_access registry_project_ids timeouts
+    cluster_autoscaling network_policy dns_cache *_csi_driver auto_repair auto_upgrade image_type
+    version total_min_count max_unavailable location_policy
+  END
+}

@@ -4,7 +4,10 @@ variable "subnets" { default = [] }
 variable "secondary_ranges" { default = {} }
 
 resource "google_compute_network" "network" {
-  name = var.network_name
+  name                    = var.network_name
+  project                 = var.project_id
+  description             = var.description
+  auto_create_subnetworks = coalesce(var.auto_create_subnetworks, false)
 }
 
 resource "google_compute_subnetwork" "subnetwork" {
@@ -13,6 +16,7 @@ resource "google_compute_subnetwork" "subnetwork" {
   region             = each.value.subnet_region
   project            = var.project_id
   network            = var.network_name
+  description        = try(each.value.description, null)
   ip_cidr_range      = try(each.value.subnet_ip, null)
   secondary_ip_range = try(var.secondary_ranges[each.value.subnet_name], [])
 }
@@ -28,4 +32,10 @@ output "subnets_ips" { value = [for subnet in google_compute_subnetwork.subnetwo
 output "subnets_regions" { value = [for subnet in google_compute_subnetwork.subnetwork : subnet.region] }
 output "subnets_secondary_ranges" {
   value = [for subnet in google_compute_subnetwork.subnetwork : subnet.secondary_ip_range]
+}
+
+locals {
+  in_place = <<-END
+    *_rules routes routing_mode secondary_ranges shared_vpc_host subnet_flow_logs* subnet_private_access
+  END
 }

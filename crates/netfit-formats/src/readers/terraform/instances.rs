@@ -1,0 +1,93 @@
+//! Hands a stack's resources over as they are, for `diff` to judge what Terraform does to them.
+
+use std::sync::Arc;
+
+use netfit_core::Settings;
+use netfit_core::terraform::{self, Content, Role, Share, Term};
+
+use crate::part::Part;
+use crate::syntax::Node;
+use crate::syntax::hcl::{Resource, Stack};
+
+/// Terraform's types, and ARM's for azapi.
+const ROLES: [(&str, Role); 16] = [
+    ("aws_eks_cluster", Role::Cluster),
+    ("aws_eks_node_group", Role::Pool),
+    ("aws_subnet", Role::Subnet),
+    ("aws_vpc", Role::Network),
+    ("azurerm_kubernetes_cluster", Role::Cluster),
+    ("azurerm_kubernetes_cluster_node_pool", Role::Pool),
+    ("azurerm_subnet", Role::Subnet),
+    ("azurerm_virtual_network", Role::Network),
+    ("google_container_cluster", Role::Cluster),
+    ("google_container_node_pool", Role::Pool),
+    ("google_compute_subnetwork", Role::Subnet),
+    ("google_compute_network", Role::Network),
+    ("Microsoft.ContainerService/managedClusters", Role::Cluster),
+    ("Microsoft.ContainerService/managedClusters/agentPools", Role::Pool),
+    ("Microsoft.Network/virtualNetworks/subnets", Role::Subnet),
+    ("Microsoft.Network/virtualNetworks", Role::Network),
+];
+
+/// Gives each of the parts that `stack` has made its share in it.
+pub fn share(stack: &Stack, parts: &mut [Part]) {
+    let whole = Arc::new(converted(stack));
+    let mut clusters: Vec<_> = whole.resources.iter().filter(|it| it.role == Role::Cluster).collect();
+    for part in parts {
+        let makes_cluster = match &part.settings {
+            Settings::Aks(aks) => aks.cluster.is_some(),
+            Settings::Eks(eks) => eks.cluster.is_some(),
+            Settings::Gke(gke) => gke.cluster.is_some(),
+            _ => continue,
+        };
+        // The copies of one block share a place, and come in order.
+        let is_here = |cluster: &&terraform::Resource| makes_cluster && cluster.at == part.anchor;
+        let by_name = clusters.iter().position(|it| is_here(it) && it.name() == part.own_name());
+        let cluster = by_name.or_else(|| clusters.iter().position(is_here));
+        let cluster = cluster.map(|index| clusters.remove(index).address.clone());
+        part.outcome.terraform.push(Share { stack: Arc::clone(&whole), cluster });
+    }
+}
+
+fn converted(stack: &Stack) -> terraform::Stack {
+    let resource = |resource: &Resource| terraform::Resource {
+        kind: resource.kind.clone(),
+        address: resource.address.clone(),
+        role: role(resource),
+        is_data: resource.is_data,
+        stands_for_all: resource.doubt.is_some(),
+        attributes: term(&resource.attributes)
+            .unwrap_or(Term { content: Content::List(Vec::new()), at: resource.at }),
+        lifecycle: resource.lifecycle.clone(),
+        at: resource.at,
+    };
+    terraform::Stack {
+        resources: stack.resources.iter().chain(&stack.others).map(resource).collect(),
+        refactoring: stack.refactoring.clone(),
+        releases: stack.releases.clone(),
+        before: stack.before.as_ref().map(|before| Arc::new(converted(before))),
+    }
+}
+
+fn role(resource: &Resource) -> Role {
+    let of_arm = resource.get("type").text().filter(|_| resource.kind == "azapi_resource");
+    let kind = of_arm.and_then(|versioned| versioned.split('@').next()).unwrap_or(&resource.kind);
+    match ROLES.iter().find(|(own, _)| own.eq_ignore_ascii_case(kind)) {
+        _ if kind == Resource::MODULE_CALL => Role::ModuleCall,
+        Some(&(_, role)) if !resource.is_data => role,
+        _ => Role::Source,
+    }
+}
+
+fn term(node: &Node) -> Option<Term> {
+    let content = match node {
+        Node::Scalar(text) if text.why_unknown().is_some() => Content::Unknown(text.to_string()),
+        Node::Scalar(text) if !text.is_empty() => Content::Known(text.to_string()),
+        Node::List(items, _) if !items.is_empty() => Content::List(items.iter().filter_map(term).collect()),
+        Node::Map(entries, _) => Content::Map(
+            entries.iter().filter_map(|(key, value)| Some((key.to_string(), term(value)?))).collect(),
+        ),
+        _ => return None,
+    };
+    Some(Term { content, at: node.span() })
+}

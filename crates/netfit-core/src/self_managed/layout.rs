@@ -113,12 +113,21 @@ impl<'a> Layout<'a> {
         let written = |flag| self.allocator.masks.contains_key(&flag);
         let own = MaskFlag::Of(family);
         // kubeadm's own validation overlooks the plain flag, and newer releases of Talos pass the other.
-        let plain_is_usual = !self.distribution.runs_kubeadm() && self.distribution != Distribution::Talos;
+        let plain_is_usual = self.takes_only_the_plain_mask()
+            || !self.distribution.runs_kubeadm() && self.distribution != Distribution::Talos;
         if self.pod_ranges.len() < 2 && !written(own) && (written(MaskFlag::Plain) || plain_is_usual) {
             MaskFlag::Plain
         } else {
             own
         }
+    }
+
+    /// Before 1.23, a single-stack controller manager exits on the mask flag of a family.
+    pub fn takes_only_the_plain_mask(&self) -> bool {
+        // These have settings of their own, and choose the flag.
+        let chooses =
+            matches!(self.distribution, Distribution::K0s | Distribution::Kubespray | Distribution::Talos);
+        self.pod_ranges.len() == 1 && self.version.before(1, 23) && !chooses
     }
 
     /// The prefix length of the block that a new node gets.

@@ -156,6 +156,14 @@ impl Search<'_> {
     /// Each family in use keeps its value under its own flag. The other flags go.
     fn untangle_mask_flags(&self) -> Vec<Change> {
         let masks = &self.layout.allocator.masks;
+        if let Some(range) =
+            known(&self.layout.pod_ranges).next().filter(|_| self.layout.takes_only_the_plain_mask())
+        {
+            let own = masks.keys().filter(|flag| **flag != MaskFlag::Plain);
+            let mask = masks.get(&MaskFlag::Of(range.value.family())).and_then(Value::get);
+            let moved = mask.map(|&mask| Change::Mask(MaskFlag::Plain, Some(mask)));
+            return own.map(|&flag| Change::Mask(flag, None)).chain(moved).collect();
+        }
         // The plain flag cannot go where the installer passes it unasked.
         if masks.get(&MaskFlag::Plain).and_then(Value::known).is_some_and(|plain| plain.origin.is_default()) {
             let own = masks.iter().filter(|(flag, _)| **flag != MaskFlag::Plain);

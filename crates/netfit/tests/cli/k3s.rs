@@ -113,6 +113,15 @@ fn each_fault_in_a_config_is_found_and_nothing_else() {
 }
 
 #[test]
+fn a_single_stack_cluster_takes_its_familys_mask_flag_from_1_23() {
+    let files = [("config.yaml", "kube-controller-manager-arg: node-cidr-mask-size-ipv4=23")];
+    check(&files, "--kubernetes-version 1.23").assert_clean();
+    let report = check(&files, "--kubernetes-version 1.22");
+    assert_eq!(report.verdict(), ["error node-mask-flags-conflict"]);
+    assert!(report.remedy().contains("node-cidr-mask-size=23"), "{}", report.remedy());
+}
+
+#[test]
 fn unusual_settings_that_work_are_left_alone() {
     for text in [
         DUAL_STACK,

@@ -29,7 +29,7 @@ impl Layout {
         let outline = &self.outline;
         // kubeadm's validation overlooks the plain flag, and old controller managers take no other in single stack.
         // Newer releases of Talos pass the family's flag themselves.
-        let by_family = outline.dual_stack || !distribution(outline).is_rancher() && !outline.is_before(21);
+        let by_family = outline.dual_stack || !distribution(outline).is_rancher() && !outline.is_before(23);
         let flag = |family| if by_family { MaskFlag::Of(family) } else { MaskFlag::Plain };
         self.masks.iter().map(|(&family, &mask)| (flag(family), mask)).collect()
     }

@@ -13,9 +13,10 @@ The controller manager has three flags for the size of a node's block, and exits
 
 - `node-cidr-mask-size` in a dual-stack cluster;
 - that flag together with `node-cidr-mask-size-ipv4` or `-ipv6`;
-- the flag of a family that the pod range does not have.
+- the flag of a family that the pod range does not have;
+- before Kubernetes 1.23, either family's flag in a single-stack cluster.
 
-On k3s the whole server goes down with it. `kubeadm config validate` accepts all three.
+On k3s the whole server goes down with it. `kubeadm config validate` accepts the first three.
 
 ```yaml
 cluster-cidr: 10.42.0.0/16,fd00:42::/56
@@ -36,6 +37,9 @@ pub fn check(layout: &Layout, outcome: &mut Outcome) {
 
     let (flag, fault, symptom) = if written(MaskFlag::Plain).is_some() && has(Family::V4) && has(Family::V6) {
         (MaskFlag::Plain, "in a dual-stack cluster".to_owned(), "is not allowed with dual-stack clusters")
+    } else if let Some(family) = own_flags.clone().next().filter(|_| layout.takes_only_the_plain_mask()) {
+        let fault = "in a single-stack cluster before Kubernetes 1.23".to_owned();
+        (MaskFlag::Of(family), fault, "are not allowed with non dual-stack clusters")
     } else if let (Some(_), Some(family)) = (written(MaskFlag::Plain), own_flags.clone().next()) {
         let fault = format!("together with `{}`", MaskFlag::Plain.name());
         (MaskFlag::Of(family), fault, "is not allowed if --node-cidr-mask-size is set")

@@ -48,6 +48,14 @@ pub static SYMPTOMS: &[Symptom] = &[
         let help = "remove node-cidr-mask-size and keep the flag of the family";
         mask_flags(message, "node-cidr-mask-size is set together with a mask for one family", help)
     }),
+    Symptom::cause(&["are not allowed with non dual-stack clusters"], |message| {
+        let help = "write node-cidr-mask-size instead";
+        mask_flags(
+            message,
+            "before Kubernetes 1.23, only a dual-stack cluster takes a mask for one family",
+            help,
+        )
+    }),
     Symptom::cause(&["is not allowed for a single-stack"], |message| {
         let help = "remove that flag, or add a range of its family to cluster-cidr";
         mask_flags(message, "a node mask is set for a family that the cluster does not have", help)

@@ -4,13 +4,12 @@ use super::layout::{Layout, Twist};
 use super::{Observed, Tally, controller_manager, quick_or_full, refusal};
 use crate::support::{K3S_CONFIG, K3s, Lab, wait_for};
 
-const TWISTS: [Twist; 11] = [
+const TWISTS: [Twist; 10] = [
     Layout::only_the_plain_mask,
     Layout::plain_mask_beside_the_family_flag,
     Layout::mask_flag_of_the_other_family,
     Layout::range_smaller_than_a_block,
     Layout::more_blocks_than_the_bitmap_holds,
-    Layout::tiny_pod_range,
     Layout::second_pod_range_of_a_family,
     Layout::second_service_range_of_a_family,
     Layout::service_range_near_its_smallest,
@@ -18,8 +17,9 @@ const TWISTS: [Twist; 11] = [
     Layout::host_bits_written,
 ];
 
+/// Those that every version words alike.
 const REASONS: [&str; 3] = [
-    "is not allowed if --node-cidr-mask-size is set",
+    "usage of --node-cidr-mask-size-ipv",
     "mask size of cluster CIDR must be less than or equal to",
     "are not configured as dual stack",
 ];
@@ -46,6 +46,10 @@ fn long_it_starts_with_the_settings_that_netfit_accepts() {
     let mut tally = Tally::default();
     for seed in 0..quick_or_full(1, 3) * TWISTS.len() as u64 {
         let layout = Layout::ipv4_only(seed, &TWISTS);
+        // Before v0.20 flannel refused a range of under 16 addresses, which netfit calls too small for its pods.
+        if layout.pods[0].prefix() > 28 {
+            continue;
+        }
         lab.project.write("k3s/config.yaml", configuration(&layout, &own_settings));
         let netfit = refusal(&lab.project.check(&format!("k3s --kubernetes-version {version}")), &rules);
         tally.compare(&layout, netfit, start(&lab));

@@ -36,7 +36,7 @@ impl Cluster {
 
     /// What the user must agree to for any change to this cluster.
     pub fn consent(&self) -> Option<&'static str> {
-        Some("--allow-untested")
+        self.k3s.map(|_| "--allow-untested")
     }
 
     fn migrate_command(&self, args: &str) -> Command {

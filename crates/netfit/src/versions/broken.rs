@@ -38,7 +38,8 @@ impl Version<'_> {
     /// Why the file cannot be parsed. A folder walk passes over that, and naming the file does not.
     fn failure_of(&self, path: &Path) -> Option<ReadError> {
         let named = Input { path: path.to_owned(), named: true, cluster: None };
-        let failure = netfit_formats::read(&[named], self.sources, &mut SourceMap::default()).err();
+        let sources = self.config.bounds.confine(self.sources);
+        let failure = netfit_formats::read(&[named], &sources, &mut SourceMap::default()).err();
         failure.filter(ReadError::is_damage)
     }
 }

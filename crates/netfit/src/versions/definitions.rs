@@ -58,7 +58,8 @@ impl<'a> Definitions<'a> {
 
     fn read(&self) -> Index {
         let mut index = Index::new();
-        for path in self.paths() {
+        let bounds = &self.version.config.bounds;
+        for path in self.paths().into_iter().filter(|path| !bounds.withholds(path)) {
             let Ok(bytes) = self.version.sources.read(&path, LARGEST_FILE) else { continue };
             let content = String::from_utf8_lossy(&bytes).replace('\r', "");
             if !content.contains('\0') {

@@ -36,6 +36,13 @@ fn service_range_sizes(layout: &Layout, outcome: &mut Outcome) {
             0 => service_range_size::Bounds::api_server(layout.version),
             _ => service_range_size::Bounds::api_server_second_range(layout.version),
         };
+        // k3s and RKE2 run the API server's own check before they look for the DNS address.
+        let fails_sooner =
+            layout.distribution.is_rancher() && range.value.host_bits() < api_server.min_host_bits;
+        let installer = installer.map(|own| service_range_size::Bounds {
+            too_small: if fails_sooner { api_server.too_small } else { own.too_small },
+            ..own
+        });
         let bounds: Vec<_> = installer.into_iter().chain([api_server]).collect();
         service_range_size::check(range, &bounds, outcome);
     }

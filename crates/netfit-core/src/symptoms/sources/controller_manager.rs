@@ -65,7 +65,7 @@ pub static SYMPTOMS: &[Symptom] = &[
             .help("set --cluster-cidr, or --allocate-node-cidrs=false if the network plugin hands out its own addresses");
         Some(finding)
     }),
-    Symptom::cause(&["are not configured as dual stack"], |_| {
+    Symptom::cause(&["are not configured as dual stack", "must be a valid DualStack CIDR"], |_| {
         let finding = failure(&too_many_ranges::RULE, "cluster-cidr has two ranges of one family")
             .note("on k3s and RKE2, a range in config.yaml and one on the command line add up")
             .help("keep one range for each family; for more room, use one wider range");

@@ -61,7 +61,9 @@ fn configuration(layout: &Layout, own_settings: &str) -> String {
     const ARGS: &str = "kube-controller-manager-arg:\n";
     let masks: String = layout.masks.iter().map(|(flag, mask)| format!("  - {flag}={mask}\n")).collect();
     let rest = own_settings.replace(ARGS, &format!("{ARGS}{masks}"));
-    format!("cluster-cidr: {}\nservice-cidr: {}\n{rest}", layout.pod_list(), layout.service_list())
+    let (pods, services) = (layout.pod_list(), layout.service_list());
+    // kube-proxy refuses two ranges of a family too, and which of the two ends k3s is a race.
+    format!("cluster-cidr: {pods}\nservice-cidr: {services}\ndisable-kube-proxy: true\n{rest}")
 }
 
 /// systemd calls k3s started before its controller manager and flannel have read their settings.

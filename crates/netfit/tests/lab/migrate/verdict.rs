@@ -113,7 +113,11 @@ impl Cluster {
         let listed = self.lab.kubectl(&format!("get {KINDS} --all-namespaces --no-headers -o {columns}"));
         let is_netfits =
             |line: &&str| line.contains(" netfit-migration ") || line.contains(" netfit-ledger ");
-        let words = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
+        let words = |line: &str| {
+            // k3s deletes this Secret with its Node, and makes it again from the password on the host.
+            let kept = if line.contains(".node-password.k3s ") { 2 } else { 3 };
+            line.split_whitespace().take(kept).collect::<Vec<_>>().join(" ")
+        };
         listed.lines().filter(|line| !is_netfits(line)).map(words).collect()
     }
 

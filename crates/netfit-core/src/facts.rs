@@ -1,7 +1,7 @@
 //! What the user tells netfit because no configuration file holds it.
 
 use crate::fleet::Neighbour;
-use crate::net::AddrRange;
+use crate::net::{AddrRange, Family};
 use crate::value::Sourced;
 use crate::version::Version;
 
@@ -26,8 +26,18 @@ pub struct NamedRange {
 }
 
 impl Facts {
-    /// The subnet of this name. Cloud resource names ignore letter case.
+    /// Each range that is given under this name. Cloud resource names ignore letter case.
+    pub fn subnet_ranges(&self, name: &str) -> Vec<&Sourced<AddrRange>> {
+        let named = self.subnets.iter().filter(|subnet| subnet.name.eq_ignore_ascii_case(name));
+        named.map(|subnet| &subnet.range).collect()
+    }
+
+    /// The same for a subnet that can have only one IPv4 range. Of several, none is picked.
     pub fn subnet(&self, name: &str) -> Option<&Sourced<AddrRange>> {
-        self.subnets.iter().find(|subnet| subnet.name.eq_ignore_ascii_case(name)).map(|subnet| &subnet.range)
+        let mut ranges = self.subnet_ranges(name);
+        if ranges.len() > 1 {
+            ranges.retain(|range| range.value.family() == Family::V4);
+        }
+        ranges.pop().filter(|_| ranges.is_empty())
     }
 }

@@ -5,9 +5,9 @@ use std::path::Path;
 use crate::decode::decode;
 use crate::library::Limit;
 use crate::readers::ansible;
-use crate::sniff;
 use crate::source::Sources;
 use crate::syntax::hcl::terragrunt;
+use crate::{left_out, sniff};
 
 /// What a file that was met in a folder may be good for. Any file is still read if another refers to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,17 +25,23 @@ impl Glance {
         if ansible::may_tell_by_its_place(path) || sniff::is_known_by_name(path) || is_unit {
             return Glance::Promising;
         }
-        if sniff::is_foreign(path) {
+        let is_foreign = sniff::is_foreign(path);
+        if is_foreign && !left_out::is_searched(path) {
             return Glance::Unrelated;
         }
         match sources.read(path, Limit::Unnamed.bytes()).map(decode) {
             // The reader tells of a file that it cannot read.
-            Err(_) => Glance::Promising,
-            Ok(Err(_not_text)) => Glance::Unrelated,
+            Err(_) if !is_foreign => Glance::Promising,
+            Err(_) | Ok(Err(_)) => Glance::Unrelated,
+            Ok(Ok(text)) if is_foreign => match left_out::has_a_sign(path, &text) {
+                true => Glance::Promising,
+                false => Glance::Unrelated,
+            },
             Ok(Ok(text)) if sniff::has_a_marker(&text) || ansible::may_tell_by_its_text(path, &text) => {
                 let takes_values = text.contains("valuesFrom") || text.contains("substituteFrom");
                 if takes_values { Glance::TakesValues } else { Glance::Promising }
             }
+            Ok(Ok(text)) if left_out::has_a_sign(path, &text) => Glance::Promising,
             Ok(Ok(text)) if sniff::may_be_ours(&text) => Glance::ConfigMap,
             Ok(Ok(_)) => Glance::Unrelated,
         }

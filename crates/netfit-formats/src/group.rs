@@ -26,6 +26,10 @@ pub fn by_proximity(parts: Vec<Part>, map: &SourceMap) -> Vec<Cluster> {
         let path = normalized(&map.file(part.home_file()).path);
         match home(&part, &path, &groups)[..] {
             [index] => groups[index].whole.absorb(part),
+            // A fault that it has found must not get lost in a tie.
+            [index, ..] if part.rank == Rank::Detail && !part.outcome.findings.is_empty() => {
+                groups[index].whole.outcome.merge(part.outcome);
+            }
             _ if part.rank == Rank::Detail => {}
             [] => groups.push(Group { whole: part, path, tied: false }),
             ref tied if tied.iter().all(|&index| is_shared_with(&part, &path, &groups[index])) => {

@@ -11,6 +11,7 @@ pub mod edit;
 mod flags;
 mod glance;
 mod group;
+mod left_out;
 mod library;
 pub mod machine;
 mod part;

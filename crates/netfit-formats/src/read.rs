@@ -105,8 +105,13 @@ pub fn read_with(
 
 fn read_each<'a>(inputs: &[&Input], all: &[Input], library: Library<'a>) -> Result<Reader<'a>, ReadError> {
     let mut reader = Reader::new(library);
-    for input in ansible::read(inputs, all, &mut reader) {
+    let rest = ansible::read(inputs, all, &mut reader);
+    for &input in &rest {
         if input.named { read_named(input, &mut reader)? } else { read_met(input, &mut reader) }
+    }
+    let rest: HashSet<&PathBuf> = rest.iter().map(|input| &input.path).collect();
+    for input in inputs {
+        reader.left_out.search(&input.path, !rest.contains(&input.path), &mut reader.library);
     }
     Ok(reader)
 }
@@ -120,7 +125,10 @@ fn read_named(input: &Input, reader: &mut Reader) -> Result<(), ReadError> {
     let text = text
         .filter(|text| !text.trim().is_empty())
         .ok_or_else(|| in_file(format!("it is empty, {NO_CLUSTER}")))?;
-    let error = match reader.file(&text, true) {
+    let result = reader.file(&text, true);
+    // A syntax error says more than a sign does, unless the file is in a language that has no parser here.
+    let is_ours = result.is_err() && !sniff::is_foreign(&input.path);
+    let error = match result {
         Ok(true) => return Ok(()),
         Ok(false) if reader.is_sourced(text.span().file) => return Ok(()),
         Ok(false) => SyntaxError {
@@ -129,7 +137,16 @@ fn read_named(input: &Input, reader: &mut Reader) -> Result<(), ReadError> {
         },
         Err(error) => error,
     };
-    let error = paste::damage(&text).unwrap_or(error);
+    reader.left_out.search(&input.path, false, &mut reader.library);
+    let unread = reader.left_out.reason_for(text.span().file, reader.library.map).filter(|_| !is_ours);
+    let unread = unread.map(|NotChecked { what, why, supply, at }| SyntaxError {
+        at: at.unwrap_or(error.at),
+        cause: format!(
+            "{what}: {why}{}",
+            supply.map(|supply| format!("; supply: {supply}")).unwrap_or_default()
+        ),
+    });
+    let error = paste::damage(&text).or(unread).unwrap_or(error);
     Err(ReadError { place: reader.library.map.place(error.at), cause: error.cause })
 }
 

@@ -7,12 +7,15 @@ use std::sync::LazyLock;
 use aho_corasick::AhoCorasick;
 
 use crate::readers::{described_nodes, rancher};
+use crate::syntax::shell::Dialect;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Syntax {
     Json,
     Yaml,
     Shell,
+    /// A script for a shell that is not POSIX.
+    OtherShell(Dialect),
     Unit,
     Bicep,
     /// A module's file or a variable file, in either of their syntaxes.
@@ -29,10 +32,12 @@ pub enum Syntax {
 
 /// Prose, source code and build files quote our formats without being them. A folder walk leaves them unread.
 const FOREIGN_EXTENSIONS: &str = "md mdx markdown rst adoc html htm css svg xml csv tsv log lock sum patch diff snap \
-     go rs py rb pl js mjs jsx ts tsx java kt cs c h cc cpp php lua nix ipynb hcl pp mk ps1 bat bats toml \
+     jsonnet libsonnet cue dhall pkl ncl cjs mts fs go rs py rb pl js mjs jsx ts tsx java kt cs c h cc cpp php lua nix ipynb hcl pp mk bats toml \
      png jpg jpeg gif ico pdf zip gz tgz xz zst tar jar iso img woff woff2 bak backup orig swp";
-const FOREIGN_NAMES: &str =
-    "readme license changelog notice makefile dockerfile containerfile vagrantfile jenkinsfile justfile";
+const FOREIGN_NAMES: &str = "readme license changelog notice dockerfile containerfile";
+/// These run commands, among syntax of their own.
+const BUILD_FILES: [&str; 6] =
+    ["makefile", "gnumakefile", "vagrantfile", "jenkinsfile", "justfile", "tiltfile"];
 
 /// Words of which each of our formats has one, k3s's and RKE2's configuration aside.
 const MARKERS: &[&str] = &[
@@ -197,11 +202,27 @@ pub fn is_foreign(path: &Path) -> bool {
     if path.iter().any(|part| part == ".terraform" || part == ".terragrunt-cache") {
         return true;
     }
-    let stem = path.file_stem().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     static FOREIGN: LazyLock<[HashSet<&str>; 2]> =
         LazyLock::new(|| [FOREIGN_EXTENSIONS, FOREIGN_NAMES].map(|list| list.split_whitespace().collect()));
     let [extensions, names] = &*FOREIGN;
-    extensions.contains(extension(path).as_str()) || names.contains(stem.as_str())
+    extensions.contains(extension(path).as_str())
+        || names.contains(stem(path).as_str())
+        || is_build_file(path)
+}
+
+fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
+}
+
+pub fn is_build_file(path: &Path) -> bool {
+    BUILD_FILES.contains(&stem(path).as_str()) || extension(path) == "mk"
+}
+
+/// Source code that the conventions of its language mark as a test.
+pub fn is_test_code(path: &Path) -> bool {
+    let stem = stem(path);
+    is_foreign(path)
+        && (stem.starts_with("test_") || ["_test", ".test", ".spec"].iter().any(|end| stem.ends_with(end)))
 }
 
 /// Whether the name alone suggests configuration, for a file whose content cannot be seen.
@@ -244,6 +265,12 @@ pub fn syntaxes(path: &Path, text: &str) -> &'static [Syntax] {
         &[Bicep]
     } else if is_terraform(path) || opens_a_terraform_block(content) {
         &[Terraform]
+    } else if let Some(dialect) = Dialect::of(path, text) {
+        match dialect {
+            Dialect::PowerShell => &[OtherShell(Dialect::PowerShell)],
+            Dialect::Nushell => &[OtherShell(Dialect::Nushell)],
+            Dialect::Cmd => &[OtherShell(Dialect::Cmd)],
+        }
     } else if text.starts_with("#!") || matches!(extension.as_str(), "sh" | "bash" | "zsh") {
         &[Shell]
     } else if rancher::is_status(text) {

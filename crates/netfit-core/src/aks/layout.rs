@@ -226,7 +226,7 @@ impl UsedSubnet<'_> {
         let written = self.shown.map_or(&[][..], |subnet| &subnet.ranges);
         self.ranges = match crate::value::all_known(written).filter(|ranges| !ranges.is_empty()) {
             Some(ranges) => ranges.into_iter().map(|range| range.with(range.value.into())).collect(),
-            None => facts.subnet(&self.name()).into_iter().cloned().collect(),
+            None => facts.subnet_ranges(&self.name()).into_iter().cloned().collect(),
         };
         self
     }

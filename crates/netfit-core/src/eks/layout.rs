@@ -30,7 +30,12 @@ impl Eks {
         let mut subnets: Vec<UsedSubnet> = Vec::new();
         for subnet in references.into_iter().map(|reference| self.network.resolve(reference, None, facts)) {
             if subnets.iter().all(|seen| seen.name != subnet.name) {
-                subnets.push(subnet);
+                // One reference can be a whole list, such as a data source's `ids`.
+                let mut given = facts.subnet_ranges(&subnet.name);
+                given.retain(|range| subnet.range.is_none() && range.value.family() == Family::V4);
+                let each =
+                    given.iter().map(|&range| UsedSubnet { range: Some(range.clone()), ..subnet.clone() });
+                subnets.extend(if given.is_empty() { vec![subnet.clone()] } else { each.collect() });
             }
         }
         subnets

@@ -278,7 +278,10 @@ impl Reader {
         key: &str,
         parse: impl FnOnce(&str) -> Result<T, E>,
     ) -> Field<T> {
-        let Some(node) = object.get(key) else { return Field::default() };
+        // A component's flags may be filled in later as a whole.
+        let is_template = |node: &&Node| node.text().is_some_and(|text| text.why_unknown().is_some());
+        let template = object.0.filter(|_| key.starts_with("--")).filter(is_template);
+        let Some(node) = object.get(key).or(template) else { return Field::default() };
         let text = self.scalar(key, node);
         text.map_or(Value::Unknown, |text| Setting::new(key, text).parse(&mut self.outcome, parse)).into()
     }

@@ -27,6 +27,7 @@ use std::path::Path;
 
 use netfit_core::{FileId, NotChecked, Outcome, Settings};
 
+use crate::left_out::{LeftOut, kinds};
 use crate::library::Library;
 use crate::part::{Part, Rank};
 use crate::paste;
@@ -46,7 +47,7 @@ pub struct Reader<'a> {
     flux: plugins::flux::Pending,
     templates: azure::template::Pending,
     terraform: terraform::Pending,
-    not_checked: Vec<NotChecked>,
+    pub left_out: LeftOut,
     /// Each file that has been read, and whether it was recognised.
     visited: HashMap<FileId, Result<bool, SyntaxError>>,
     /// The paths of the files that scripts write, which have been read where they are written.
@@ -58,7 +59,7 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(library: Library<'a>) -> Self {
-        let (parts, not_checked, visited) = (Vec::new(), Vec::new(), HashMap::new());
+        let (parts, left_out, visited) = Default::default();
         Reader {
             library,
             parts,
@@ -67,7 +68,7 @@ impl<'a> Reader<'a> {
             flux: plugins::flux::Pending::default(),
             templates: azure::template::Pending::default(),
             terraform: terraform::Pending::default(),
-            not_checked,
+            left_out,
             visited,
             written: Vec::new(),
             sourced: Vec::new(),
@@ -99,9 +100,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn skip(&mut self, skipped: NotChecked) {
-        if !self.not_checked.contains(&skipped) {
-            self.not_checked.push(skipped);
-        }
+        self.left_out.report(skipped);
     }
 
     /// Evaluates the templates, once all inputs have been read. The error is that of a named file.
@@ -117,8 +116,9 @@ impl<'a> Reader<'a> {
             let takers = self.parts.iter_mut().filter(|part| part.files.contains(script));
             takers.filter(|part| !part.files.contains(file)).for_each(|part| part.files.push(*file));
         }
-        self.not_checked.extend(self.library.not_checked());
-        (self.parts, self.not_checked)
+        self.library.not_checked().into_iter().for_each(|skipped| self.skip(skipped));
+        let not_checked = self.left_out.finish(&self.parts, self.library.map);
+        (self.parts, not_checked)
     }
 
     /// Reads text that another file holds or writes. `path` is what that file calls it.
@@ -143,6 +143,15 @@ impl<'a> Reader<'a> {
         let found = self.referenced(reference);
         if !found {
             outcome.skip(missing_file(what, reference));
+        }
+        found
+    }
+
+    /// The same, for a file that defines a cluster.
+    fn cluster_file(&mut self, reference: &Text, what: &str) -> bool {
+        let found = self.referenced(reference);
+        if !found {
+            self.left_out.report_missing(reference, missing_file(what, reference));
         }
         found
     }
@@ -194,6 +203,9 @@ impl<'a> Reader<'a> {
                 Some(error) => return Err(error),
                 None => script::read(&script::commands(text, self)?, text, self),
             },
+            Syntax::OtherShell(dialect) => {
+                script::read(&script::commands(&dialect.as_posix(text), self)?, text, self)
+            }
             Syntax::Unit => rancher::read_unit(text, self)? || self.add(kubelet::unit(text)?),
             Syntax::KubeletEnv => self.add(kubelet::environment_file(text)),
             Syntax::UnitStatus => rancher::read_status(text, self),
@@ -211,6 +223,9 @@ impl<'a> Reader<'a> {
         path: &Path,
         named: bool,
     ) -> Result<bool, SyntaxError> {
+        let objects =
+            documents.iter().flat_map(|document| [document].into_iter().chain(document.items_at(&["items"])));
+        objects.filter_map(kinds::misspelt).for_each(|skipped| self.skip(skipped));
         if let [document] = documents
             && (terraform::read_record(document, path, named, self)
                 || azure::template::read_json(document, text, path, named, self))

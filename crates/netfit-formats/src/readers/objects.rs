@@ -5,9 +5,10 @@ use std::path::Path;
 use netfit_core::{NotChecked, Span};
 
 use super::{
-    Reader, azure, cloud, components, flannel, kubeadm, nodes, plugins, pod_pools, rancher, static_pods,
-    workload,
+    Reader, azure, cloud, components, flannel, installers, kubeadm, nodes, plugins, pod_pools, rancher,
+    static_pods, workload,
 };
+use crate::setting::FILL_IN;
 use crate::syntax::{Node, Text, json, yaml};
 
 /// One object, with the kind that it states or that its list implies.
@@ -79,6 +80,13 @@ fn unpacked(document: &Node) -> Vec<Object<'_>> {
 
 /// The ConfigMaps in which kubeadm, kubelet, kube-proxy and flannel keep their configuration.
 fn config_map(object: Object, reader: &mut Reader) -> bool {
+    let net_conf =
+        installers::fields::text(object.body, &["data", "net-conf.json"]).map(|text| text.trimmed());
+    if let Some(text) = net_conf.filter(|text| object.name().contains("flannel") && !text.contains("Network"))
+        && let Some(why) = text.why_unknown()
+    {
+        reader.skip(NotChecked::new("flannel's network", why).supply(FILL_IN).at(text.span()));
+    }
     let mut recognised = false;
     for (key, text) in object.body.get("data").map_or(&[][..], Node::entries) {
         let Some(text) = text.text() else { continue };

@@ -40,6 +40,7 @@ pub fn commands(script: &Text, reader: &mut Reader) -> Result<Vec<Command>, Synt
 /// False if the script has nothing of ours.
 pub fn read(commands: &[Command], script: &Text, reader: &mut Reader) -> bool {
     let found_before = (reader.parts.len(), reader.rancher.len());
+    reader.left_out.note_commands(commands);
     let written = written_files(commands, reader);
     for file in rancher::read_written_configs(&written, reader) {
         reader.embedded(&file.content, Path::new(file.path.as_str()));
@@ -63,7 +64,7 @@ pub fn read(commands: &[Command], script: &Text, reader: &mut Reader) -> bool {
         }
     }
     rancher::read_commands(commands, script, reader);
-    reader.add(slips::read(commands));
+    slips::read(commands, found_before.0, reader);
     installers::read_commands(commands, reader)
         || is_for_a_cloud
         || deploys_a_template

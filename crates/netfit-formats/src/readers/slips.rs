@@ -3,32 +3,74 @@
 use netfit_core::misspelling::is_network_setting;
 use netfit_core::rules::shared::ignored_setting;
 use netfit_core::self_managed::SelfManaged;
-use netfit_core::{Finding, Origin, Outcome};
+use netfit_core::{Finding, NotChecked, Origin, Outcome};
 
+use super::Reader;
 use crate::flags::quoted_words;
+use crate::left_out::suggests_the_network;
 use crate::part::{ANY_INSTALLER, Part, Rank};
+use crate::source::SourceMap;
 use crate::syntax::Text;
 use crate::syntax::shell::Command;
 
 const INSTALL_ARGUMENTS: &str = "INSTALL_K3S_EXEC";
 
-pub fn read(commands: &[Command]) -> Option<Part> {
+/// Adds each slip to the cluster of its command. `first` is the index of the script's first part.
+pub fn read(commands: &[Command], first: usize, reader: &mut Reader) {
     let commands: Vec<&Command> = commands.iter().filter(|command| !command.words.is_empty()).collect();
     let mut outcome = Outcome::default();
     for (index, command) in commands.iter().enumerate() {
-        outcome.findings.extend(cut_off(command));
         outcome.findings.extend(typeset(command));
         outcome.findings.extend(commands.get(index + 1).and_then(|next| given_to_download(command, next)));
     }
-    let at = outcome.findings.first()?.labels.first()?.span;
-    Some(Part::self_managed(Rank::Detail, at, ANY_INSTALLER, SelfManaged::default(), outcome))
+    for run in commands.chunk_by(|_, next| next.words[0].starts_with('-')) {
+        let is_for_a_cloud = is_for_a_cloud(run[0]);
+        let earlier =
+            reader.parts[first..].iter_mut().filter(|part| part.anchor.start <= run[0].span().start);
+        match earlier.filter(|_| is_for_a_cloud).max_by_key(|part| part.anchor.start) {
+            Some(part) => cut_off(run, true, reader.library.map, &mut part.outcome),
+            None => cut_off(run, false, reader.library.map, &mut outcome),
+        }
+    }
+    std::mem::take(&mut outcome.not_checked).into_iter().for_each(|skipped| reader.skip(skipped));
+    let at = outcome.findings.first().and_then(|finding| finding.labels.first()).map(|label| label.span);
+    reader.add(
+        at.map(|at| Part::self_managed(Rank::Detail, at, ANY_INSTALLER, SelfManaged::default(), outcome)),
+    );
 }
 
-/// Flags that start a command of their own. After a syntax error, lines are read alone, so that proves nothing.
-fn cut_off(command: &Command) -> Option<Finding> {
-    let words = (command.words[0].starts_with("--") && !command.conditional).then_some(&command.words)?;
-    let finding = lost(words, "the shell takes this line for a new command")?;
-    Some(finding.help("end each line above it with a backslash, with no space or comment after it"))
+/// Whether it is about a managed cluster or its network.
+fn is_for_a_cloud(command: &Command) -> bool {
+    let has = |wanted: &[&str]| command.words.iter().take(4).any(|word| wanted.contains(&word.as_str()));
+    match command.program() {
+        "az" => has(&["aks", "network"]) && has(&["create", "add", "update", "rule", "subnet"]),
+        "gcloud" => has(&["container", "networks"]),
+        program => program == "eksctl" && has(&["cluster", "nodegroup"]),
+    }
+}
+
+/// The flags in `run`, which is one command and the lines after it that start with a dash.
+fn cut_off(run: &[&Command], is_for_a_cloud: bool, map: &SourceMap, outcome: &mut Outcome) {
+    const HELP: &str = "end each line above it with a backslash, with no space or comment after it";
+    // After a syntax error, lines are read alone. Only an escaped space then proves that the shell cuts here.
+    let has_escaped_space = run.get(1).is_some_and(|next| {
+        let written =
+            map.file(next.span().file).text.get(run[0].span().range().end..next.span().range().start);
+        written.is_some_and(|written| written.contains("\\ ") || written.contains("\\\t"))
+    });
+    for line in run.iter().filter(|line| line.words[0].starts_with('-')) {
+        let is_sure = has_escaped_space || !line.conditional;
+        let is_wanted = |name: &str| is_network_setting(name) || is_for_a_cloud && suggests_the_network(name);
+        match lost(&line.words, is_wanted, "the shell takes this line for a new command") {
+            Some(finding) if is_sure => outcome.report(finding.help(HELP)),
+            _ if line.words.iter().any(|word| is_wanted(word) || word.contains("max-pods")) => outcome.skip(
+                NotChecked::new("the flags on this line", "they seem to be cut off from their command")
+                    .supply(HELP)
+                    .at(line.span()),
+            ),
+            _ => {}
+        }
+    }
 }
 
 /// Word processors and blogs turn `--` into a dash, and straight quotes into curly ones.
@@ -40,7 +82,7 @@ fn typeset(command: &Command) -> Option<Finding> {
     let words = command.words.iter().chain(&handed_on);
     let words: Vec<Text> = words.filter(|word| word.starts_with(['–', '—', '“', '”'])).cloned().collect();
     Some(
-        lost(&words, "this starts with a typographic dash or quote")?
+        lost(&words, is_network_setting, "this starts with a typographic dash or quote")?
             .help("type `--` and `\"` again by hand"),
     )
 }
@@ -53,16 +95,16 @@ fn given_to_download(download: &Command, shell: &Command) -> Option<Finding> {
     }
     let arguments =
         download.variable(INSTALL_ARGUMENTS).filter(|_| shell.variable(INSTALL_ARGUMENTS).is_none())?;
-    let finding = lost(&quoted_words(arguments), "the install script does not get this variable")?;
+    let finding =
+        lost(&quoted_words(arguments), is_network_setting, "the install script does not get this variable")?;
     Some(finding.help(format!("set {INSTALL_ARGUMENTS} after the `|`, right before `{}`", shell.program())))
 }
 
-/// A finding on the first of `words` that is a network flag.
-fn lost(words: &[Text], why: &str) -> Option<Finding> {
+/// A finding on the first of `words` that is a wanted flag.
+fn lost(words: &[Text], is_wanted: impl Fn(&str) -> bool, why: &str) -> Option<Finding> {
     words.iter().find_map(|word| {
         let flag = word.trim_start_matches(|character: char| !character.is_ascii_alphanumeric());
-        let name =
-            flag.split('=').next().filter(|name| flag.len() < word.len() && is_network_setting(name))?;
+        let name = flag.split('=').next().filter(|name| flag.len() < word.len() && is_wanted(name))?;
         Some(ignored_setting::finding(name, &Origin::Literal(word.span()), why))
     })
 }

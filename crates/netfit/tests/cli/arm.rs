@@ -83,7 +83,10 @@ fn a_broken_parameter_file_is_not_passed_over() {
     let broken = fitting().replace("3}", "3");
     let project = Project::new(&[("main.json", TEMPLATE), ("main.parameters.json", &broken)]);
     for paths in ["", "main.json"] {
-        assert_eq!(project.check(paths).each("not_checked", "what"), ["main.parameters.json"]);
+        assert_eq!(
+            project.check(paths).each("not_checked", "what"),
+            ["count", "dnsServiceIP", "main.parameters.json"]
+        );
     }
 }
 

@@ -4,6 +4,8 @@ mod fix;
 
 use std::process::Command;
 
+pub use fix::rules::failing_inputs;
+
 use crate::support::{CLUSTER, ON_ITS_PODS, ON_ITS_SERVICES, Project, Run};
 
 fn project() -> Project {

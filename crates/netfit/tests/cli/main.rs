@@ -29,6 +29,7 @@ mod installers;
 mod k3s;
 mod kubeadm;
 mod leaks;
+mod left_out;
 mod logs;
 #[cfg(unix)]
 mod machine;

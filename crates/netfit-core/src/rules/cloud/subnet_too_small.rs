@@ -98,7 +98,9 @@ pub fn together(mut budgets: Vec<Budget>) -> Option<Budget> {
     if budgets.len() < 2 {
         return budgets.pop();
     }
-    let names: Vec<&str> = budgets.iter().map(|budget| budget.subject.as_str()).collect();
+    let mut names: Vec<&str> = budgets.iter().map(|budget| budget.subject.as_str()).collect();
+    // The subnets of one list share its name.
+    names.dedup();
     Some(Budget {
         supply: budgets.iter().map(|budget| budget.supply).sum(),
         sources: budgets.iter().flat_map(|budget| budget.sources.clone()).collect(),

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use netfit_core::NotChecked;
 use regex::Regex;
 
 use super::playbook::texts;
@@ -251,12 +252,21 @@ fn run(view: View, arguments: &Arguments, script: Option<Text>) {
     let is_relevant = |text: &str| sniff::may_be_ours(text) || text.contains(".sh");
     if is_relevant(&script) && view.fuel().spend(STEPS_PER_SCRIPT + script.len(), script.span()).is_ok() {
         view.setup().machine.script += &format!("{script}\n");
-        let mut commands = shell::parse_within(&script, &view.world.files.work()).unwrap_or_default();
+        let mut commands = commands_of(&script, view);
         if let Some(first) = commands.first_mut().filter(|first| first.input.is_none()) {
             first.input = arguments.text("stdin", view);
         }
         record(view, commands, &environment(view, arguments), 0);
     }
+}
+
+fn commands_of(script: &Text, view: View) -> Vec<Command> {
+    shell::parse_within(script, &view.world.files.work()).unwrap_or_else(|error| {
+        if sniff::looks_like_ours(script) {
+            view.world.files.skip(NotChecked::new("a task's script", error.cause).at(error.at));
+        }
+        Vec::new()
+    })
 }
 
 fn environment(view: View, arguments: &Arguments) -> Vec<(Text, Text)> {
@@ -309,12 +319,7 @@ fn record(view: View, commands: Vec<Command>, environment: &[(Text, Text)], dept
         {
             Some(script) => {
                 view.setup().machine.script += &format!("{script}\n");
-                record(
-                    view,
-                    shell::parse_within(&script, &view.world.files.work()).unwrap_or_default(),
-                    &command.environment,
-                    depth + 1,
-                );
+                record(view, commands_of(&script, view), &command.environment, depth + 1);
             }
             None => {
                 command.conditional |= doubt.is_some();

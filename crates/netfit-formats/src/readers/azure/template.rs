@@ -64,9 +64,6 @@ pub fn read_bicep(text: &Text, path: &Path, named: bool, reader: &mut Reader) ->
 /// Evaluates what has been gathered. Only the failure of a named file is an error.
 pub fn finish(reader: &mut Reader) -> Result<(), SyntaxError> {
     let Pending { files, commands } = std::mem::take(&mut reader.templates);
-    for template in files.iter().filter(|file| file.named && file.is_template()) {
-        admit_broken_neighbours(template, reader);
-    }
     let (mut deployments, strays) = pairing::pair(files, commands, &mut reader.library);
     for (file, failure) in strays {
         admit(failure, &file, file.named, reader)?;
@@ -80,6 +77,12 @@ pub fn finish(reader: &mut Reader) -> Result<(), SyntaxError> {
         deployment.arguments.is_empty() && included.contains(&deployment.template.id())
     };
     deployments.retain(|deployment| !is_included(deployment, &included));
+    for deployment in &mut deployments {
+        let unknown = broken_parameter_files(&deployment.template, reader);
+        if deployment.arguments.is_empty() {
+            deployment.arguments = unknown;
+        }
+    }
 
     let mut compiler = Compiler::default();
     let results: Vec<_> = (deployments.iter())
@@ -105,15 +108,31 @@ pub fn finish(reader: &mut Reader) -> Result<(), SyntaxError> {
     Ok(())
 }
 
-/// A parameter file that cannot be parsed pairs with nothing, and the template's defaults would pass for its values.
-fn admit_broken_neighbours(template: &File, reader: &mut Reader) {
+/// Reports the parameter files beside `template` that cannot be parsed. Each comes back with the parameters that it
+/// mentions as unknown, so that the template's defaults do not pass for its values.
+fn broken_parameter_files(template: &File, reader: &mut Reader) -> Vec<File> {
+    let (names, mut broken) = (template.parameters(), Vec::new());
+    let mentioned = |text: &str| {
+        let text = text.to_lowercase();
+        let has_values = text.contains("\"value\"") && !text.contains("\"resources\"");
+        let names = names.iter().map(|(name, _)| name.as_str());
+        names.filter(|name| has_values && text.contains(&format!("\"{name}\""))).collect::<Vec<_>>()
+    };
     let beside = reader.library.files_in(folder_of(&template.path));
-    for path in beside.iter().filter(|path| extension(path).starts_with("json")) {
-        let is_parameter_file = |text: &str| text.contains("deploymentParameters.json");
-        if let Ok(Some(text)) = reader.library.load_if(path, Limit::Unnamed, is_parameter_file) {
-            reader.admit_failure(&text, parse_json(&text).map(|_| true));
+    for path in beside.into_iter().filter(|path| extension(path).starts_with("json")) {
+        let is_ours = |text: &str| text.contains("deploymentParameters.json") || !mentioned(text).is_empty();
+        let text = reader.library.load_if(&path, Limit::Unnamed, is_ours).ok().flatten();
+        let Some(text) = text.filter(|text| is_ours(text)) else { continue };
+        let Err(SyntaxError { at, cause }) = parse_json(&text) else { continue };
+        reader.skip(NotChecked::new(reader.library.path(at.file).display().to_string(), cause).at(at));
+        let why = "its parameter file cannot be parsed";
+        let unknown = |name| (name, Value::record([("value", Value::unknown(name, why, at))], at));
+        let values = Value::record(mentioned(&text).into_iter().map(unknown), at);
+        if !values.entries().is_empty() {
+            broken.push(File { path, text, named: false, content: Content::Arguments(values).into() });
         }
     }
+    broken
 }
 
 /// Adds the templates that this one links to `included`.

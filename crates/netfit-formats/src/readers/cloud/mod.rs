@@ -7,18 +7,41 @@ mod entry;
 pub mod google;
 mod line;
 
+use std::collections::BTreeSet;
+
 use netfit_core::cloud::{Form, Header};
-use netfit_core::{Outcome, Settings, Span};
+use netfit_core::{NotChecked, Outcome, Settings, Span};
 
 pub use self::entry::Entry;
+use self::line::Line;
 use super::Reader;
 use crate::part::{Part, Rank};
-use crate::syntax::Node;
 use crate::syntax::shell::Command;
+use crate::syntax::{Node, Text};
 
 /// Reads the `eksctl`, `aws` and `gcloud` lines of a script, and those that set up the VPC CNI.
 pub fn read_commands(commands: &[Command], reader: &mut Reader) -> bool {
+    report_uncounted_pools(commands, reader);
     aws::command::read(commands, reader) | google::command::read(commands, reader)
+}
+
+/// Pools are told apart by name, so a loop that computes the name would count as one pool. That goes for AKS too.
+fn report_uncounted_pools(commands: &[Command], reader: &mut Reader) {
+    let mut seen = BTreeSet::new();
+    for command in commands.iter().filter(|command| ["az", "eksctl", "gcloud"].contains(&command.program())) {
+        let line = Line::parse(command);
+        let adding = ["aks nodepool add", "create nodegroup", "container node-pools create"];
+        let Some(words) = adding.iter().find_map(|subcommand| line.after(subcommand)) else { continue };
+        let flag = line.settings(None, &[]).get("--name --n --nodepool-name");
+        let name = flag.text().or(words.first());
+        let is_repeated = !seen.insert((line.at, name.map(Text::to_string))) || command.repeats;
+        let has_a_file = line.settings(None, &[]).get("--f --config-file").is_set();
+        if is_repeated && !has_a_file && name.is_none_or(|name| name.why_unknown().is_some()) {
+            let why = "its rounds or their names are not known, so one pool stands for all";
+            let skipped = NotChecked::new("the node pools that this loop adds", why);
+            reader.skip(skipped.supply("a loop over the pools' names, written out").at(line.at));
+        }
+    }
 }
 
 /// Reads what `aws` and `gcloud` print. False if none of one file's documents is that.

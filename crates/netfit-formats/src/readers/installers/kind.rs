@@ -38,7 +38,7 @@ pub fn read_command(command: &Command, reader: &mut Reader) -> bool {
             reader.embedded(input, Path::new("kind.yaml"));
             reader.parts.len() > before
         }
-        (Some(file), _) => reader.referenced(file),
+        (Some(file), _) => reader.cluster_file(file, "kind's configuration"),
         (None, _) => false,
     }
 }

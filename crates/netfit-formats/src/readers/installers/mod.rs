@@ -1,7 +1,7 @@
 //! Talos, kind, k0s, k3d and Cluster API. Each fills the settings of a self-managed cluster.
 
 mod cluster_api;
-mod fields;
+pub mod fields;
 mod k0s;
 mod k3d;
 mod kind;

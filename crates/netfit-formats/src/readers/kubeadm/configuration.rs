@@ -12,6 +12,7 @@ use super::{KUBEADM, endpoint_address};
 use crate::flags::Flags;
 use crate::part::{Part, Rank};
 use crate::readers::components::{self, report_stray_keys};
+use crate::readers::installers::fields::reach;
 use crate::readers::objects::{Object, anchor};
 use crate::setting::Setting;
 use crate::source::SourceMap;
@@ -60,8 +61,8 @@ fn cluster(document: &Node, init: Option<&Node>, map: &SourceMap, running: bool)
     host.other_addresses.extend(document.text_at(&["controlPlaneEndpoint"]).and_then(endpoint_address));
 
     let mut args_of = |component: &str| {
-        let args = document.at(&[component, "extraArgs"]).or(document.get(&format!("{component}ExtraArgs")));
-        extra_args(args, document, &mut outcome)
+        let args = reach(document, &[component, "extraArgs"]);
+        extra_args(args.as_ref().or(document.get(&format!("{component}ExtraArgs"))), document, &mut outcome)
     };
     let (controller_manager, api_server) = (args_of("controllerManager"), args_of("apiServer"));
     server.allocator = Some(components::allocator(&controller_manager, &mut outcome));
@@ -105,7 +106,8 @@ fn host(document: &Node, map: &SourceMap, outcome: &mut Outcome) -> Host {
     let mut host = Host::new(name, at);
     // An address that is rejected is reported where the server reads it.
     host.other_addresses.extend(advertised(document, &mut Outcome::default()));
-    let flags = extra_args(document.at(&["nodeRegistration", "kubeletExtraArgs"]), document, outcome);
+    let flags =
+        extra_args(reach(document, &["nodeRegistration", "kubeletExtraArgs"]).as_ref(), document, outcome);
     components::kubelet(&flags, &mut host, outcome);
     host
 }
@@ -127,10 +129,9 @@ fn extra_args(args: Option<&Node>, document: &Node, outcome: &mut Outcome) -> Fl
         _ => None,
     };
 
-    let mut flags = Flags {
-        open_end: args.text().filter(|text| text.why_unknown().is_some()).cloned(),
-        ..Flags::default()
-    };
+    let mut inserts = std::iter::once(args).chain(args.items()).filter_map(Node::text);
+    let mut flags =
+        Flags { open_end: inserts.find(|text| text.why_unknown().is_some()).cloned(), ..Flags::default() };
     for (name, value) in from_map.chain(from_list) {
         let Some(value) = value else { continue };
         let not_a_string = value.is_bare() && (value.parse::<u64>().is_ok() || value.parse::<bool>().is_ok());

@@ -9,6 +9,7 @@ use netfit_core::{Origin, Outcome, Settings, Sourced, Span, Value};
 
 use super::{part, range_of};
 use crate::part::Part;
+use crate::readers::installers::fields::reach;
 use crate::readers::objects::{Object, anchor};
 use crate::setting::Setting;
 use crate::syntax::{Node, Text};
@@ -59,7 +60,7 @@ pub fn installation(spec: &Node, is_whole: bool, at: Span) -> Part {
         _ => Some(Ipam::Elsewhere),
     };
     let mut pools = Pools::default();
-    match spec.at(&["calicoNetwork", "ipPools"]) {
+    match reach(spec, &["calicoNetwork", "ipPools"]) {
         Some(Node::List(items, _)) => {
             for item in items.iter() {
                 pools.add(item.text_at(&["name"]).map_or("", Text::as_str), item, PoolSource::Installation);

@@ -10,7 +10,7 @@ mod values;
 
 use netfit_core::net::{Cidr, Family};
 use netfit_core::self_managed::{Ipam, Plugin, PluginKind, SelfManaged};
-use netfit_core::{Outcome, Sourced, Span, Value};
+use netfit_core::{NotChecked, Outcome, Sourced, Span, Value};
 
 pub use command::read_command;
 pub use values::Values;
@@ -40,6 +40,7 @@ pub fn read(objects: &[Object], reader: &mut Reader) -> bool {
                 reader.add(parts)
             }
             (_, "Kustomization") => read_document(one.body, reader),
+            ("", "ConfigMap") if report_broken_pools(one, reader) => true,
             _ => match object(one) {
                 Some(_) if flux::has_variables(one.body) => {
                     reader.flux.add_template(one);
@@ -60,6 +61,18 @@ pub fn read_document(document: &Node, reader: &mut Reader) -> bool {
     reader.add(parts)
 }
 
+/// True if the ConfigMap holds MetalLB's pools, and they cannot be parsed.
+fn report_broken_pools(config_map: Object, reader: &mut Reader) -> bool {
+    let error = metallb_text(config_map.body).and_then(|config| yaml::parse(config).err());
+    error
+        .map(|error| reader.skip(NotChecked::new("MetalLB's address pools", error.cause).at(error.at)))
+        .is_some()
+}
+
+fn metallb_text(config_map: &Node) -> Option<&Text> {
+    config_map.text_at(&["data", "config"]).filter(|text| text.contains("address-pools"))
+}
+
 fn object(object: Object) -> Option<Part> {
     let (body, at) = (object.body, anchor(object.body));
     match (object.group, object.kind, object.name()) {
@@ -67,8 +80,7 @@ fn object(object: Object) -> Option<Part> {
         ("", "ConfigMap", "cilium-config") => Some(cilium::from_config_map(body.get("data")?, at)),
         ("", "ConfigMap", "canal-config") => Some(glimpsed(PluginKind::Canal, at)),
         ("", "ConfigMap", _) => {
-            let config = body.text_at(&["data", "config"]).filter(|text| text.contains("address-pools"))?;
-            load_balancers::metallb_config(yaml::parse(config).ok()?.first()?)
+            load_balancers::metallb_config(yaml::parse(metallb_text(body)?).ok()?.first()?)
         }
         ("apps" | "extensions", "DaemonSet", name) => match named(name)? {
             PluginKind::Calico => calico::daemon_set(body).or(Some(glimpsed(PluginKind::Calico, at))),

@@ -3,8 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
+use netfit_core::NotChecked;
+
 use super::folders::{Root, variable_files_near};
 use super::{Context, File};
+use crate::left_out::suggests_the_network;
 use crate::library::{Library, folder_of, normalized, shared_depth};
 use crate::syntax::SyntaxError;
 use crate::syntax::hcl::Variables;
@@ -111,9 +114,45 @@ impl<'a> Choice<'a> {
             .map(|set| automatic.iter().chain(set).map(|file| file.variables.clone()).collect())
             .collect()
     }
+
+    /// The files that may be meant for the root with this index, and that a guess has kept out of its `environments`.
+    pub fn left_out(&self, index: usize, environments: &[Environment], context: &Context) -> Vec<NotChecked> {
+        let Ok(module) = &self.roots[index].module else { return Vec::new() };
+        let own = || self.files.iter().filter(|file| file.roots.contains(&index));
+        if own().any(|file| file.standing >= Standing::Chosen || context.claimed.contains(&file.path)) {
+            return Vec::new();
+        }
+        let used: HashSet<_> = environments.iter().flatten().flatten().map(|file| file.at).collect();
+        let left_out = |file: &VariableFile| {
+            let variables = file.variables.as_ref().ok().filter(|variables| !used.contains(&variables.at))?;
+            let is_in_another = |&other: &usize| file.path.starts_with(&self.roots[other].folder);
+            let mut declared = variables.names().filter(|name| module.declares_variable(name));
+            let why = match (file.roots.contains(&index), file.standing) {
+                (true, Standing::Sample) => "its name suggests a sample, so its values were not used",
+                (true, _) => "no other variable file is of its stage, so its values were not used",
+                (false, Standing::Found)
+                    if own().next().is_none()
+                        && !file.roots.iter().any(is_in_another)
+                        && declared.any(suggests_the_network) =>
+                {
+                    "most of its variables are not the cluster's, so its values were not used"
+                }
+                _ => return None,
+            };
+            let skipped = NotChecked::new(file.path.display().to_string(), why);
+            Some(skipped.supply("a run with --var-file, if it is deployed").at(variables.at))
+        };
+        self.files.iter().filter_map(left_out).collect()
+    }
 }
 
 impl VariableFile {
+    /// Whether it adds to environments, and is none itself.
+    fn is_shared(&self) -> bool {
+        !has_word(&self.path, STAGE)
+            && (has_word(&self.path, SHARED) || has_word(folder_of(&self.path), SHARED))
+    }
+
     fn name(&self) -> String {
         self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
@@ -141,6 +180,8 @@ impl VariableFile {
                 _ if is_given => (declared > 0 || roots.len() == 1).then_some((0, 0)),
                 Some(own) if own.folder != root.folder => None,
                 Some(_) => (declared > 0 || self.is_loaded_by(root)).then_some((nearness, 0)),
+                // A stage's common file has the variables of all its root modules.
+                None if self.is_shared() => (declared > 0).then_some((nearness, 0)),
                 None => (2 * declared > variables.names().count()).then_some((nearness, declared)),
             }
         };
@@ -152,11 +193,21 @@ impl VariableFile {
 
 /// Files that set the same variables are alternatives. Those of one folder that do not are one environment.
 fn alternatives<'f>(files: &[&'f VariableFile]) -> Vec<Vec<&'f VariableFile>> {
-    let is_shared = |file: &&VariableFile| {
-        !has_word(&file.path, STAGE)
-            && (has_word(&file.path, SHARED) || has_word(folder_of(&file.path), SHARED))
+    let (mut shared, mut own): (Vec<_>, Vec<_>) = files.iter().copied().partition(|file| file.is_shared());
+    // A folder that is named like a stage, or whose neighbours have the same file, shares with no other.
+    let is_of_one_stage = |layer: &VariableFile| {
+        let folder = folder_of(&layer.path);
+        let is_twin = |other: &&VariableFile| {
+            let theirs = folder_of(&other.path);
+            theirs != folder && theirs.parent() == folder.parent() && other.name() == layer.name()
+        };
+        !has_word(folder, SHARED) && (has_word(folder, STAGE) || files.iter().any(is_twin))
     };
-    let (shared, own): (Vec<_>, Vec<_>) = files.iter().copied().partition(is_shared);
+    if own.is_empty() {
+        (own, shared) = shared.into_iter().partition(|layer| is_of_one_stage(layer));
+    }
+    // The nearer a file lies to its environment, the later it is applied.
+    shared.sort_by_key(|layer| (is_of_one_stage(layer), layer.path.components().count()));
     let mut by_folder: BTreeMap<&Path, Vec<&VariableFile>> = BTreeMap::new();
     for file in &own {
         by_folder.entry(folder_of(&file.path)).or_default().push(file);
@@ -175,8 +226,14 @@ fn alternatives<'f>(files: &[&'f VariableFile]) -> Vec<Vec<&'f VariableFile>> {
     }
     for set in &mut sets {
         let nearness = |layer: &VariableFile, file: &VariableFile| shared_depth(&layer.path, &file.path);
-        let is_for_it =
-            |layer: &&VariableFile| own.iter().all(|rival| nearness(layer, rival) <= nearness(layer, set[0]));
+        let is_for_it = |layer: &&VariableFile| match folder_of(&layer.path) {
+            folder if is_of_one_stage(layer) => {
+                let stage = folder.file_name();
+                set[0].path.starts_with(folder)
+                    || [set[0].path.file_stem(), folder_of(&set[0].path).file_name()].contains(&stage)
+            }
+            _ => own.iter().all(|rival| nearness(layer, rival) <= nearness(layer, set[0])),
+        };
         let layers: Vec<_> = shared.iter().copied().filter(is_for_it).collect();
         set.splice(..0, layers);
     }

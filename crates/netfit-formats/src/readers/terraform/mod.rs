@@ -26,7 +26,7 @@ use netfit_core::{FileId, NotChecked, Settings};
 
 use super::Reader;
 use crate::library::{folder_of, normalized};
-use crate::part::Part;
+use crate::part::{Part, Rank};
 use crate::sniff;
 use crate::syntax::hcl::{self, Module, Source, Stack, Variables};
 use crate::syntax::{Node, SyntaxError, Text};
@@ -140,9 +140,13 @@ pub fn finish(context: Context, reader: &mut Reader) -> Result<Vec<Part>, Syntax
             continue;
         }
         let environments = choice.environments(index, context.claimed);
+        let (left_out, first) = (choice.left_out(index, &environments, &context), reader.parts.len());
         for environment in units.apply(root, environments, &mut reader.library) {
             let deployed = environment.and_then(|variables| deploy(root, &variables, &mut folders, reader));
             deployed.or_else(|error| admit(error, root.named || !context.var_files.is_empty(), reader))?;
+        }
+        if reader.parts[first..].iter().any(|part| part.rank == Rank::Definition) {
+            left_out.into_iter().for_each(|skipped| reader.skip(skipped));
         }
     }
     if context.is_table {

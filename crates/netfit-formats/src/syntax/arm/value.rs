@@ -40,7 +40,7 @@ impl Value {
         Value::String(Text::standing_for(content, at))
     }
 
-    pub(super) fn unknown(name: &str, why: &str, at: Span) -> Value {
+    pub fn unknown(name: &str, why: &str, at: Span) -> Value {
         Value::Unknown(unknown_text(name, why, at))
     }
 

@@ -122,11 +122,26 @@ impl<'a> Source<'a> {
 
     /// Whether a module's name says that it makes a cluster, and not what runs in one.
     pub fn suggests_a_cluster(source: &str) -> bool {
-        let source = source.to_ascii_lowercase();
-        let words: Vec<&str> = source.split(|character: char| !character.is_ascii_alphanumeric()).collect();
-        let has_one_of = |list: &str| list.split(' ').any(|word| words.contains(&word));
-        has_one_of("aks eks gke k3s rke2 managedcluster")
-            && !has_one_of("addon addons iam irsa role identity auth karpenter helm teams")
+        const PRODUCTS: &str =
+            "aks eks gke k3s rke2 managedcluster k0s kops microk8s talos rosa aro doks lke oke";
+        // These are also in the name of all that runs in a cluster, so they count only among plain words.
+        const GENERAL: &str = "kubernetes k8s kube openshift rke";
+        const PLAIN: &str = "terraform tf module modules git cluster clusters engine private public aws azure azurerm \
+            google gcp hcloud hetzner proxmox vsphere openstack digitalocean oci";
+        const INSIDE: &str = "addon addons ons csi iam irsa role identity auth karpenter helm teams data";
+        let is_among = |list: &str, word: &str| list.split_whitespace().any(|own| own == word);
+        let words = |name: &'_ str| -> Vec<String> {
+            let all = name.split(|character: char| !character.is_ascii_alphanumeric());
+            all.filter(|word| !word.is_empty()).map(str::to_ascii_lowercase).collect()
+        };
+        // The last folder that says anything decides: `aks/postgres` is a database, and `aks/cluster` is not.
+        let address = source.split('?').next().unwrap_or(source);
+        let is_registry = !address.contains(['.', ':']) && address.matches('/').count() == 2;
+        let mut names = address.rsplit('/').skip(usize::from(is_registry)).map(words);
+        let name = names.find(|name| !name.iter().all(|word| is_among(PLAIN, word))).unwrap_or_default();
+        let has_one_of = |list| name.iter().any(|word| is_among(list, word));
+        has_one_of(PRODUCTS) && !has_one_of(INSIDE)
+            || has_one_of(GENERAL) && name.iter().all(|word| is_among(GENERAL, word) || is_among(PLAIN, word))
     }
 }
 

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use tree_sitter::Node;
 
+use super::counting;
 use super::script::{Script, children, field, parts};
 use super::state::{Outcome, Shell, Stream};
 use super::variables::Variables;
@@ -73,7 +74,8 @@ impl Shell {
             "if_statement" => self.if_statement(script, node)?,
             "case_statement" => self.case_statement(script, node)?,
             "for_statement" => self.for_statement(script, node)?,
-            "while_statement" | "c_style_for_statement" => self.open_loop(script, node)?,
+            "c_style_for_statement" => self.c_style_for_statement(script, node)?,
+            "while_statement" => self.open_loop(script, node)?,
             _ if node.has_error() => self.recover(script, node)?,
             _ => {}
         }
@@ -198,32 +200,59 @@ impl Shell {
         let Some(name) = node.child_by_field_name("variable").map(|name| script.written(name)) else {
             return Ok(());
         };
-        let body = field(node, "body");
         let values = self.expand_words(&script.words(&field(node, "value")))?;
-        let values: Vec<Text> =
-            values.into_iter().flat_map(|word| counted(&word).unwrap_or(vec![word])).collect();
+        let values = values.into_iter().flat_map(|word| counting::braces(&word).unwrap_or(vec![word]));
+        self.rounds(script, node, &name, values.collect())
+    }
+
+    fn c_style_for_statement(&mut self, script: &Rc<Script>, node: Node) -> Outcome {
+        let Some(([name, first, last], is_inclusive)) = counting::c_style(&script.written(node)) else {
+            return self.open_loop(script, node);
+        };
+        let mut number = |end: Text| {
+            // Inside `(( ))`, a variable needs no `$`.
+            let is_name = name_length(end.as_bytes()).is_some();
+            let value = self.expand_whole(&if is_name { end.replaced_by(&format!("${end}")) } else { end });
+            value.map(|value| if value.why_unknown().is_none() { value.to_string() } else { String::new() })
+        };
+        let mut values = counting::numbers(&number(first)?, "1", &number(last)?, 0).unwrap_or_default();
+        values.truncate(values.len().saturating_sub(usize::from(!is_inclusive)));
+        self.rounds(script, node, &name, values.iter().map(|value| name.replaced_by(value)).collect())
+    }
+
+    /// Runs a loop's body with each of `values` as the variable `name`, if those are known to be its rounds.
+    fn rounds(&mut self, script: &Rc<Script>, node: Node, name: &Text, values: Vec<Text>) -> Outcome {
         let is_literal = |value: &Text| value.why_unknown().is_none() && !value.contains(['*', '?', '{']);
         let fits = self.unrolled_iterations + values.len() <= MAX_UNROLLED;
-        if values.is_empty() || !fits || !values.iter().all(is_literal) {
-            self.scope.variables.set_unknown(&name);
-            return self.maybe(&name, |shell| shell.block(script, &body));
+        let written = script.written(node);
+        let retries = written.split([' ', '\t', '\n', ';']).any(|word| word == "break");
+        if values.is_empty() || !fits || retries || !values.iter().all(is_literal) {
+            self.scope.variables.set_unknown(name);
+            return self.uncounted(script, node);
         }
         self.unrolled_iterations += values.len();
         for value in values {
-            self.scope.variables.set(&name, vec![value], false);
-            self.block(script, &body)?;
+            self.scope.variables.set(name, vec![value], false);
+            self.block(script, &field(node, "body"))?;
         }
         Ok(())
     }
 
-    /// A loop whose rounds cannot be counted is read once.
     fn open_loop(&mut self, script: &Rc<Script>, node: Node) -> Outcome {
         for counter in field(node, "initializer").iter().filter_map(|start| start.child_by_field_name("name"))
         {
             self.scope.variables.set_unknown(&script.written(counter));
         }
         self.block(script, &field(node, "condition"))?;
-        self.maybe(&script.written(node), |shell| shell.block(script, &field(node, "body")))
+        self.uncounted(script, node)
+    }
+
+    /// A loop whose rounds cannot be counted is read once, and its commands are marked.
+    fn uncounted(&mut self, script: &Rc<Script>, node: Node) -> Outcome {
+        let first = self.commands.len();
+        self.maybe(&script.written(node), |shell| shell.block(script, &field(node, "body")))?;
+        self.commands[first..].iter_mut().for_each(|command| command.repeats = true);
+        Ok(())
     }
 }
 
@@ -236,12 +265,4 @@ fn tested_for_empty(test: &Text, succeeds: bool) -> Option<Text> {
     let name = operand.trim_start_matches('"').strip_prefix('$')?.trim_start_matches('{');
     let name = &name[..name_length(name.as_bytes())?];
     (operator == if succeeds { "-z" } else { "-n" }).then(|| test.part(name))
-}
-
-/// The numbers of `{1..3}`.
-fn counted(word: &Text) -> Option<Vec<Text>> {
-    let (first, last) = word.strip_prefix('{')?.strip_suffix('}')?.split_once("..")?;
-    let is_padded = first.len() > 1 && first.starts_with('0');
-    let numbers = first.parse::<u8>().ok()?..=last.parse().ok()?;
-    (!is_padded && !numbers.is_empty()).then(|| numbers.map(|n| word.replaced_by(&n.to_string())).collect())
 }

@@ -5,6 +5,8 @@
 
 mod builtins;
 mod control;
+mod counting;
+mod dialect;
 mod edit;
 mod expand;
 mod grammar;
@@ -22,6 +24,7 @@ use std::collections::BTreeMap;
 use netfit_core::Span;
 
 use super::{SyntaxError, Text, Work, prompt, template};
+pub use dialect::Dialect;
 pub use edit::InPlaceEdit;
 pub use naming::{Named, name_at};
 use state::Shell;
@@ -46,6 +49,8 @@ pub struct Command {
     pub host: Option<Text>,
     /// Whether it stands in a branch that may not be taken.
     pub conditional: bool,
+    /// Whether it stands in a loop whose rounds cannot be counted.
+    pub repeats: bool,
 }
 
 #[derive(Clone, Debug)]

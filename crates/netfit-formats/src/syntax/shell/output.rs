@@ -1,6 +1,6 @@
 //! What the few programs print whose output follows from their words.
 
-use super::{Command, FileWrite, joined};
+use super::{Command, FileWrite, counting, joined};
 use crate::syntax::Text;
 
 pub(super) fn printed(command: &Command) -> Option<Text> {
@@ -10,6 +10,7 @@ pub(super) fn printed(command: &Command) -> Option<Text> {
         "tee" | "envsubst" => command.input.clone(),
         "echo" => Some(echo(&command.words)),
         "printf" => printf(arguments.first()?, &arguments[1..]),
+        "seq" => counting::seq(&command.words),
         _ => None,
     }
 }

@@ -120,6 +120,7 @@ impl Shell {
             output: None,
             host: self.scope.host.clone(),
             conditional: self.scope.conditional,
+            repeats: false,
         };
         if let Some(inner) = wrappers::unwrap(&mut command) {
             return self.subshell(|shell| shell.new_shell(command, inner));

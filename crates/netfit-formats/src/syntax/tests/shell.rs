@@ -88,7 +88,8 @@ fn loops_and_functions() {
     check(&[
         ("for n in a {1..2}; do x $n; done", "x|a; x|1; x|2"),
         ("n=1; for n in $(l); do x $n; done", "l; if x|${n}?"),
-        ("for ((i=0; i<3; i++)); do x $i; done", "if x|${i}?"),
+        ("for ((i=0; i<3; i++)); do x $i; done", "x|0; x|1; x|2"),
+        ("for ((i=0; i<N; i++)); do x $i; done", "if x|${i}?"),
         ("A=0; f() { local A=$1; shift; x $A \"$@\"; }; f a 'b c'; y $A", "shift; x|a|b c; y|0"),
         ("f() { f; }; f", "f"),
         ("f() { x $1; y; }; g() { z; }", "if x|$1?; if y; if z"),

@@ -1,7 +1,7 @@
 //! `check --fix` and `--diff`.
 
 mod harm;
-mod rules;
+pub mod rules;
 
 use std::fs;
 

@@ -8,6 +8,7 @@ use netfit_core::words::listed;
 
 use super::Failure;
 use super::files::{Content, File};
+use crate::left_out::suggests_the_network;
 use crate::library::{Library, folder_of, normalized};
 
 /// How far above a parameter file its template may lie, as with `environments/prod/parameters.json`.
@@ -47,6 +48,7 @@ pub fn pair(
                 let help = Some("name the template too".to_owned());
                 strays.push((file.clone(), Failure { at: file.text.span(), cause, help }));
             }
+            [] => strays.extend(unpaired(&file, &templates, library)),
             tied @ [first, second, ..]
                 if !tied.iter().any(|one| one.is_built_from(first) || one.is_built_from(second)) =>
             {
@@ -78,8 +80,25 @@ pub fn pair(
     let beside: Vec<(&File, Vec<File>)> = (neighbours.iter().filter(|file| !file.is_template()))
         .map(|file| (file, templates_for(file, &candidates, library)))
         .collect();
+    for (file, chosen) in &beside {
+        if chosen.is_empty() || chosen.iter().any(|one| one.path.file_stem() != chosen[0].path.file_stem()) {
+            let is_rival = |template: &&File| chosen.is_empty() || chosen.iter().any(|one| one.is(template));
+            let rivals: Vec<File> = templates.iter().filter(is_rival).cloned().collect();
+            let is_built = |one: &File| chosen.iter().any(|source| one.is_built_from(source));
+            strays.extend(unpaired(file, &rivals, library).filter(|_| !chosen.iter().any(is_built)));
+        }
+    }
     for template in &templates {
         if deployments.iter().any(|deployment| deployment.template.is(template)) {
+            continue;
+        }
+        // Where there is no compiler, what it once built stands in for the source, with the source's values.
+        let of_source = deployments.iter().filter(|one| template.is_built_from(&one.template));
+        let inherited: Vec<Deployment> = (of_source.filter(|one| !one.arguments.is_empty()))
+            .map(|one| Deployment { template: template.clone(), arguments: one.arguments.clone() })
+            .collect();
+        if !inherited.is_empty() {
+            deployments.extend(inherited);
             continue;
         }
         let is_ours = |one: &File| {
@@ -98,6 +117,19 @@ pub fn pair(
             .extend(sets.into_iter().map(|arguments| Deployment { template: template.clone(), arguments }));
     }
     (deployments, strays)
+}
+
+/// Why `file` was not used, if it sets network parameters of one of `templates`, whose defaults then apply.
+fn unpaired(file: &File, templates: &[File], library: &mut Library) -> Option<(File, Failure)> {
+    let mut names = file.parameters();
+    names.retain(|(name, _)| suggests_the_network(name));
+    let declares_one = |template: &&File| {
+        template.parameters().iter().any(|(own, _)| names.iter().any(|(name, _)| name == own))
+    };
+    let template = templates.iter().filter(declares_one).find(|template| template.can_matter(library))?;
+    let cause = format!("it may be meant for {}, and its values were not used", template.path.display());
+    let help = Some("name it together with its template".to_owned());
+    Some((file.clone(), Failure { at: file.text.span(), cause, help }))
 }
 
 /// The files beside the inputs, and the templates above their parameter files, that are no inputs themselves.

@@ -27,7 +27,10 @@ pub fn read(commands: &[Command], reader: &mut Reader) -> bool {
             ("eksctl", Some(file)) => {
                 let piped = command.input.as_ref();
                 piped.inspect(|text| reader.embedded(text, Path::new("cluster.yaml"))).is_some()
-                    || reader.referenced(file)
+                    || match line.after("create cluster").or(line.after("create nodegroup")) {
+                        Some(_) => reader.cluster_file(file, "eksctl's configuration"),
+                        None => reader.referenced(file),
+                    }
             }
             ("eksctl", None) => reader.add(eksctl_line(&line)),
             ("aws", _) => reader.add(addon(&line)),

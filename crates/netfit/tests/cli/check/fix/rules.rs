@@ -132,6 +132,11 @@ fn cases() -> impl Iterator<Item = Case> {
     [self_managed(), aks_engine(), aks()].into_iter().flatten()
 }
 
+/// Each case's file name, text and facts.
+pub fn failing_inputs() -> impl Iterator<Item = (&'static str, String, &'static str)> {
+    cases().map(|Case(_, _, name, text, facts, _)| (name, text, facts))
+}
+
 /// What is wrong with the case's fix.
 fn try_out(Case(rule, flag, name, text, facts, expected): &Case) -> Result<(), String> {
     let project = Project::new(&[(name, text)]);

@@ -1,0 +1,203 @@
+//! What the inputs hold and no reader took. Nothing here depends on a reader owning up.
+//!
+//! Every input is searched for the [signs](signs) of a cluster, and each sighting is listed as not checked unless
+//! the readers have accounted for it. So a format that has no reader, a command where no reader looks and a reader
+//! that gives up are all reported by default, and the report goes away when a reader learns the format.
+
+pub mod kinds;
+mod signs;
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::Path;
+use std::sync::{LazyLock, OnceLock};
+
+use aho_corasick::AhoCorasick;
+use netfit_core::words::listed;
+use netfit_core::{FileId, NotChecked, Settings, Span};
+use regex::Regex;
+
+use crate::library::{Library, Limit};
+use crate::part::Part;
+use crate::sniff;
+use crate::source::SourceMap;
+use crate::syntax::Text;
+use crate::syntax::hcl::Source;
+use crate::syntax::shell::Command;
+use signs::{Kind, SIGNS, Sign};
+
+#[derive(Default)]
+pub struct LeftOut {
+    /// What readers have said themselves.
+    reported: Vec<NotChecked>,
+    sightings: Vec<(&'static Sign, Span)>,
+    /// The same for files that commands name and that are not where they say, each with its name.
+    missing: Vec<(String, NotChecked)>,
+    /// Where the name of each program stands that a script's readers were given.
+    commands: BTreeSet<Span>,
+}
+
+impl LeftOut {
+    pub fn report(&mut self, skipped: NotChecked) {
+        if !self.reported.contains(&skipped) {
+            self.reported.push(skipped);
+        }
+    }
+
+    /// Reports a file that `reference` names, unless one of that name, or its template, is read elsewhere.
+    pub fn report_missing(&mut self, reference: &Text, skipped: NotChecked) {
+        let name = reference.rsplit('/').next().unwrap_or(reference);
+        self.missing.push((name.to_owned(), skipped));
+    }
+
+    /// Notes the signs in an input. Ansible's reader has judged the installers in a file that `is_ansibles`.
+    pub fn search(&mut self, path: &Path, is_ansibles: bool, library: &mut Library) {
+        let load = || library.load_if(path, Limit::Unnamed, |text| has_a_sign(path, text)).ok().flatten();
+        let Some(text) = is_searched(path).then(load).flatten() else { return };
+        let found = sightings(path, &text).filter(|(sign, _)| !(is_ansibles && sign.kind == Kind::Installer));
+        self.sightings.extend(found.map(|(sign, place)| (sign, text.part(place).span())));
+    }
+
+    /// Why a file of which no reader took anything was not read, if more can be said than that.
+    pub fn reason_for(&self, file: FileId, map: &SourceMap) -> Option<NotChecked> {
+        let reported = self.reported.iter().find(|skipped| skipped.at.is_some_and(|at| at.file == file));
+        let sighted = self.sightings.iter().find(|(_, at)| at.file == file);
+        reported.cloned().or(sighted.map(|&(sign, at)| entry(sign, vec![at], map)))
+    }
+
+    pub fn note_commands(&mut self, commands: &[Command]) {
+        self.commands.extend(commands.iter().filter_map(|command| Some(command.words.first()?.span())));
+    }
+
+    /// All that was reported, then one entry for each sort of thing that is in none of the `parts`.
+    pub fn finish(mut self, parts: &[Part], map: &SourceMap) -> Vec<NotChecked> {
+        let used: HashSet<FileId> = parts.iter().flat_map(|part| &part.files).copied().collect();
+        let self_managed = parts.iter().filter(|part| matches!(part.settings, Settings::SelfManaged(_)));
+        let installing: HashSet<FileId> = self_managed.flat_map(|part| &part.files).copied().collect();
+        for (name, skipped) in std::mem::take(&mut self.missing) {
+            let mut read = used.iter().filter_map(|&file| map.file(file).path.file_name()?.to_str());
+            if !read.any(|own| own.starts_with(&name)) {
+                self.report(skipped);
+            }
+        }
+        let reported: HashSet<FileId> = self.reported.iter().filter_map(|it| Some(it.at?.file)).collect();
+        let mut open: BTreeMap<&str, (&Sign, Vec<Span>)> = BTreeMap::new();
+        for &(sign, at) in &self.sightings {
+            let is_accounted_for = match sign.kind {
+                Kind::Command => {
+                    self.is_a_command(at) || reported.contains(&at.file) && !used.contains(&at.file)
+                }
+                Kind::Installer => installing.contains(&at.file) || reported.contains(&at.file),
+                Kind::Terragrunt => used.contains(&at.file),
+                Kind::Configuration | Kind::Code(_) => false,
+            };
+            if !is_accounted_for {
+                open.entry(sign.what).or_insert((sign, Vec::new())).1.push(at);
+            }
+        }
+        self.reported.extend(open.into_values().map(|(sign, places)| entry(sign, places, map)));
+        self.reported
+    }
+
+    /// The program's name may start before the sighting, as in `/usr/bin/az`.
+    fn is_a_command(&self, at: Span) -> bool {
+        let before = self.commands.range(..=Span { end: u32::MAX, ..at }).next_back();
+        before.is_some_and(|program| program.file == at.file && at.start < program.end)
+    }
+}
+
+fn entry(sign: &Sign, mut places: Vec<Span>, map: &SourceMap) -> NotChecked {
+    places.dedup_by_key(|at| at.file);
+    let why = match sign.kind {
+        Kind::Command | Kind::Installer => "netfit does not follow the command where it stands",
+        Kind::Terragrunt => "netfit does not download modules",
+        Kind::Configuration | Kind::Code(_) => "netfit does not read this format",
+    };
+    let why = match &places[1..] {
+        [] => why.to_owned(),
+        others => format!("{why}; also in {}", listed(others.iter().map(|&at| map.place(at)))),
+    };
+    NotChecked { supply: sign.supply.map(str::to_owned), ..NotChecked::new(sign.what, why).at(places[0]) }
+}
+
+/// Whether a file can hold a sign. Other people's libraries and their examples make none of the user's clusters.
+pub fn is_searched(path: &Path) -> bool {
+    const LIBRARIES: [&str; 6] =
+        ["node_modules", "vendor", "site-packages", "cdk.out", ".terraform", ".terragrunt-cache"];
+    SIGNS.chunk_by(|one, next| one.kind == next.kind).any(|alike| alike[0].kind.may_be_in(path))
+        && !path.iter().any(|part| LIBRARIES.iter().any(|library| part == *library))
+        && !sniff::is_test_code(path)
+}
+
+pub fn has_a_sign(path: &Path, text: &str) -> bool {
+    sightings(path, text).next().is_some()
+}
+
+fn sightings<'a>(path: &'a Path, text: &'a str) -> impl Iterator<Item = (&'static Sign, &'a str)> {
+    static WORDS: LazyLock<(AhoCorasick, Vec<usize>)> = LazyLock::new(|| {
+        let all =
+            SIGNS.iter().enumerate().flat_map(|(index, sign)| sign.words.iter().map(move |it| (it, index)));
+        let (words, owners): (Vec<&&str>, _) = all.unzip();
+        (AhoCorasick::new(words).expect("a few short words make an automaton"), owners)
+    });
+    let (words, owners) = &*WORDS;
+    let likely: BTreeSet<usize> =
+        words.find_overlapping_iter(text).map(|word| owners[word.pattern()]).collect();
+    likely.into_iter().filter(|&index| SIGNS[index].kind.may_be_in(path)).flat_map(move |index| {
+        let sign = &SIGNS[index];
+        let places = pattern(index).captures_iter(text).filter_map(|found| found.name("at").or(found.get(0)));
+        let counts = move |place: &regex::Match| match sign.kind {
+            _ if is_only_mentioned(&text[..place.start()]) => false,
+            Kind::Terragrunt => Source::suggests_a_cluster(place.as_str()),
+            Kind::Command | Kind::Installer => !names_a_file(&text[place.start()..]),
+            Kind::Configuration | Kind::Code(_) => true,
+        };
+        places.filter(counts).map(move |place| (sign, place.as_str()))
+    })
+}
+
+/// Each is compiled when a file first has one of its words.
+fn pattern(index: usize) -> &'static Regex {
+    static COMPILED: [OnceLock<Regex>; SIGNS.len()] = [const { OnceLock::new() }; SIGNS.len()];
+    COMPILED[index].get_or_init(|| Regex::new(SIGNS[index].pattern).expect("the pattern is valid"))
+}
+
+/// How much of a line is looked at on either side of a sighting. A minified file is one line.
+const REACH: usize = 400;
+
+/// Whether what follows `before` stands in a comment, a message or a label.
+fn is_only_mentioned(before: &str) -> bool {
+    static REMARK: LazyLock<Regex> = LazyLock::new(|| {
+        let comment = r"^\s*(?://|/?\*|::|;|@?(?i:rem) )|(?:^|\s)#";
+        let message = r"\b(?:echo|printf?|log\w*|info|warn\w*|error|die|fail|grep|Write-\w+)\b[^;&|]*$";
+        let label = r"^[\s-]*\x22?(?:name|description|msg|message|title|summary)\x22? *[:=]";
+        Regex::new(&format!("{comment}|{message}|{label}")).expect("the pattern is valid")
+    });
+    let near = &before[before.floor_char_boundary(before.len().saturating_sub(REACH))..];
+    REMARK.is_match(near.rsplit('\n').next().unwrap_or(near))
+}
+
+/// Whether the command takes its settings from a file, which is then read in its own right.
+fn names_a_file(command: &str) -> bool {
+    let near = &command[..command.floor_char_boundary(REACH)];
+    let mut words = near.lines().next().unwrap_or(near).split([' ', '=']);
+    words.any(|word| matches!(word, "-f" | "--config" | "--config-file"))
+}
+
+/// Whether a variable's or a parameter's name suggests that it bears on addresses or on the number of nodes.
+pub fn suggests_the_network(name: &str) -> bool {
+    const WORDS: [&str; 12] = [
+        "cidr", "subnet", "range", "address", "network", "vpc", "vnet", "pod", "node", "pool", "count", "max",
+    ];
+    let name = name.to_ascii_lowercase().replace("account", "");
+    WORDS.iter().any(|word| name.contains(word))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_pattern_compiles() {
+        for index in 0..super::SIGNS.len() {
+            assert!(!super::pattern(index).is_match(""));
+        }
+    }
+}

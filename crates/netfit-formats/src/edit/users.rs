@@ -131,8 +131,8 @@ impl Binding {
                     && !start.starts_with("error_message")
             }
             Style::Word => {
-                !matches!(before.trim(), "param" | "var")
-                    && !(before.trim().is_empty() && after.starts_with(':'))
+                !(matches!(before.trim(), "param" | "var")
+                    || before.trim().is_empty() && after.starts_with(':'))
             }
             Style::Expansion | Style::Call => {
                 let is_open = |open, close| before.rfind(open) > before.rfind(close);

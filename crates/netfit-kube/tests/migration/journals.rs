@@ -16,7 +16,7 @@ const FIRST_STEPS: &str = include_str!("../../samples/steps-v1.txt");
 
 fn of_version_1(intent: &Intent) -> Journal {
     let journal = Journal::new("1".into(), "cluster".into(), intent.clone(), "busybox".into());
-    Journal::decode(&journal.encode().replacen("\"version\":2", "\"version\":1", 1), "it").unwrap()
+    Journal::decode(&journal.encode().replacen("\"version\":2", "\"version\":1", 1), "it").expect("it opens")
 }
 
 /// Every state on the way of a run that keeps to the journal's own steps, up to its end or to a step that fails.

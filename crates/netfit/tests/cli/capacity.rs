@@ -56,7 +56,7 @@ fn aks_engine(pools: Pools, prefix: u8) -> String {
         let addresses = [31, 51, 111][*size];
         json!({ "name": format!("p{index}"), "count": count, "ipAddressCount": addresses })
     };
-    let mut model: Value = serde_json::from_str(CLUSTER).unwrap();
+    let mut model: Value = serde_json::from_str(CLUSTER).expect("it is JSON");
     model["properties"]["orchestratorProfile"]["kubernetesConfig"] =
         json!({ "networkPlugin": "azure", "clusterSubnet": format!("10.8.0.0/{prefix}") });
     model["properties"]["agentPoolProfiles"] = pools.iter().enumerate().map(pool).collect();
@@ -77,7 +77,8 @@ fn k0s(pools: Pools, prefix: u8) -> String {
 
 #[test]
 fn max_nodes_is_never_under_a_count_that_fits() {
-    let platforms: [(&str, fn(Pools, u8) -> String); 5] = [
+    type Writer = fn(Pools, u8) -> String;
+    let platforms: [(&str, Writer); 5] = [
         ("aks.sh", aks),
         ("gke.sh", gke),
         ("eks.json", eks),

@@ -179,7 +179,7 @@ impl<'a> RuleReader<'a> {
             Some(text) => match parse(text) {
                 Ok(value) => return Some(Value::literal(value, text.span())),
                 Err(why) => {
-                    (format!("`{}` is not valid for {}", quoted(&text), property.name()), why.to_string())
+                    (format!("`{}` is not valid for {}", quoted(text), property.name()), why.to_string())
                 }
             },
             None => (

@@ -290,7 +290,7 @@ impl<'a> Evaluator<'a> {
                     let (text, group) = groups.entry(text.to_string()).or_insert((text, Vec::new()));
                     group.push(value);
                     if group.len() > 1 && !each.groups {
-                        return fault(key.at, format!("two items have the key `{}`", quoted(&text)));
+                        return fault(key.at, format!("two items have the key `{}`", quoted(text)));
                     }
                 }
                 (Err(Stop::Unknown(cause)), Some(_)) if !each.groups => {

@@ -29,17 +29,17 @@ struct Variant<'a> {
 
 fn variant<'a>(line: &'a str, world: &Value) -> Variant<'a> {
     let mut words = line.split(' ');
-    let role = words.next().unwrap();
+    let role = words.next().expect("a case names a resource");
     let mut sides = [(); 2].map(|()| world[role]["written"].clone());
     for edit in words {
-        let (path, values) = edit.split_once(':').unwrap();
+        let (path, values) = edit.split_once(':').expect("an edit is PATH:VALUES");
         let (old, new) = values.split_once('>').unwrap_or((values, values));
         for (body, value) in sides.iter_mut().zip([old, new]).filter(|(_, value)| !value.is_empty()) {
             let (parents, key) = path.rsplit_once('.').unwrap_or(("", path));
             let parent = parents.split_terminator('.').fold(body, |block, key| &mut block[key]);
             parent[key] = serde_json::from_str(value).unwrap_or(json!(value));
             if value == "-" {
-                parent.as_object_mut().unwrap().remove(key);
+                parent.as_object_mut().expect("a block").remove(key);
             }
         }
     }
@@ -95,7 +95,7 @@ impl Real<'_> {
         let with_id = |text: String, role: &&str| {
             text.replace(
                 &format!("${{{}.{role}.id}}", kind(self.world, role)),
-                self.world[role]["id"].as_str().unwrap(),
+                self.world[role]["id"].as_str().expect("a text"),
             )
         };
         self.project.write("main.tf.json", ROLES.iter().fold(file.to_string(), with_id));
@@ -103,12 +103,13 @@ impl Real<'_> {
 
     fn plan(&self) -> Value {
         self.tofu("plan -refresh=false -no-color -out plan");
-        serde_json::from_str(&self.tofu("show -json plan")).unwrap()
+        serde_json::from_str(&self.tofu("show -json plan")).expect("it is JSON")
     }
 
     /// For each variant, whether the plan replaces it.
     fn replaces(&self, variants: &[Variant]) -> Vec<bool> {
-        let index = |entry: &Value| entry["name"].as_str().unwrap()[1..].parse::<usize>().unwrap();
+        let index =
+            |entry: &Value| entry["name"].as_str().expect("a text")[1..].parse::<usize>().expect("a number");
         self.configure(variants, 0);
         self.tofu(&format!("init -plugin-dir {}", installed("providers").join("plugins").display()));
         let stored = |planned: &Value| {
@@ -122,22 +123,22 @@ impl Real<'_> {
             })
         };
         let first = self.plan();
-        let resources = first["planned_values"]["root_module"]["resources"].as_array().unwrap();
+        let resources = first["planned_values"]["root_module"]["resources"].as_array().expect("a list");
         let state = json!({"version": 4, "serial": 1, "lineage": "test", "resources": Vec::from_iter(resources.iter().map(stored))});
         self.project.write("terraform.tfstate", state.to_string());
 
         self.configure(variants, 1);
         let mut replaces = vec![None; variants.len()];
-        for entry in self.plan()["resource_changes"].as_array().unwrap() {
+        for entry in self.plan()["resource_changes"].as_array().expect("a list") {
             replaces[index(entry)] =
-                Some(entry["change"]["actions"].as_array().unwrap().contains(&json!("delete")));
+                Some(entry["change"]["actions"].as_array().expect("a list").contains(&json!("delete")));
         }
         replaces.into_iter().map(Option::unwrap).collect()
     }
 }
 
 fn kind<'a>(world: &'a Value, role: &str) -> &'a str {
-    world[role]["type"].as_str().unwrap()
+    world[role]["type"].as_str().expect("a text")
 }
 
 /// What `diff` says of the variant among the other three resources, with the real run's lock file.
@@ -163,12 +164,14 @@ fn verdict(variant: &Variant, world: &Value, lock: &str) -> &'static str {
 }
 
 fn compare(provider: &str) {
-    let read = |extension| std::fs::read_to_string(format!("{FOLDER}/{provider}.{extension}")).unwrap();
-    let (world, lines): (Value, _) = (serde_json::from_str(&read("json")).unwrap(), read("txt"));
+    let read =
+        |extension| std::fs::read_to_string(format!("{FOLDER}/{provider}.{extension}")).expect("it is there");
+    let (world, lines): (Value, _) = (serde_json::from_str(&read("json")).expect("it is JSON"), read("txt"));
     let variants: Vec<Variant> = lines.lines().map(|line| variant(line, &world)).collect();
     let real = Real { project: Project::new(&[]), provider, world: &world };
     let planned = real.replaces(&variants);
-    let lock = std::fs::read_to_string(real.project.path(".terraform.lock.hcl")).unwrap();
+    let lock =
+        std::fs::read_to_string(real.project.path(".terraform.lock.hcl")).expect("init has written it");
 
     let (mut counts, mut wrong) = (BTreeMap::new(), Vec::new());
     for (variant, replaces) in variants.iter().zip(planned) {

@@ -73,7 +73,12 @@ const RELINKED: (&str, &str) = ("cluster.shop.id", "cluster.store.id");
 pub fn replacements(report: &Report) -> Vec<&str> {
     let replaces =
         |change: &&Value| format!("{} {}", change["effect"], change["notes"]).contains(", so Terraform ");
-    report.list("changes").iter().filter(replaces).map(|change| change["setting"].as_str().unwrap()).collect()
+    report
+        .list("changes")
+        .iter()
+        .filter(replaces)
+        .map(|change| change["setting"].as_str().expect("a text"))
+        .collect()
 }
 
 #[track_caller]

@@ -95,7 +95,9 @@ fn add_ipv6(cluster: &Cluster, range: &str, mask: u8) {
     assert!(cluster.pod_reaches(&agent("node2"), addresses(&agent("node1"))[1]));
     cluster.lab.kubectl(r#"patch service web -p {"spec":{"ipFamilyPolicy":"RequireDualStack"}}"#);
     let service = cluster.lab.get("/api/v1/namespaces/default/services/web");
-    assert!(service["spec"]["clusterIPs"][1].as_str().unwrap().starts_with("fd00:43::"));
+    assert!(
+        service["spec"]["clusterIPs"][1].as_str().is_some_and(|address| address.starts_with("fd00:43::"))
+    );
 }
 
 #[track_caller]

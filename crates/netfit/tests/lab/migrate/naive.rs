@@ -29,7 +29,8 @@ fn long_registering_a_node_again_without_cleaning_its_host_fails_requests_and_ne
 
     restart_flannel(&cluster, "node2");
     wait_until("flannel to take the new block", || {
-        lab.on("node2", "cat /run/flannel/subnet.env").contains(&format!("SUBNET={}/", new.nth(1).unwrap()))
+        lab.on("node2", "cat /run/flannel/subnet.env")
+            .contains(&format!("SUBNET={}/", new.nth(1).expect("it has room")))
     });
     assert!(old.contains(addresses(&cluster.pod_of("agent", "node2"))[0]));
     assert!(!cluster.agent_reaches("node1", "node2"));

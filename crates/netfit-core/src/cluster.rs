@@ -11,6 +11,7 @@ use crate::net::Cidr;
 use crate::platform::{Assessment, forward_check};
 use crate::search::check_with_remedies;
 use crate::self_managed::SelfManaged;
+use crate::terraform::Stack;
 use crate::value::{FileId, Span};
 
 #[derive(Clone, Debug)]
@@ -50,6 +51,11 @@ impl Cluster {
     /// Its address in the root module that makes it, if Terraform does.
     pub fn terraform_address(&self) -> Option<&str> {
         self.read.terraform.iter().find_map(|share| share.cluster.as_deref())
+    }
+
+    /// That root module.
+    pub fn terraform_stack(&self) -> Option<&Stack> {
+        self.read.terraform.iter().find(|share| share.cluster.is_some()).map(|share| &*share.stack)
     }
 
     /// The podCIDRs of the Nodes that the inputs show.

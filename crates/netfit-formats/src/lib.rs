@@ -27,5 +27,6 @@ pub mod writers;
 pub use glance::Glance;
 pub use read::{Input, ReadError, Reading, read, read_with};
 pub use readers::azure::records;
-pub use sniff::is_terraform;
+pub use readers::terraform::RootModule;
+pub use sniff::{is_terraform, is_terraform_module};
 pub use source::{BicepError, LIVE_PREFIX, Position, SourceFile, SourceMap, Sources};

@@ -26,6 +26,8 @@ pub struct Reading {
     pub clusters: Vec<Cluster>,
     /// What some of them are before a Terraform plan is applied. Each has the anchor of what it becomes.
     pub before: Vec<Cluster>,
+    /// Terraform's root modules, with or without a cluster.
+    pub roots: Vec<terraform::RootModule>,
     /// Files that look like ours and could not be read.
     pub not_checked: Vec<NotChecked>,
 }
@@ -90,10 +92,11 @@ pub fn read_with(
         let walk = terraform::Walk { folders: walked, inputs };
         let context = terraform::Context { var_files, is_table: name.is_some(), claimed: &mut claimed, walk };
         let deployed = reader.deploy_templates().and_then(|()| terraform::finish(context, &mut reader));
-        let before = deployed
+        let (before, roots) = deployed
             .map_err(|error| ReadError { place: reader.library.map.place(error.at), cause: error.cause })?;
         let (parts, not_checked) = reader.finish();
         reading.not_checked.extend(not_checked);
+        reading.roots.extend(roots);
         reading.before.extend(group::by_proximity(before, map));
         match name {
             Some(name) => reading.clusters.extend(group::as_one(parts, name, map)),

@@ -310,7 +310,11 @@ fn pools(comparison: &mut Comparison, both: [(&Aks, &Pool); 2]) {
     // A default follows the plugin, whose change is told already.
     if new.max_pods.is_set() || old_aks.mode().get() == new_aks.mode().get() {
         let [old, new] = both.map(|(aks, pool)| aks.max_pods(pool));
-        comparison.value(&of_pool(MAX_PODS), &old, &new, |_, _| new_pool("the pods per node"));
+        // A default that is in doubt is the same on both sides.
+        let is_left_out = complete && both.iter().all(|(_, pool)| !pool.max_pods.is_set());
+        if !is_left_out || old.get().or(new.get()).is_some() {
+            comparison.value(&of_pool(MAX_PODS), &old, &new, |_, _| new_pool("the pods per node"));
+        }
     }
     let [before, after] = subnet_choices(both.map(|(aks, pool)| aks.subnet_field(pool)), complete);
     comparison.value(&of_pool(NODE_SUBNET), &before, &after, |old, new| {

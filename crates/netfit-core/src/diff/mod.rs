@@ -20,11 +20,12 @@ mod unknowns;
 
 pub use change::{Change, Class, Verdict};
 pub use comparison::Comparison;
-pub use terraform::destruction;
+pub use terraform::{Outlook, destruction, destruction_by_apply, outlook};
 
 use self::unknowns::Unknowns;
 use crate::fleet::Neighbour;
-use crate::{Assessment, Cluster, Facts, Model, Outcome, Settings, Sourced, Span};
+use crate::terraform::Stack;
+use crate::{Assessment, Cluster, Facts, Model, NotChecked, Outcome, Settings, Sourced, Span};
 
 /// All that is to be said about going from one cluster's settings to another's.
 pub struct Diff {
@@ -38,13 +39,16 @@ pub struct Diff {
 
 /// Judges the change from `old` to `new`. `text_at` gives the text of an input, to compare unknown values by.
 pub fn diff(old: &Cluster, new: &Cluster, facts: &Facts, text_at: &dyn Fn(Span) -> String) -> Diff {
-    diff_among(old, &facts.neighbours, new, facts, text_at)
+    diff_among(old, &facts.neighbours, &[], new, facts, text_at)
 }
 
 /// The same where the other clusters change too. Beside NEW's neighbours, OLD would seem to have had their faults.
+///
+/// `roots` has Terraform's root modules, each as OLD and as NEW has it.
 pub fn diff_among(
     old: &Cluster,
     old_neighbours: &[Neighbour],
+    roots: &[[&Stack; 2]],
     new: &Cluster,
     facts: &Facts,
     text_at: &dyn Fn(Span) -> String,
@@ -61,7 +65,7 @@ pub fn diff_among(
         _ => {}
     }
     let mut comparison = compare(&old, &new, facts);
-    terraform::amend(&old, &new, &mut comparison);
+    terraform::amend(&old, &new, roots, &mut comparison);
     let Comparison { mut changes, undecided, not_checked } = comparison;
     changes.sort_by_key(|change| std::cmp::Reverse(change.verdict.class));
     let Assessment { model, outcome: checked } = new.check(facts);
@@ -73,11 +77,21 @@ pub fn diff_among(
 
     let unknowns = Unknowns::of(&old, &new, text_at);
     let mut outcome = Outcome { findings, not_checked, ..Outcome::default() };
-    let undecided = undecided.iter().filter_map(|setting| unknowns.admission(setting));
+    undecided
+        .iter()
+        .filter_map(|setting| unknowns.admission(setting))
+        .for_each(|skipped| outcome.skip(skipped));
     // A value that stays unknown hides nothing new, unless the cluster asks for more beside it.
     let grows = asks_for_more(&before.model, &model);
-    let unjudged = checked.not_checked.into_iter().filter(|skipped| grows || !unknowns.is_unchanged(skipped));
-    undecided.chain(unjudged).for_each(|skipped| outcome.skip(skipped));
+    // Nor does a fact that is missing on both sides, such as a subnet's range, where nothing changes.
+    let is_untouched = changes.is_empty() && outcome.not_checked.is_empty() && unknowns.are_all_unchanged();
+    let was_missing = |skipped: &NotChecked| {
+        is_untouched
+            && !new.read.not_checked.contains(skipped)
+            && before.outcome.not_checked.iter().any(|was| was.what == skipped.what && was.why == skipped.why)
+    };
+    let is_news = |skipped: &NotChecked| grows || !(unknowns.is_unchanged(skipped) || was_missing(skipped));
+    checked.not_checked.into_iter().filter(is_news).for_each(|skipped| outcome.skip(skipped));
     Diff { cluster: new, changes, assessment: Assessment { model, outcome } }
 }
 

@@ -32,6 +32,10 @@ impl<'a> Unknowns<'a> {
         entry.at.is_some_and(|span| self.old.contains(&(entry.what.clone(), (self.text_at)(span))))
     }
 
+    pub fn are_all_unchanged(&self) -> bool {
+        self.old == self.new
+    }
+
     /// What to tell the user of a setting that could not be compared, if anything.
     pub fn admission(&self, Undecided { setting, unknown_in }: &Undecided) -> Option<NotChecked> {
         let why = match unknown_in {

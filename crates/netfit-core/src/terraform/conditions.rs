@@ -25,6 +25,9 @@ impl Transition<'_> {
             "azurerm_kubernetes_cluster" => self.replaces_aks_cluster(&path),
             "azurerm_kubernetes_cluster_node_pool" if path == "os_sku" => !self.is_linux_swap(),
             "azurerm_kubernetes_cluster_node_pool" => self.unsets_upgrade_setting(&path),
+            "azurerm_kubernetes_automatic_cluster" => {
+                path == "identity.type" || path == "api_server_access.subnet_id" && self.is_unset()
+            }
             "google_container_cluster" => self.replaces_gke_cluster(&path),
             "google_compute_subnetwork" => path == "ip_cidr_range" && !self.widens(),
             "aws_eks_cluster" => match path.as_str() {

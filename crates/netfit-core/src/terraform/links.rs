@@ -12,9 +12,16 @@ pub struct Used<'a> {
 fn link_attributes(role: Role) -> &'static [&'static str] {
     match role {
         Role::Cluster => &["kubernetes_cluster_id", "cluster", "cluster_name", "parent_id"],
-        Role::Subnet => {
-            &["vnet_subnet_id", "pod_subnet_id", "vnetSubnetID", "podSubnetID", "subnetwork", "subnet_ids"]
-        }
+        Role::Subnet => &[
+            "vnet_subnet_id",
+            "pod_subnet_id",
+            "vnetSubnetID",
+            "podSubnetID",
+            "subnetwork",
+            "subnet_ids",
+            "node_subnet_id",
+            "system_node_subnet_id",
+        ],
         Role::Network => &["virtual_network_name", "network", "vpc_id", "parent_id", "vnet_subnet_id"],
         _ => &[],
     }
@@ -63,7 +70,7 @@ impl<'a> Used<'a> {
     }
 
     /// Whether it refers to `target`: directly, through a data source, or by its ID or name.
-    fn names(self, target: Used) -> bool {
+    pub fn names(self, target: Used) -> bool {
         let (name, id) =
             (target.resource.name(), target.resource.attributes.member("id").and_then(Term::text));
         self.links(target.resource.role).filter_map(Term::text).any(|link| {

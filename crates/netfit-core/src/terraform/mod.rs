@@ -36,6 +36,8 @@ pub struct Stack {
     pub refactoring: Refactoring,
     /// The newest release of each provider that `init` may choose, where anything limits it.
     pub releases: BTreeMap<String, Release>,
+    /// The addresses of the module calls whose code is not among the inputs.
+    pub unread_modules: Vec<String>,
     /// What a plan starts from.
     pub before: Option<Arc<Stack>>,
 }
@@ -113,6 +115,12 @@ pub enum Action {
 impl Stack {
     pub fn resource(&self, address: &str) -> Option<&Resource> {
         self.resources.iter().find(|resource| resource.address == address)
+    }
+
+    /// Whether what was at `address` is now in a module that could not be read, and so may still be made.
+    pub(crate) fn hides(&self, address: &str) -> bool {
+        let address = self.refactoring.destination(address);
+        self.unread_modules.iter().any(|module| is_within(&address, module))
     }
 
     /// The resources and data sources whose attributes `text` has placeholders for.

@@ -81,7 +81,7 @@ fn check_paths(args: &Args) -> Result<Checked> {
 fn check(args: &Args, load: impl FnOnce(&Config, &mut SourceMap) -> Result<Loaded>) -> Result<Checked> {
     let mut map = SourceMap::default();
     let config = args.judging.config(&args.paths, &mut map)?;
-    let Loaded { subjects, before, not_checked } = load(&config, &mut map)?;
+    let Loaded { subjects, before, not_checked, .. } = load(&config, &mut map)?;
 
     let mut report = Report::new(map);
     for Subject { cluster, facts } in &subjects {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use netfit_core::diff::{Diff, diff_among};
+use netfit_core::diff::{Diff, Outlook, destruction, destruction_by_apply, diff_among};
 use netfit_core::words::listed;
 use netfit_core::{Facts, NotChecked};
 use netfit_formats::SourceMap;
@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::inputs::{self, Commit, ConnectArgs, Disk, Live, Selection, Subject, is_stdin};
 use crate::paths;
 use crate::report::Report;
-use crate::versions::{Definitions, Pairing, Version, pair, require_readable};
+use crate::versions::{Definitions, Pairing, Roots, Version, pair, place_of, require_readable};
 
 const USAGE: &str = "netfit diff [OPTIONS] OLD NEW
        netfit diff [OPTIONS] --git REF [PATH]
@@ -145,14 +145,18 @@ fn compare_with_live(live: &Live, new: Version, flags: &Facts, mut map: SourceMa
 fn compare(mut old: Version, mut new: Version, mut map: SourceMap) -> Result<Report> {
     old.catch_up_with(&new, &mut map);
     new.catch_up_with(&old, &mut map);
+    let roots = Roots::of(&old, &new, &mut map);
     // A file that cannot be read must not pass for a removed cluster.
-    if new.subjects.is_empty() && (old.subjects.is_empty() || !new.not_checked.is_empty()) {
+    let may_hide_one =
+        !new.not_checked.is_empty() && old.clusters().any(|it| roots.outlook(it) == Outlook::Unknown);
+    if new.subjects.is_empty() && (old.subjects.is_empty() || may_hide_one) {
         return Err(inputs::no_cluster(&[new.not_checked, old.not_checked].concat(), &map));
     }
     require_readable(&old, &new, &map)?;
 
-    let pairing = pair(&old, &new, &map);
-    let (diffs, without_a_past) = (diffs(&pairing, [&old, &new], &map), old.files_without_a_past(&map));
+    let pairing = pair(&old, &new, &roots, &map);
+    let (diffs, without_a_past) =
+        (diffs(&pairing, [&old, &new], &roots, &map), old.files_without_a_past(&map));
     let Pairing { pairs, removed } = pairing;
     let mut report = Report::new(map);
     for (&(earlier, Subject { cluster, facts }), diff) in pairs.iter().zip(diffs) {
@@ -161,19 +165,24 @@ fn compare(mut old: Version, mut new: Version, mut map: SourceMap) -> Result<Rep
             None => report.add_new_cluster(cluster, cluster.check(facts)),
         }
     }
-    removed.iter().for_each(|cluster| report.add_removed_cluster(old.name_of(cluster)));
-
-    let added: Vec<_> =
-        pairs.iter().filter(|(earlier, _)| earlier.is_none()).map(|(_, new)| &new.cluster.name).collect();
-    let unpaired = (!added.is_empty() && !removed.is_empty()).then(|| {
-        let what = format!(
-            "whether {} became {}",
-            listed(removed.iter().map(|cluster| old.name_of(cluster))),
-            listed(added)
-        );
-        NotChecked::new(what, "they share no name and no path")
-            .supply("a run on the two alone, or the same [[cluster]] name for both")
-    });
+    let planned: Vec<_> = new.before.iter().filter_map(destruction).collect();
+    let mut unexplained = Vec::new();
+    for cluster in removed {
+        report.add_removed_cluster(old.name_of(cluster), cluster);
+        match (roots.outlook(cluster), roots.maker_of(cluster)) {
+            (Outlook::Forgotten, _) => {}
+            (Outlook::Destroyed, Some(root)) => {
+                let finding = destruction_by_apply(cluster, place_of(root, report.map()));
+                finding.into_iter().for_each(|finding| report.add_finding(None, finding));
+            }
+            _ if planned.iter().any(|finding| cluster.terraform_address() == Some(&*finding.subject)) => {}
+            _ => unexplained.push(old.name_of(cluster)),
+        }
+    }
+    planned.into_iter().for_each(|finding| report.add_finding(None, finding));
+    let added: Vec<&str> =
+        pairs.iter().filter(|(earlier, _)| earlier.is_none()).map(|(_, new)| &*new.cluster.name).collect();
+    let unpaired = (!unexplained.is_empty()).then(|| unknown_fate(&unexplained, &added));
     let of_old = old
         .not_checked
         .iter()
@@ -186,13 +195,24 @@ fn compare(mut old: Version, mut new: Version, mut map: SourceMap) -> Result<Rep
     Ok(report)
 }
 
+fn unknown_fate(removed: &[String], added: &[&str]) -> NotChecked {
+    let removed = listed(removed);
+    if added.is_empty() {
+        let why = "NEW does not show it, and netfit cannot tell whether it is deleted";
+        return NotChecked::new(format!("what becomes of {removed}"), why);
+    }
+    NotChecked::new(format!("whether {removed} became {}", listed(added)), "they share no name and no path")
+        .supply("a run on the two alone, or the same [[cluster]] name for both")
+}
+
 /// For each cluster of NEW, the change from what it was.
-fn diffs(pairing: &Pairing, versions: [&Version; 2], map: &SourceMap) -> Vec<Option<Diff>> {
+fn diffs(pairing: &Pairing, versions: [&Version; 2], roots: &Roots, map: &SourceMap) -> Vec<Option<Diff>> {
+    let roots = roots.stacks();
     let definitions = versions.map(|version| Definitions::of(version, map));
     let text_at = |span| definitions.iter().find_map(|version| version.spelled_out(span)).unwrap_or_default();
     let diff = |&(old, new): &(Option<&Subject>, &Subject)| {
         old.map(|old| {
-            diff_among(&old.cluster, &pairing.neighbours_of(old), &new.cluster, &new.facts, &text_at)
+            diff_among(&old.cluster, &pairing.neighbours_of(old), &roots, &new.cluster, &new.facts, &text_at)
         })
     };
     pairing.pairs.iter().map(diff).collect()

@@ -61,6 +61,7 @@ pub fn load(
     add_surroundings(root, has_run, &mut found, &mut facts);
     Ok(Loaded {
         before: Vec::new(),
+        roots: Vec::new(),
         subjects: vec![Subject { cluster: found.into_cluster(NAME), facts }],
         not_checked: denied(root),
     })

@@ -41,9 +41,11 @@ fn slips(comment: &Comment) -> Vec<NotChecked> {
 
 fn by_table(tables: &[Ignore], report: &Report, Reported { cluster, finding }: &Reported) -> Option<Excuse> {
     let files = || finding.labels.iter().map(|label| &report.map().file(label.span.file).path);
+    // A cluster that is destroyed is not in the report, and goes by its address in Terraform.
+    let cluster = report.cluster_name(*cluster).unwrap_or(&finding.subject);
     let table = tables.iter().find(|table| {
         finding.is(table.rule)
-            && table.cluster.as_deref().is_none_or(|name| report.cluster_name(*cluster) == Some(name))
+            && table.cluster.as_deref().is_none_or(|name| name == cluster)
             && table.paths.as_ref().is_none_or(|paths| files().any(|file| paths.matches(file)))
     })?;
     Some(Excuse { reason: Some(table.reason.clone()), at: table.span })

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use netfit_core::diff::destruction;
 use netfit_core::words::number;
 use netfit_core::{Cluster, Facts, NotChecked, fleet};
-use netfit_formats::{Input, SourceMap, Sources};
+use netfit_formats::{Input, RootModule, SourceMap, Sources};
 
 pub use bicep::compile_copy;
 pub use bounds::Bounds;
@@ -57,6 +57,7 @@ pub struct Loaded {
     pub subjects: Vec<Subject>,
     /// What some of them are before a Terraform plan is applied. Each has the anchor of what it becomes.
     pub before: Vec<Cluster>,
+    pub roots: Vec<RootModule>,
     /// What was skipped outside any cluster.
     pub not_checked: Vec<NotChecked>,
 }
@@ -102,7 +103,7 @@ pub fn read(
     let with_facts = |cluster: Cluster| Subject { facts: config.facts_for(&cluster.name, flags), cluster };
     let mut subjects: Vec<Subject> = reading.clusters.into_iter().map(with_facts).collect();
     not_checked.extend(introduce(&mut subjects, config, map));
-    Ok(Loaded { subjects, before: reading.before, not_checked })
+    Ok(Loaded { subjects, before: reading.before, roots: reading.roots, not_checked })
 }
 
 /// Tells each cluster of its neighbours, and admits to those that are named and not there.

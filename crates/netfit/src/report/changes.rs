@@ -10,7 +10,7 @@ use super::{ClusterId, Report, cut_urls};
 pub enum Fate {
     Compared { old_name: String, old_files: Vec<FileId>, cluster: ClusterId, changes: Vec<Change> },
     Added(ClusterId),
-    Removed { old_name: String },
+    Removed { old_name: String, old_files: Vec<FileId> },
 }
 
 impl Report {
@@ -37,14 +37,14 @@ impl Report {
         self.add_cluster(cluster, assessment);
     }
 
-    pub fn add_removed_cluster(&mut self, old_name: String) {
-        self.fates.push(Fate::Removed { old_name });
+    pub fn add_removed_cluster(&mut self, old_name: String, old: &Cluster) {
+        self.fates.push(Fate::Removed { old_name, old_files: old.files.clone() });
     }
 
     /// Whether the file is one of OLD's.
     pub fn is_superseded(&self, file: FileId) -> bool {
         self.fates
             .iter()
-            .any(|fate| matches!(fate, Fate::Compared { old_files, .. } if old_files.contains(&file)))
+            .any(|fate| matches!(fate, Fate::Compared { old_files, .. } | Fate::Removed { old_files, .. } if old_files.contains(&file)))
     }
 }

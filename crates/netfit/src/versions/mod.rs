@@ -3,16 +3,18 @@
 mod broken;
 mod definitions;
 mod pairing;
+mod roots;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use netfit_core::{Cluster, Facts, FileId, NotChecked};
-use netfit_formats::{Input, SourceMap, Sources};
+use netfit_formats::{Input, RootModule, SourceMap, Sources, is_terraform};
 
 pub use self::broken::require_readable;
 pub use self::definitions::Definitions;
 pub use self::pairing::{Pairing, pair};
+pub use self::roots::{Roots, place_of};
 use crate::config::{self, Config};
 use crate::error::{Error, Result};
 use crate::inputs::{self, Commit, Loaded, Selection, Subject};
@@ -30,14 +32,30 @@ pub struct Version<'a> {
     commit: Option<&'a Commit>,
     selected: Vec<PathBuf>,
     loaded: BTreeSet<FileId>,
+    roots: Vec<RootModule>,
     pub subjects: Vec<Subject>,
+    /// What its Terraform plans start from.
+    pub before: Vec<Cluster>,
     pub not_checked: Vec<NotChecked>,
 }
 
 impl<'a> Version<'a> {
     pub fn new(root: &'a Path, sources: &'a dyn Sources, config: &'a Config, flags: &'a Facts) -> Self {
-        let (prefix, commit, selected, loaded, subjects, not_checked) = Default::default();
-        Version { root, sources, config, flags, prefix, commit, selected, loaded, subjects, not_checked }
+        let (prefix, commit, selected, loaded, roots, subjects, before, not_checked) = Default::default();
+        Version {
+            root,
+            sources,
+            config,
+            flags,
+            prefix,
+            commit,
+            selected,
+            loaded,
+            roots,
+            subjects,
+            before,
+            not_checked,
+        }
     }
 
     pub fn at_commit(self, commit: &'a Commit, reference: &str) -> Self {
@@ -51,9 +69,11 @@ impl<'a> Version<'a> {
         let first = map.files().count();
         let loaded = map.prefixing(&self.prefix, read);
         self.loaded.extend((first..map.files().count()).map(|index| FileId(index as u32)));
-        let Loaded { subjects, not_checked, .. } = loaded
+        let Loaded { subjects, before, roots, not_checked } = loaded
             .map_err(|error| Error { message: format!("{}{}", self.prefix, error.message), ..error })?;
         self.subjects.extend(subjects);
+        self.before.extend(before);
+        self.roots.extend(roots);
         self.not_checked.extend(not_checked);
         Ok(())
     }
@@ -64,11 +84,12 @@ impl<'a> Version<'a> {
     pub fn catch_up_with(&mut self, other: &Version, map: &mut SourceMap) {
         for Subject { cluster, .. } in &other.subjects {
             let wanted = other.relative(cluster.anchor.file, map);
-            let is_read =
-                self.clusters().flat_map(|own| &own.files).any(|&file| self.relative(file, map) == wanted);
+            let is_read = (self.clusters().chain(&self.before))
+                .any(|own| own.files.iter().any(|&file| self.relative(file, map) == wanted));
             let passed_over =
                 self.selected.iter().find(|path| self.within_root(path) == wanted).filter(|_| !is_read);
-            let Some(path) = passed_over.cloned() else { continue };
+            // A file of Terraform's has been read with its folder, whose other clusters would come twice.
+            let Some(path) = passed_over.filter(|path| !is_terraform(path)).cloned() else { continue };
             let inputs = vec![Input { path, named: true, cluster: None }];
             if let Err(error) = self.read(Selection { inputs, ..Selection::default() }, map) {
                 self.not_checked

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use netfit_core::Cluster;
+use netfit_core::diff::Outlook;
 use netfit_core::fleet::Neighbour;
 use netfit_formats::SourceMap;
 
-use super::Version;
+use super::{Roots, Version};
 use crate::inputs::Subject;
 
 pub struct Pairing<'a> {
@@ -30,7 +31,8 @@ impl Pairing<'_> {
 }
 
 /// What a cluster can be recognised by. Paths are relative to OLD or NEW.
-struct Marks {
+struct Marks<'a> {
+    cluster: &'a Cluster,
     /// `None` if it is only called after its file.
     name: Option<String>,
     /// Where Terraform makes it.
@@ -44,10 +46,14 @@ struct Marks {
 /// Whether a cluster of OLD is one of NEW.
 type IsSame<'a> = &'a dyn Fn(&Marks, &Marks) -> bool;
 
-pub fn pair<'a>(old: &'a Version, new: &'a Version, map: &SourceMap) -> Pairing<'a> {
+pub fn pair<'a>(old: &'a Version, new: &'a Version, roots: &Roots, map: &SourceMap) -> Pairing<'a> {
     let (was, is) = (marks(old, map), marks(new, map));
-    let tests: [IsSame; 5] = [
+    let tests: [IsSame; 6] = [
         &|old, new| old.name.is_some() && old.name == new.name,
+        &|old, new| {
+            is_made_by_successor(old.cluster, new.cluster, roots)
+                && new.cluster.terraform_address().map(Outlook::Kept) == Some(roots.outlook(old.cluster))
+        },
         &|old, new| {
             old.address.is_some() && old.address == new.address && old.files.first() == new.files.first()
         },
@@ -70,6 +76,8 @@ pub fn pair<'a>(old: &'a Version, new: &'a Version, map: &SourceMap) -> Pairing<
             (0..was.len()).filter(|old| paired.values().all(|taken| taken != old)).collect();
         let free_new = (0..is.len()).filter(|new| !paired.contains_key(new));
         let candidates = free_new.flat_map(|new| free_old.iter().map(move |&old| (new, old)));
+        let candidates =
+            candidates.filter(|&(new, old)| may_become(was[old].cluster, is[new].cluster, roots));
         let matches: Vec<_> = candidates.filter(|&(new, old)| is_same(&was[old], &is[new])).collect();
         let is_sole = |&&(new, old): &&(usize, usize)| {
             matches.iter().filter(|other| other.0 == new || other.1 == old).count() == 1
@@ -85,11 +93,29 @@ pub fn pair<'a>(old: &'a Version, new: &'a Version, map: &SourceMap) -> Pairing<
     }
 }
 
-fn marks(version: &Version, map: &SourceMap) -> Vec<Marks> {
-    let of = |cluster: &Cluster| {
+fn is_made_by_successor(old: &Cluster, new: &Cluster, roots: &Roots) -> bool {
+    roots
+        .maker_of(old)
+        .zip(new.terraform_stack())
+        .is_some_and(|(root, stack)| std::ptr::eq(&*root.stack, stack))
+}
+
+/// What a cluster leaves behind, such as its network or a module that nothing calls any more, is not that cluster.
+fn may_become(old: &Cluster, new: &Cluster, roots: &Roots) -> bool {
+    let is_leftover = !new.read.terraform.is_empty() && new.terraform_address().is_none();
+    match roots.outlook(old) {
+        Outlook::Destroyed => is_made_by_successor(old, new, roots),
+        Outlook::Unknown => !(is_leftover && old.terraform_address().is_some()),
+        Outlook::Kept(_) | Outlook::Forgotten => true,
+    }
+}
+
+fn marks<'a>(version: &'a Version, map: &SourceMap) -> Vec<Marks<'a>> {
+    let of = |cluster: &'a Cluster| {
         let path = version.path(cluster.anchor.file, map).display().to_string();
         let neighbours = || version.clusters().filter(|other| other.anchor.file == cluster.anchor.file);
         Marks {
+            cluster,
             name: (!cluster.name.starts_with(&path)).then(|| version.short_name(&cluster.name)),
             address: cluster.terraform_address().map(str::to_owned),
             defined_in: version.relative(cluster.anchor.file, map),

@@ -8,6 +8,7 @@ mod kube_hetzner;
 mod language;
 mod plans;
 mod providers;
+mod removal;
 mod replacement;
 pub mod tofu;
 

@@ -7,6 +7,7 @@ mod plugin;
 mod plugin_pools;
 mod pod_pools;
 mod pod_range;
+mod proxy;
 mod services;
 
 pub(super) use blocks::resized_blocks;
@@ -40,6 +41,7 @@ pub fn compare(old: &SelfManaged, new: &SelfManaged, facts: &Facts) -> Compariso
     pod_pools::compare(&sides, &mut comparison);
     pod_range::compare_flannel(&sides, &mut comparison);
     plugin::compare(&sides, &mut comparison);
+    proxy::compare(&sides, &mut comparison);
     kubelet::compare(&sides, &mut comparison);
     installers::revise(new, &mut comparison);
     comparison

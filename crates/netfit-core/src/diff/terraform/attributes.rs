@@ -118,6 +118,14 @@ impl<'a> Pair<'a> {
         let state = match (old, new) {
             (Some(_), Some(_)) if sameness == Sameness::Same && !is_block => return,
             _ if forms[0] != forms[1] && (is_left_out(0) || is_left_out(1)) => return,
+            (Some(old), Some(new))
+                if is_argument
+                    && path == "version"
+                    && series(old).is_some()
+                    && series(old) == series(new) =>
+            {
+                return;
+            }
             // The triggers themselves may come and go.
             _ if path == Resource::TRIGGERS
                 && old.zip(new).is_none_or(|(old, new)| old.items().len() != new.items().len()) =>
@@ -167,6 +175,16 @@ impl<'a> Pair<'a> {
         };
         found.push(Difference { path, old, new, row, state });
     }
+}
+
+/// What the releases of a module that are compatible with this one have in common. `None` for an open range.
+fn series(version: &Term) -> Option<Vec<&str>> {
+    let constraint = version.text()?.trim();
+    let parts: Vec<&str> =
+        constraint.trim_start_matches("~>").trim_start_matches(['=', ' ', 'v']).split('.').collect();
+    let shared = if parts[0] == "0" { 2 } else { 1 };
+    let is_bounded = parts.len() > shared && parts.iter().all(|part| part.parse::<u32>().is_ok());
+    is_bounded.then(|| parts[..shared].to_vec())
 }
 
 fn is_nested(term: Option<&Term>) -> bool {

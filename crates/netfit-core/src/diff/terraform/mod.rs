@@ -7,19 +7,20 @@
 //! A cloud's change and an attribute are the same setting if their values are written at the same place.
 
 mod attributes;
+mod removal;
 mod values;
 mod verdicts;
 
 use std::collections::BTreeSet;
 
 use attributes::{Difference, Pair, State};
+pub use removal::{Outlook, destruction, destruction_by_apply, outlook};
 use values::Stacks;
 
-use super::{Change, Comparison, Verdict};
-use crate::rules::change::change_needs_new_cluster;
+use super::{Change, Class, Comparison, Verdict};
 use crate::terraform::{Action, Effect, Form, Resource, Role, Share, Stack, Term, Used, is_within, used};
 use crate::words::listed;
-use crate::{Cluster, Finding, NotChecked, Severity, Span};
+use crate::{Cluster, NotChecked, Span};
 
 /// The attributes whose defaults the platforms know, so that their comparison tells whether the value changes.
 const NETWORK_SETTINGS: [&str; 24] = [
@@ -52,10 +53,11 @@ const NETWORK_SETTINGS: [&str; 24] = [
 const A_PLAN: &str = "a plan, from `terraform show -json`";
 
 /// Amends the comparison of two clusters' settings by what Terraform does to get from one to the other.
-pub(super) fn amend(old: &Cluster, new: &Cluster, comparison: &mut Comparison) {
+pub(super) fn amend(old: &Cluster, new: &Cluster, roots: &[[&Stack; 2]], comparison: &mut Comparison) {
     let (earlier, later) = (Side::of(&old.read.terraform), Side::of(&new.read.terraform));
     let of_cloud = comparison.changes.len();
-    let mut judge = Judge { comparison, of_cloud, applied: BTreeSet::new(), unapplied: Vec::new() };
+    let mut judge =
+        Judge { comparison, of_cloud, applied: BTreeSet::new(), unapplied: Vec::new(), moved: Vec::new() };
     let wanted = used(&later.stacks, later.cluster);
     match later.stacks.first().map(|stack| (*stack, stack.before.as_deref())) {
         None => {}
@@ -66,27 +68,12 @@ pub(super) fn amend(old: &Cluster, new: &Cluster, comparison: &mut Comparison) {
         }
         Some(_) if earlier.stacks.is_empty() => wanted.iter().for_each(|it| judge.adopted(*it)),
         Some(_) => judge.resources(&used(&earlier.stacks, earlier.cluster), &wanted, |old| {
-            later.counterpart(old, &earlier)
+            // A root module that has lost its subnets has no part in NEW's cluster.
+            let emptied = || roots.iter().find(|[was, _]| std::ptr::eq(*was, old)).map(|[_, now]| *now);
+            later.counterpart(old, &earlier).or_else(emptied)
         }),
     }
     judge.finish();
-}
-
-/// The error for a cluster that a plan starts from and destroys.
-pub fn destruction(before: &Cluster) -> Option<Finding> {
-    let side = Side::of(&before.read.terraform);
-    let cluster = side.stacks.first()?.resource(side.cluster?)?;
-    (cluster.lifecycle.planned == Some(Action::Delete)).then(|| {
-        Finding::new(
-            &change_needs_new_cluster::RULE,
-            Severity::Error,
-            format!("the plan destroys {}", cluster.address),
-        )
-        .about(&cluster.address)
-        .at(cluster.at, "deleted with all that runs on it")
-        .help("if it has only been renamed, add a `moved` block")
-        .help("to keep it running without Terraform, add a `removed` block with `destroy = false`")
-    })
 }
 
 /// The root modules that have a part in one cluster. The one that makes it comes first.
@@ -132,6 +119,8 @@ struct Judge<'c> {
     applied: BTreeSet<usize>,
     /// Those that it does not, for at least one resource.
     unapplied: Vec<(usize, State)>,
+    /// The old and the new address of each resource that stays, as the platforms write them.
+    moved: Vec<[String; 2]>,
 }
 
 impl Judge<'_> {
@@ -145,6 +134,10 @@ impl Judge<'_> {
         let successor = |old: &Used<'a>| stacks_of(old)?.successor(old.resource);
         let mut added: Vec<&Resource> = wanted.iter().map(|it| it.resource).collect();
         added.retain(|&new| !running.iter().filter_map(successor).any(|kept| std::ptr::eq(kept, new)));
+        let moves = running.iter().filter_map(|old| Some([old.resource, successor(old)?]));
+        self.moved.extend(moves.map(|both| both.map(|it| it.address.replace('"', ""))));
+        // Terraform deletes a pool before its subnet, and a subnet before its network.
+        let mut deleted: Vec<&Resource> = Vec::new();
         let mut is_cluster_lost = false;
         for it in running {
             let (Some(stacks), old) = (stacks_of(it), it.resource) else { continue };
@@ -175,7 +168,18 @@ impl Judge<'_> {
                     let index =
                         added.iter().position(is_namesake).or_else(|| added.iter().position(is_only_gone));
                     let shifted = || wanted.iter().map(|it| it.resource).find(is_namesake);
-                    self.gone(stacks, old, index.map(|index| added.remove(index)).or_else(shifted));
+                    let heir = index.map(|index| added.remove(index)).or_else(shifted);
+                    let mut users = running.iter().filter(|user| user.names(*it)).peekable();
+                    let is_vacated = matches!(old.role, Role::Subnet | Role::Network)
+                        && users.peek().is_some()
+                        && users.all(|user| deleted.iter().any(|&gone| std::ptr::eq(gone, user.resource)));
+                    let is_kept = heir.is_some() || stacks.new.refactoring.forgets(&old.address);
+                    if is_vacated || old.role == Role::Pool && !is_kept {
+                        deleted.push(old);
+                    }
+                    if !is_vacated {
+                        self.gone(stacks, old, heir);
+                    }
                 }
             }
             // Its pools go with the cluster, which needs no saying.
@@ -212,6 +216,15 @@ impl Judge<'_> {
             Some(new) if is_forgotten || is_rough(new) => self.pair(Pair { stacks, old, new }),
             Some(new) => self.comparison.changes.push(verdicts::renaming(old, new)),
             None if is_forgotten => {}
+            None if stacks.new.hides(&old.address) => {
+                self.doubt(old, "NEW has it in a module that netfit cannot read".to_owned(), old.at);
+            }
+            None if old.role == Role::Cluster => {
+                let verdict =
+                    Verdict::new(Class::NewCluster, "Terraform destroys it with all that runs on it")
+                        .way("to keep it running, add a `removed` block with `destroy = false`");
+                self.comparison.changes.push(verdicts::whole(old, "deleted", verdict.fatal_if(true)));
+            }
             None if old.role == Role::Pool => {
                 let verdict = Verdict::safe(
                     "Terraform deletes the pool with its nodes, so the other pools need room for their pods",
@@ -306,6 +319,10 @@ impl Judge<'_> {
                 Some(effect) if is_sure && is_ours && (is_setting || !is_mixed) => {
                     self.report(pair, &difference, effect)
                 }
+                // The cloud refuses it, whatever Terraform would try.
+                _ if same
+                    .iter()
+                    .any(|&it| self.comparison.changes[it].verdict.class == Class::NewCluster) => {}
                 _ => doubts.push(difference),
             }
         }
@@ -389,9 +406,21 @@ impl Judge<'_> {
         (0..self.of_cloud).filter(|&index| is_about(&self.comparison.changes[index])).collect()
     }
 
+    /// AWS's subnets have no names, so the platform tells them apart by addresses that a `moved` block may change.
+    fn is_only_moved(&self, Change { old, new, .. }: &Change) -> bool {
+        let destination = |item: &str| self.moved.iter().find(|[from, _]| from == item.trim());
+        let moved: Option<BTreeSet<&str>> =
+            old.value.split(',').map(|item| destination(item).map(|[_, to]| to.as_str())).collect();
+        moved == Some(new.value.split(',').map(str::trim).collect())
+    }
+
     /// Takes back the cloud's changes that Terraform never asks for.
     fn finish(mut self) {
         self.unapplied.retain(|(index, _)| !self.applied.contains(index));
+        let only_moved =
+            (0..self.of_cloud).filter(|&index| self.is_only_moved(&self.comparison.changes[index]));
+        let only_moved: Vec<_> = only_moved.map(|index| (index, State::Kept)).collect();
+        self.unapplied.extend(only_moved);
         self.unapplied.sort_by_key(|&(index, _)| std::cmp::Reverse(index));
         self.unapplied.dedup_by_key(|(index, _)| *index);
         for (index, state) in self.unapplied {

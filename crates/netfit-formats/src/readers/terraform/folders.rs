@@ -108,6 +108,7 @@ impl Folders {
             Source::Remote(address) => stand_in(address).is_some() || Source::suggests_a_cluster(address),
         };
         module.kinds().any(is_wanted)
+            || module.has_removed_blocks()
             || module.calls().any(is_telling)
             || local_calls(module, folder).any(|callee| {
                 let module = self.module(&callee, library);

@@ -10,11 +10,12 @@ use crate::syntax::Node;
 use crate::syntax::hcl::{Resource, Stack};
 
 /// Terraform's types, and ARM's for azapi.
-const ROLES: [(&str, Role); 16] = [
+const ROLES: [(&str, Role); 17] = [
     ("aws_eks_cluster", Role::Cluster),
     ("aws_eks_node_group", Role::Pool),
     ("aws_subnet", Role::Subnet),
     ("aws_vpc", Role::Network),
+    ("azurerm_kubernetes_automatic_cluster", Role::Cluster),
     ("azurerm_kubernetes_cluster", Role::Cluster),
     ("azurerm_kubernetes_cluster_node_pool", Role::Pool),
     ("azurerm_subnet", Role::Subnet),
@@ -29,8 +30,8 @@ const ROLES: [(&str, Role); 16] = [
     ("Microsoft.Network/virtualNetworks", Role::Network),
 ];
 
-/// Gives each of the parts that `stack` has made its share in it.
-pub fn share(stack: &Stack, parts: &mut [Part]) {
+/// Gives each of the parts that `stack` has made its share in it, and returns the whole.
+pub fn share(stack: &Stack, parts: &mut [Part]) -> Arc<terraform::Stack> {
     let whole = Arc::new(converted(stack));
     let mut clusters: Vec<_> = whole.resources.iter().filter(|it| it.role == Role::Cluster).collect();
     for part in parts {
@@ -47,6 +48,7 @@ pub fn share(stack: &Stack, parts: &mut [Part]) {
         let cluster = cluster.map(|index| clusters.remove(index).address.clone());
         part.outcome.terraform.push(Share { stack: Arc::clone(&whole), cluster });
     }
+    whole
 }
 
 fn converted(stack: &Stack) -> terraform::Stack {
@@ -65,6 +67,7 @@ fn converted(stack: &Stack) -> terraform::Stack {
         resources: stack.resources.iter().chain(&stack.others).map(resource).collect(),
         refactoring: stack.refactoring.clone(),
         releases: stack.releases.clone(),
+        unread_modules: stack.unread_modules.clone(),
         before: stack.before.as_ref().map(|before| Arc::new(converted(before))),
     }
 }

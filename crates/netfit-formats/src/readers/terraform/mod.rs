@@ -21,8 +21,9 @@ mod terragrunt;
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
 
-use netfit_core::{FileId, NotChecked, Settings};
+use netfit_core::{FileId, NotChecked, Settings, terraform};
 
 use super::Reader;
 use crate::library::{folder_of, normalized};
@@ -78,6 +79,16 @@ pub struct Pending {
     before: Vec<Part>,
 }
 
+/// A root module with one set of values.
+#[derive(Clone)]
+pub struct RootModule {
+    /// One of its own files.
+    pub entry: FileId,
+    pub variable_files: Vec<FileId>,
+    /// What the clusters that it has a part in share.
+    pub stack: Arc<terraform::Stack>,
+}
+
 struct File {
     path: PathBuf,
     text: Text,
@@ -116,16 +127,16 @@ pub fn read_record(document: &Node, path: &Path, named: bool, reader: &mut Reade
         return true;
     }
     if let Some(before) = &stack.before {
-        let parts = parts_of(before, reader);
+        let (parts, _) = parts_of(before, reader);
         reader.terraform.before.extend(parts);
     }
-    let parts = parts_of(&stack, reader);
+    let (parts, _) = parts_of(&stack, reader);
     reader.add(parts);
     true
 }
 
-/// Evaluates the root modules, and returns what plans start from. Only the failure of a named file is an error.
-pub fn finish(context: Context, reader: &mut Reader) -> Result<Vec<Part>, SyntaxError> {
+/// Evaluates the root modules, and returns them after what plans start from. Only the failure of a named file is an error.
+pub fn finish(context: Context, reader: &mut Reader) -> Result<(Vec<Part>, Vec<RootModule>), SyntaxError> {
     let Pending { files, before } = std::mem::take(&mut reader.terraform);
     let (variable_files, module_files): (Vec<File>, Vec<File>) =
         files.into_iter().partition(|file| sniff::is_terraform_variables(&file.path));
@@ -134,7 +145,7 @@ pub fn finish(context: Context, reader: &mut Reader) -> Result<Vec<Part>, Syntax
     let roots = folders.roots(&module_files, &chosen, context.claimed, &mut reader.library);
     let choice = Choice::new(&roots, &variable_files, &context, &mut reader.library);
     choice.strays(&context).try_for_each(|(error, named)| admit(error, named, reader))?;
-    let mut units = Units::new(context.walk);
+    let (mut units, mut evaluated) = (Units::new(context.walk), Vec::new());
     for (index, root) in roots.iter().enumerate() {
         if !root.named && !folders.matters(root, &mut reader.library) {
             continue;
@@ -143,6 +154,7 @@ pub fn finish(context: Context, reader: &mut Reader) -> Result<Vec<Part>, Syntax
         let (left_out, first) = (choice.left_out(index, &environments, &context), reader.parts.len());
         for environment in units.apply(root, environments, &mut reader.library) {
             let deployed = environment.and_then(|variables| deploy(root, &variables, &mut folders, reader));
+            let deployed = deployed.map(|root| evaluated.extend(root));
             deployed.or_else(|error| admit(error, root.named || !context.var_files.is_empty(), reader))?;
         }
         if reader.parts[first..].iter().any(|part| part.rank == Rank::Definition) {
@@ -152,7 +164,7 @@ pub fn finish(context: Context, reader: &mut Reader) -> Result<Vec<Part>, Syntax
     if context.is_table {
         context.claimed.extend(folders.seen().chain(choice.given()));
     }
-    Ok(before)
+    Ok((before, evaluated))
 }
 
 fn admit(error: SyntaxError, named: bool, reader: &mut Reader) -> Result<(), SyntaxError> {
@@ -169,17 +181,17 @@ fn deploy(
     variables: &[Variables],
     folders: &mut Folders,
     reader: &mut Reader,
-) -> Result<(), SyntaxError> {
+) -> Result<Option<RootModule>, SyntaxError> {
     let module = root.module.clone()?;
     let stack =
         hcl::deploy(Rc::clone(&module), variables, &mut folders.seen_from(root, &mut reader.library))?;
     let mut read = BTreeSet::new();
     stack.resources.iter().for_each(|resource| add_files(&resource.attributes, &mut read));
     read.extend(stack.ingredients.values().flatten().map(|place| place.file));
-    let mut parts = parts_of(&stack, reader);
+    let (mut parts, whole) = parts_of(&stack, reader);
     for part in &mut parts {
         part.outcome.ingredients.clone_from(&stack.ingredients);
-        let entry = entry_file(&module, part.anchor.file, reader);
+        let entry = entry_file(&module, Some(part.anchor.file), reader);
         part.links.sources =
             entry.into_iter().chain(variables.iter().map(|variables| variables.at.file)).collect();
         let others = read.iter().filter(|file| !part.links.sources.contains(file));
@@ -187,13 +199,14 @@ fn deploy(
     }
     reader.add(parts);
     stack.not_checked.into_iter().for_each(|skipped| reader.skip(skipped));
-    Ok(())
+    let variable_files = variables.iter().map(|variables| variables.at.file).collect();
+    Ok(entry_file(&module, None, reader).map(|entry| RootModule { entry, variable_files, stack: whole }))
 }
 
 /// The file of the root module that a cluster is called after. Modules are shared, so it is never one of theirs.
-fn entry_file(root: &Module, defining: FileId, reader: &Reader) -> Option<FileId> {
+fn entry_file(root: &Module, defining: Option<FileId>, reader: &Reader) -> Option<FileId> {
     let is_main = |file: FileId| reader.library.path(file).file_stem().is_some_and(|stem| stem == "main");
-    root.files.iter().copied().min_by_key(|&file| (file != defining, !is_main(file)))
+    root.files.iter().copied().min_by_key(|&file| (Some(file) != defining, !is_main(file)))
 }
 
 fn add_files(node: &Node, files: &mut BTreeSet<FileId>) {
@@ -204,11 +217,11 @@ fn add_files(node: &Node, files: &mut BTreeSet<FileId>) {
         .for_each(|inner| add_files(inner, files));
 }
 
-fn parts_of(stack: &Stack, reader: &mut Reader) -> Vec<Part> {
+fn parts_of(stack: &Stack, reader: &mut Reader) -> (Vec<Part>, Arc<terraform::Stack>) {
     let first = reader.parts.len();
     PROVIDERS.iter().for_each(|provider| (provider.read)(stack, reader));
     let mut parts = reader.parts.split_off(first);
-    instances::share(stack, &mut parts);
+    let whole = instances::share(stack, &mut parts);
     for part in &mut parts {
         part.links.is_terraform = true;
         if let Settings::Eks(_) | Settings::Gke(_) = part.settings {
@@ -216,5 +229,5 @@ fn parts_of(stack: &Stack, reader: &mut Reader) -> Vec<Part> {
         }
         gaps::explain(&mut part.outcome);
     }
-    parts
+    (parts, whole)
 }

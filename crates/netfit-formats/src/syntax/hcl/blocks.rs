@@ -142,16 +142,21 @@ impl Evaluator<'_> {
 
     /// A module that cannot be read is admitted if its source suggests a cluster.
     fn call_matters(&mut self, name: &str, call: &Block, caller: usize) -> bool {
+        let address = format!("{}{name}", self.modules[caller].prefix);
         let (source, why) = match Source::of(call) {
             Some(Source::Local(path)) => {
                 let folder = self.folder_of(path, caller);
                 if self.workspace.can_matter(Path::new(&folder)) {
                     return true;
                 }
-                if self.workspace.withholds(Path::new(&folder))
-                    || !self.workspace.module(Path::new(&folder)).is_ok_and(|module| module.files.is_empty())
-                {
-                    return false;
+                let is_withheld = self.workspace.withholds(Path::new(&folder));
+                match self.workspace.module(Path::new(&folder)).ok().filter(|_| !is_withheld) {
+                    Some(module) if module.files.is_empty() => {}
+                    Some(_) => return false,
+                    None => {
+                        self.stack.unread_modules.push(address);
+                        return false;
+                    }
                 }
                 (path, "its folder is not there")
             }
@@ -159,10 +164,14 @@ impl Evaluator<'_> {
             Some(Source::Remote(source)) => {
                 (source, "netfit does not download modules, and does not know this one")
             }
-            None => return false,
+            None => {
+                self.stack.unread_modules.push(address);
+                return false;
+            }
         };
+        self.stack.unread_modules.push(address.clone());
         if Source::suggests_a_cluster(source) {
-            let skipped = NotChecked::new(format!("{}{name}", self.modules[caller].prefix), why);
+            let skipped = NotChecked::new(address, why);
             self.stack
                 .not_checked
                 .push(skipped.supply("a plan, from `terraform show -json`").at(source.span()));

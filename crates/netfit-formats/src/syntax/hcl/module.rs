@@ -92,6 +92,10 @@ impl Module {
         self.blocks_of("resource").chain(self.blocks_of("data")).map(|(_, block)| block.labels[0].as_str())
     }
 
+    pub fn has_removed_blocks(&self) -> bool {
+        self.directives.iter().any(|block| block.kind == "removed")
+    }
+
     pub fn calls(&self) -> impl Iterator<Item = Source<'_>> {
         self.blocks_of("module").filter_map(|(_, call)| Source::of(call))
     }

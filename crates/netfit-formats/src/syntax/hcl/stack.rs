@@ -16,6 +16,8 @@ pub struct Stack {
     pub refactoring: Refactoring,
     /// The newest release of each provider that `init` may choose, where anything limits it.
     pub releases: BTreeMap<String, Release>,
+    /// The addresses of the module calls whose code is not among the inputs.
+    pub unread_modules: Vec<String>,
     pub not_checked: Vec<NotChecked>,
     pub ingredients: Ingredients,
     /// What a plan starts from. A resource has the same `at` in both.

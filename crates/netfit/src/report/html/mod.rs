@@ -79,7 +79,7 @@ pub fn render(report: &Report) -> String {
             Fate::Compared { cluster, changes, .. } => {
                 clusters[cluster.index()].changes = changes.iter().map(row).collect()
             }
-            Fate::Removed { old_name } => removed.push(file_name(Path::new(old_name))),
+            Fate::Removed { old_name, .. } => removed.push(file_name(Path::new(old_name))),
             Fate::Added(_) => {}
         }
     }

@@ -25,7 +25,7 @@ impl<'a> Changes<'a> {
                     all.changes.extend(changes.iter().map(|change| Change::new(change, name, report)));
                 }
                 Fate::Added(cluster) => all.added_clusters.extend(report.cluster_name(Some(*cluster))),
-                Fate::Removed { old_name } => all.removed_clusters.push(old_name),
+                Fate::Removed { old_name, .. } => all.removed_clusters.push(old_name),
             }
         }
         (!report.fates.is_empty()).then_some(all)

@@ -18,7 +18,7 @@ pub fn render(fate: &Fate, report: &Report) -> String {
             format!("new cluster ({})", name(cluster)),
             vec!["  there is nothing to compare it with, so all its findings are shown".to_owned()],
         ),
-        Fate::Removed { old_name } => (format!("removed cluster ({})", shown(old_name)), Vec::new()),
+        Fate::Removed { old_name, .. } => (format!("removed cluster ({})", shown(old_name)), Vec::new()),
         Fate::Compared { old_name, cluster, changes, .. } => {
             let heading = format!("changes from {} to {}", shown(old_name), name(cluster));
             let is_complete = report.not_checked.iter().all(|skipped| skipped.cluster != Some(*cluster));

@@ -74,6 +74,7 @@ pub(super) fn verdict(report: &Report) -> String {
     if parts.is_empty() {
         parts.extend(report.nothing_found.map(str::to_owned));
     }
+    parts.extend(summary::removals(report));
     match report.not_checked.len() as u64 {
         0 if parts.is_empty() => parts.push(paint(GREEN, "ok") + summary::scope(report)),
         0 => {}

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use netfit_core::Severity;
 use netfit_core::claim::Role;
-use netfit_core::words::number;
+use netfit_core::words::{counted, number};
 
 use super::file_name;
 use crate::report::changes::Fate;
@@ -40,6 +40,12 @@ pub fn render(report: &Report) -> Option<String> {
 pub fn scope(report: &Report) -> &'static str {
     let has_compared = report.fates.iter().any(|fate| matches!(fate, Fate::Compared { .. }));
     if has_compared { " (as far as the network goes)" } else { "" }
+}
+
+/// What takes the place of "ok" when clusters are gone.
+pub fn removals(report: &Report) -> Option<String> {
+    let removed = report.fates.iter().filter(|fate| matches!(fate, Fate::Removed { .. })).count() as u64;
+    (removed > 0).then(|| format!("{} removed", counted(removed, "cluster")))
 }
 
 fn row(cluster: &Judged, id: Option<ClusterId>, report: &Report) -> [String; 8] {

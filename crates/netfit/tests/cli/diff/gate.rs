@@ -148,3 +148,15 @@ fn an_unknown_value_that_stays_is_listed_once_the_cluster_grows() {
     assert_eq!(diff(&project, "old.sh new.sh").each("not_checked", "what"), ["-m"]);
     assert_eq!(diff(&project, "new.sh old.sh").each("not_checked", "what"), NONE);
 }
+
+#[test]
+fn the_range_of_kube_proxy_is_compared() {
+    let k3s = |range: &str| format!("{STOCK}kube-proxy-arg: [cluster-cidr={range}]\n");
+    for (range, effect) in
+        [("10.42.0.0/15", "it holds every pod"), ("10.42.0.0/17", "lose their source address")]
+    {
+        let report = diff(&versions(&k3s("10.42.0.0/16"), &k3s(range)), "old new");
+        assert_eq!(report.each("changes", "setting"), ["kube-proxy's clusterCIDR"]);
+        assert!(report.each("changes", "effect")[0].contains(effect), "{range}");
+    }
+}

@@ -267,3 +267,45 @@ fn a_plan_is_believed() {
         assert_eq!(check(&entries).each("findings", "message"), ["the plan destroys aws_eks_cluster.a"]);
     }
 }
+
+#[test]
+fn a_subnet_that_is_moved_is_the_same_subnet() {
+    let old = r#"
+resource "aws_subnet" "old" { cidr_block = "10.0.0.0/20" }
+resource "aws_eks_node_group" "web" {
+  cluster_name    = aws_eks_cluster.shop.name
+  node_group_name = "web"
+  subnet_ids      = [aws_subnet.old.id]
+}"#;
+    let renamed = |more| diff(&format!("{EKS}{old}"), &[("old", "new")], more);
+    assert!(renamed("").rules("error").contains(&"change-needs-migration"));
+    assert!(renamed("moved {\n from = aws_subnet.old\n to = aws_subnet.new\n}").list("changes").is_empty());
+}
+
+#[test]
+fn an_automatic_cluster_is_replaced_too() {
+    let old = "resource \"azurerm_kubernetes_automatic_cluster\" \"shop\" {
+  name     = \"shop\"
+  location = \"westeurope\"
+  tags     = { team = \"a\" }
+  identity { type = \"SystemAssigned\" }
+}";
+    let of = |path| format!("{path} of azurerm_kubernetes_automatic_cluster.shop");
+    assert_replaces(&diff(old, &[("westeurope", "uksouth")], ""), &[&of("location")]);
+    assert_replaces(&diff(old, &[("SystemAssigned", "UserAssigned")], ""), &[&of("identity.type")]);
+    // What `check` cannot tell of it, such as the number of nodes, is no news.
+    let tagged = diff(old, &[("team", "owner")], "");
+    assert!(tagged.list("changes").is_empty() && tagged.list("not_checked").is_empty());
+}
+
+#[test]
+fn a_default_pool_counts_without_a_name() {
+    let old = edited(AKS, &[("name    = \"system\"", "name = null\n node_count = 3")]);
+    assert_eq!(diff(&old, &[("node_count = 3", "node_count = 100")], "").rules("error").len(), 1);
+}
+
+#[test]
+fn a_module_may_change_its_version_within_a_major_one() {
+    assert_replaces(&diff(EKS_MODULE, &[("20.31.0", "~> 20.33")], ""), &[]);
+    assert_eq!(doubts(&diff(EKS_MODULE, &[("20.31.0", ">= 20.33")], "")).len(), 1);
+}

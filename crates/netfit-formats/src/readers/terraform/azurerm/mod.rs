@@ -4,7 +4,7 @@ mod ids;
 mod properties;
 
 use netfit_core::NotChecked;
-use netfit_core::azure::{Form, ResourceId, kind};
+use netfit_core::azure::{Form, Name, ResourceId, kind};
 
 use super::Provider;
 use crate::readers::Reader;
@@ -158,8 +158,10 @@ impl Translation<'_> {
         table: Properties,
     ) -> Vec<azure::Resource> {
         let child = |source: Attribute| {
-            let name = source.get("name").text()?;
-            let child = self.translated(parent.id.child(collection, name_of(name)), source, table);
+            // A module may leave the name of the default pool to its own code.
+            let unnamed = (block == "default_node_pool").then(|| Name::Unknown("default".to_owned()));
+            let name = source.get("name").text().map(name_of).or(unnamed)?;
+            let child = self.translated(parent.id.child(collection, name), source, table);
             Some(azure::Resource { at: source.node()?.span(), ..child })
         };
         self.resource

@@ -132,6 +132,6 @@ locals {
     *access_entries *_access *_access_cidrs *enabled_log_types *security_group_additional_rules
     *additional_security_group_ids *upgrade_policy *timeouts *aws_auth_* authentication_mode
     cloudwatch_* deletion_protection enable_cluster_creator_admin_permissions enable_irsa
-    fargate_profiles kms_key_* self_managed_node_group*
+    fargate_profiles kms_key_* self_managed_node_group* force_update_version node_repair_config
   END
 }

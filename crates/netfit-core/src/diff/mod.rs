@@ -20,7 +20,7 @@ mod unknowns;
 
 pub use change::{Change, Class, Verdict};
 pub use comparison::Comparison;
-pub use terraform::{Outlook, destruction, destruction_by_apply, outlook};
+pub use terraform::{Outlook, deletions_under, destruction, destruction_by_apply, outlook};
 
 use self::unknowns::Unknowns;
 use crate::fleet::Neighbour;

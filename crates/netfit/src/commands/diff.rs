@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use netfit_core::diff::{Diff, Outlook, destruction, destruction_by_apply, diff_among};
+use netfit_core::diff::{Diff, Outlook, deletions_under, destruction, destruction_by_apply, diff_among};
 use netfit_core::words::listed;
-use netfit_core::{Facts, NotChecked};
+use netfit_core::{Cluster, Facts, NotChecked};
 use netfit_formats::SourceMap;
 
 use super::{Judging, Status};
@@ -165,21 +165,7 @@ fn compare(mut old: Version, mut new: Version, mut map: SourceMap) -> Result<Rep
             None => report.add_new_cluster(cluster, cluster.check(facts)),
         }
     }
-    let planned: Vec<_> = new.before.iter().filter_map(destruction).collect();
-    let mut unexplained = Vec::new();
-    for cluster in removed {
-        report.add_removed_cluster(old.name_of(cluster), cluster);
-        match (roots.outlook(cluster), roots.maker_of(cluster)) {
-            (Outlook::Forgotten, _) => {}
-            (Outlook::Destroyed, Some(root)) => {
-                let finding = destruction_by_apply(cluster, place_of(root, report.map()));
-                finding.into_iter().for_each(|finding| report.add_finding(None, finding));
-            }
-            _ if planned.iter().any(|finding| cluster.terraform_address() == Some(&*finding.subject)) => {}
-            _ => unexplained.push(old.name_of(cluster)),
-        }
-    }
-    planned.into_iter().for_each(|finding| report.add_finding(None, finding));
+    let unexplained = report_removals(&removed, [&old, &new], &roots, &mut report);
     let added: Vec<&str> =
         pairs.iter().filter(|(earlier, _)| earlier.is_none()).map(|(_, new)| &*new.cluster.name).collect();
     let unpaired = (!unexplained.is_empty()).then(|| unknown_fate(&unexplained, &added));
@@ -193,6 +179,31 @@ fn compare(mut old: Version, mut new: Version, mut map: SourceMap) -> Result<Rep
         report.skip(None, skipped);
     }
     Ok(report)
+}
+
+/// Reports what Terraform does to the clusters that NEW lacks, and returns the names of those that it does not explain.
+fn report_removals(
+    removed: &[&Cluster],
+    [old, new]: [&Version; 2],
+    roots: &Roots,
+    report: &mut Report,
+) -> Vec<String> {
+    let mut findings: Vec<_> = new.before.iter().filter_map(destruction).collect();
+    let planned: Vec<String> = findings.iter().map(|finding| finding.subject.clone()).collect();
+    let mut unexplained = Vec::new();
+    for &cluster in removed {
+        report.add_removed_cluster(old.name_of(cluster), cluster);
+        match (roots.outlook(cluster), roots.maker_of(cluster)) {
+            (Outlook::Forgotten, _) => findings.extend(deletions_under(cluster, &roots.stacks())),
+            (Outlook::Destroyed, Some(root)) => {
+                findings.extend(destruction_by_apply(cluster, place_of(root, report.map())));
+            }
+            _ if planned.iter().any(|address| cluster.terraform_address() == Some(address.as_str())) => {}
+            _ => unexplained.push(old.name_of(cluster)),
+        }
+    }
+    findings.into_iter().for_each(|finding| report.add_finding(None, finding));
+    unexplained
 }
 
 fn unknown_fate(removed: &[String], added: &[&str]) -> NotChecked {

@@ -14,7 +14,7 @@ mod verdicts;
 use std::collections::BTreeSet;
 
 use attributes::{Difference, Pair, State};
-pub use removal::{Outlook, destruction, destruction_by_apply, outlook};
+pub use removal::{Outlook, deletions_under, destruction, destruction_by_apply, outlook};
 use values::Stacks;
 
 use super::{Change, Class, Comparison, Verdict};

@@ -2,8 +2,8 @@
 
 use super::Side;
 use super::values::Stacks;
-use crate::rules::change::change_needs_new_cluster;
-use crate::terraform::{Action, Resource, Stack};
+use crate::rules::change::{change_needs_migration, change_needs_new_cluster};
+use crate::terraform::{Action, Resource, Role, Stack, Used, used};
 use crate::{Cluster, Finding, Severity, Span};
 
 /// What the next apply of its root module does with a cluster.
@@ -19,9 +19,12 @@ pub enum Outlook<'a> {
 
 /// `root` is what the root module that makes `old` has become.
 pub fn outlook<'a>(old: &'a Cluster, root: &'a Stack) -> Outlook<'a> {
-    let Some((stack, cluster)) = resource_of(old) else { return Outlook::Unknown };
-    let address = &cluster.address;
-    match (Stacks { old: stack, new: root }).successor(cluster) {
+    resource_of(old).map_or(Outlook::Unknown, |(old, cluster)| outlook_of(cluster, Stacks { old, new: root }))
+}
+
+fn outlook_of<'a>(resource: &Resource, stacks: Stacks<'a>) -> Outlook<'a> {
+    let (address, root) = (&resource.address, stacks.new);
+    match stacks.successor(resource) {
         Some(kept) => Outlook::Kept(&kept.address),
         None if root.refactoring.forgets(address) => Outlook::Forgotten,
         // A `moved` block may lead to a part of a module that its stand-in has at another address.
@@ -40,6 +43,27 @@ pub fn destruction(before: &Cluster) -> Option<Finding> {
 pub fn destruction_by_apply(old: &Cluster, root: Span) -> Option<Finding> {
     let (_, cluster) = resource_of(old)?;
     Some(destroyed(cluster, "the next apply").at(root, "this configuration no longer makes it"))
+}
+
+/// The errors for the subnets and networks that go from under a cluster which runs on without Terraform.
+///
+/// `roots` has the root modules, each as OLD and as NEW has it.
+pub fn deletions_under(forgotten: &Cluster, roots: &[[&Stack; 2]]) -> Vec<Finding> {
+    let side = Side::of(&forgotten.read.terraform);
+    let Some(cluster) = side.cluster else { return Vec::new() };
+    let is_deleted = |Used { stack, resource }: &Used| {
+        let root = roots.iter().find(|[old, _]| std::ptr::eq(*old, *stack));
+        matches!(resource.role, Role::Subnet | Role::Network)
+            && root.is_some_and(|&[old, new]| outlook_of(resource, Stacks { old, new }) == Outlook::Destroyed)
+    };
+    let finding = |Used { resource, .. }: Used| {
+        let message = format!("the next apply deletes {}, which {cluster} still uses", resource.address);
+        Finding::new(&change_needs_migration::RULE, Severity::Error, message)
+            .about(cluster)
+            .at(resource.at, "NEW no longer makes it")
+            .help("keep it too with a `removed` block that has `destroy = false`")
+    };
+    used(&side.stacks, side.cluster).into_iter().filter(is_deleted).map(finding).collect()
 }
 
 fn destroyed(cluster: &Resource, by: &str) -> Finding {

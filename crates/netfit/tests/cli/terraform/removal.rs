@@ -124,6 +124,15 @@ fn a_plan_as_new_is_believed() {
     assert!(report.list("not_checked").is_empty());
 }
 
+#[test]
+fn a_cluster_that_is_kept_needs_its_subnets() {
+    let old = CLUSTER.replace("\"subnet-1\"", "aws_subnet.a.id") + "resource \"aws_subnet\" \"a\" {}";
+    assert_eq!(
+        errors(&diff(&[("main.tf", &old)], &[("main.tf", KEEP)])),
+        ["the next apply deletes aws_subnet.a, which aws_eks_cluster.shop still uses"]
+    );
+}
+
 const NETWORK: &str = r#"
 resource "azurerm_subnet" "batch" {
   name                 = "batch"

@@ -85,6 +85,9 @@ impl Cluster {
             Settings::Gke(settings) => check_with_remedies(&**settings, facts),
         };
         let mut outcome = self.read.clone();
+        if let Settings::SelfManaged(settings) = &self.settings {
+            outcome.not_checked.extend(settings.doubt_about_version(facts, &judged.findings));
+        }
         outcome.merge(judged);
         for finding in &mut outcome.findings {
             let ingredients = finding.labels.iter().flat_map(|label| {

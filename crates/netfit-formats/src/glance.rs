@@ -9,6 +9,9 @@ use crate::source::Sources;
 use crate::syntax::hcl::terragrunt;
 use crate::{left_out, sniff};
 
+/// Source code beyond this size is generated or bundled.
+const LARGEST_SOURCE_FILE: u64 = 512 << 10;
+
 /// What a file that was met in a folder may be good for. Any file is still read if another refers to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Glance {
@@ -29,11 +32,14 @@ impl Glance {
         if is_foreign && !left_out::is_searched(path) {
             return Glance::Unrelated;
         }
-        match sources.read(path, Limit::Unnamed.bytes()).map(decode) {
+        let limit = if is_foreign { LARGEST_SOURCE_FILE } else { Limit::Unnamed.bytes() };
+        let is_telling =
+            |text: &str| left_out::has_a_sign(path, text) || left_out::overrides::may_be_in(path, text);
+        match sources.read(path, limit).map(decode) {
             // The reader tells of a file that it cannot read.
             Err(_) if !is_foreign => Glance::Promising,
             Err(_) | Ok(Err(_)) => Glance::Unrelated,
-            Ok(Ok(text)) if is_foreign => match left_out::has_a_sign(path, &text) {
+            Ok(Ok(text)) if is_foreign => match is_telling(&text) {
                 true => Glance::Promising,
                 false => Glance::Unrelated,
             },
@@ -41,7 +47,7 @@ impl Glance {
                 let takes_values = text.contains("valuesFrom") || text.contains("substituteFrom");
                 if takes_values { Glance::TakesValues } else { Glance::Promising }
             }
-            Ok(Ok(text)) if left_out::has_a_sign(path, &text) => Glance::Promising,
+            Ok(Ok(text)) if is_telling(&text) => Glance::Promising,
             Ok(Ok(text)) if sniff::may_be_ours(&text) => Glance::ConfigMap,
             Ok(Ok(_)) => Glance::Unrelated,
         }

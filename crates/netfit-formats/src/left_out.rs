@@ -5,7 +5,11 @@
 //! that gives up are all reported by default, and the report goes away when a reader learns the format.
 
 pub mod kinds;
+pub mod kustomize;
+mod mentions;
+pub mod overrides;
 mod signs;
+mod stand_ins;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
@@ -18,11 +22,13 @@ use regex::Regex;
 
 use crate::library::{Library, Limit};
 use crate::part::Part;
-use crate::sniff;
+
 use crate::source::SourceMap;
 use crate::syntax::Text;
 use crate::syntax::hcl::Source;
 use crate::syntax::shell::Command;
+use mentions::{REACH, is_only_mentioned};
+use overrides::Override;
 use signs::{Kind, SIGNS, Sign};
 
 #[derive(Default)]
@@ -34,6 +40,7 @@ pub struct LeftOut {
     missing: Vec<(String, NotChecked)>,
     /// Where the name of each program stands that a script's readers were given.
     commands: BTreeSet<Span>,
+    pub overrides: Vec<Override>,
 }
 
 impl LeftOut {
@@ -82,7 +89,15 @@ impl LeftOut {
         let reported: HashSet<FileId> = self.reported.iter().filter_map(|it| Some(it.at?.file)).collect();
         let mut open: BTreeMap<&str, (&Sign, Vec<Span>)> = BTreeMap::new();
         for &(sign, at) in &self.sightings {
+            let rest = map.file(at.file).text.get(at.range().start..).unwrap_or_default();
+            let near = &rest[..rest.floor_char_boundary(REACH)];
+            let has_its_file = || {
+                stand_ins::configuration_file(near)
+                    .is_some_and(|name| stand_ins::is_read(name, near, parts, map))
+            };
             let is_accounted_for = match sign.kind {
+                Kind::Command | Kind::Installer if has_its_file() => true,
+                Kind::AzureKarpenter => stand_ins::provisions_on_azure(parts),
                 Kind::Command => {
                     self.is_a_command(at) || reported.contains(&at.file) && !used.contains(&at.file)
                 }
@@ -90,7 +105,7 @@ impl LeftOut {
                 Kind::Terragrunt => used.contains(&at.file),
                 Kind::Configuration | Kind::Code(_) => false,
             };
-            if !is_accounted_for {
+            if !is_accounted_for && !stand_ins::is_exported(near, parts) {
                 open.entry(sign.what).or_insert((sign, Vec::new())).1.push(at);
             }
         }
@@ -110,6 +125,7 @@ fn entry(sign: &Sign, mut places: Vec<Span>, map: &SourceMap) -> NotChecked {
     let why = match sign.kind {
         Kind::Command | Kind::Installer => "netfit does not follow the command where it stands",
         Kind::Terragrunt => "netfit does not download modules",
+        Kind::AzureKarpenter => "Karpenter chooses their number",
         Kind::Configuration | Kind::Code(_) => "netfit does not read this format",
     };
     let why = match &places[1..] {
@@ -119,13 +135,10 @@ fn entry(sign: &Sign, mut places: Vec<Span>, map: &SourceMap) -> NotChecked {
     NotChecked { supply: sign.supply.map(str::to_owned), ..NotChecked::new(sign.what, why).at(places[0]) }
 }
 
-/// Whether a file can hold a sign. Other people's libraries and their examples make none of the user's clusters.
+/// Whether a file can hold a sign.
 pub fn is_searched(path: &Path) -> bool {
-    const LIBRARIES: [&str; 6] =
-        ["node_modules", "vendor", "site-packages", "cdk.out", ".terraform", ".terragrunt-cache"];
     SIGNS.chunk_by(|one, next| one.kind == next.kind).any(|alike| alike[0].kind.may_be_in(path))
-        && !path.iter().any(|part| LIBRARIES.iter().any(|library| part == *library))
-        && !sniff::is_test_code(path)
+        && !mentions::is_passed_over(path)
 }
 
 pub fn has_a_sign(path: &Path, text: &str) -> bool {
@@ -148,8 +161,7 @@ fn sightings<'a>(path: &'a Path, text: &'a str) -> impl Iterator<Item = (&'stati
         let counts = move |place: &regex::Match| match sign.kind {
             _ if is_only_mentioned(&text[..place.start()]) => false,
             Kind::Terragrunt => Source::suggests_a_cluster(place.as_str()),
-            Kind::Command | Kind::Installer => !names_a_file(&text[place.start()..]),
-            Kind::Configuration | Kind::Code(_) => true,
+            _ => true,
         };
         places.filter(counts).map(move |place| (sign, place.as_str()))
     })
@@ -159,28 +171,6 @@ fn sightings<'a>(path: &'a Path, text: &'a str) -> impl Iterator<Item = (&'stati
 fn pattern(index: usize) -> &'static Regex {
     static COMPILED: [OnceLock<Regex>; SIGNS.len()] = [const { OnceLock::new() }; SIGNS.len()];
     COMPILED[index].get_or_init(|| Regex::new(SIGNS[index].pattern).expect("the pattern is valid"))
-}
-
-/// How much of a line is looked at on either side of a sighting. A minified file is one line.
-const REACH: usize = 400;
-
-/// Whether what follows `before` stands in a comment, a message or a label.
-fn is_only_mentioned(before: &str) -> bool {
-    static REMARK: LazyLock<Regex> = LazyLock::new(|| {
-        let comment = r"^\s*(?://|/?\*|::|;|@?(?i:rem) )|(?:^|\s)#";
-        let message = r"\b(?:echo|printf?|log\w*|info|warn\w*|error|die|fail|grep|Write-\w+)\b[^;&|]*$";
-        let label = r"^[\s-]*\x22?(?:name|description|msg|message|title|summary)\x22? *[:=]";
-        Regex::new(&format!("{comment}|{message}|{label}")).expect("the pattern is valid")
-    });
-    let near = &before[before.floor_char_boundary(before.len().saturating_sub(REACH))..];
-    REMARK.is_match(near.rsplit('\n').next().unwrap_or(near))
-}
-
-/// Whether the command takes its settings from a file, which is then read in its own right.
-fn names_a_file(command: &str) -> bool {
-    let near = &command[..command.floor_char_boundary(REACH)];
-    let mut words = near.lines().next().unwrap_or(near).split([' ', '=']);
-    words.any(|word| matches!(word, "-f" | "--config" | "--config-file"))
 }
 
 /// Whether a variable's or a parameter's name suggests that it bears on addresses or on the number of nodes.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use netfit_core::{Cluster, NotChecked};
 
+use crate::left_out::overrides;
 use crate::library::{Library, Limit, LoadError};
 use crate::readers::{Reader, ansible, terraform};
 use crate::source::{SourceMap, Sources};
@@ -108,6 +109,9 @@ pub fn read_with(
 
 fn read_each<'a>(inputs: &[&Input], all: &[Input], library: Library<'a>) -> Result<Reader<'a>, ReadError> {
     let mut reader = Reader::new(library);
+    for input in inputs.iter().filter(|input| !input.named) {
+        reader.left_out.overrides.extend(overrides::find(&input.path, &mut reader.library));
+    }
     let rest = ansible::read(inputs, all, &mut reader);
     for &input in &rest {
         if input.named { read_named(input, &mut reader)? } else { read_met(input, &mut reader) }

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
 
+use crate::left_out::kustomize;
 use crate::readers::{described_nodes, rancher};
 use crate::syntax::shell::Dialect;
 
@@ -33,8 +34,9 @@ pub enum Syntax {
 /// Prose, source code and build files quote our formats without being them. A folder walk leaves them unread.
 const FOREIGN_EXTENSIONS: &str = "md mdx markdown rst adoc html htm css svg xml csv tsv log lock sum patch diff snap \
      jsonnet libsonnet cue dhall pkl ncl cjs mts fs go rs py rb pl js mjs jsx ts tsx java kt cs c h cc cpp php lua nix ipynb hcl pp mk bats toml \
-     png jpg jpeg gif ico pdf zip gz tgz xz zst tar jar iso img woff woff2 bak backup orig swp";
-const FOREIGN_NAMES: &str = "readme license changelog notice dockerfile containerfile";
+     png jpg jpeg gif ico pdf zip gz tgz xz zst tar jar iso img woff woff2 \
+     vue svelte scss less map proto sql swift scala dart ttf eot otf webp mp4 class pyc wasm bak backup orig swp";
+const FOREIGN_NAMES: &str = "readme license changelog notice dockerfile containerfile package-lock pnpm-lock npm-shrinkwrap packages.lock";
 /// These run commands, among syntax of their own.
 const BUILD_FILES: [&str; 6] =
     ["makefile", "gnumakefile", "vagrantfile", "jenkinsfile", "justfile", "tiltfile"];
@@ -53,6 +55,7 @@ const MARKERS: &[&str] = &[
     "kube_service_addresses",
     "k3d",
     "k0sproject.io",
+    "k0s install",
     "x-k8s.io",
     "kind create",
     "talos",
@@ -238,7 +241,7 @@ pub fn may_be_ours(text: &str) -> bool {
 pub fn has_a_marker(text: &str) -> bool {
     static SEARCH: LazyLock<AhoCorasick> =
         LazyLock::new(|| AhoCorasick::new(MARKERS).expect("a few short words make an automaton"));
-    SEARCH.is_match(text) || rancher::mentions_a_setting(text)
+    SEARCH.is_match(text) || rancher::mentions_a_setting(text) || kustomize::may_patch(text)
 }
 
 pub fn is_known_by_name(path: &Path) -> bool {

@@ -89,6 +89,16 @@ impl Aks {
         self.cluster.as_ref().is_some_and(|cluster| cluster.automatic.is(true))
     }
 
+    /// What adds nodes that belong to no pool of the inputs.
+    pub fn provisioner(&self) -> Option<&'static str> {
+        let provisions = self.cluster.as_ref()?.auto_provisioning.is(true);
+        if self.is_automatic() {
+            Some("AKS Automatic")
+        } else {
+            provisions.then_some("node auto-provisioning")
+        }
+    }
+
     /// The outbound type of a cluster that names none.
     pub(crate) fn usual_outbound(&self) -> Outbound {
         match self.is_automatic() && self.has_managed_network() {

@@ -27,6 +27,8 @@ pub struct ManagedCluster {
     pub node_group: Field<String>,
     /// The SKU is Automatic, which has other defaults and adds nodes by itself.
     pub automatic: Field<bool>,
+    /// Node auto-provisioning is on.
+    pub auto_provisioning: Field<bool>,
     pub plugin: Field<Plugin>,
     /// `networkPluginMode` is `overlay`.
     pub overlay: Field<bool>,
@@ -73,6 +75,7 @@ impl ManagedCluster {
         self.version.update(later.version);
         self.node_group.update(later.node_group);
         self.automatic.update(later.automatic);
+        self.auto_provisioning.update(later.auto_provisioning);
         self.plugin.update(later.plugin);
         self.overlay.update(later.overlay);
         self.policy.update(later.policy);

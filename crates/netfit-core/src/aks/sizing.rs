@@ -51,16 +51,16 @@ impl Aks {
         }
     }
 
-    /// A template that names no plugin gets kubenet or overlay, depending on when it is deployed.
+    /// A template that names no plugin gets kubenet or overlay, depending on when it is deployed. For a command, the version decides.
     pub(crate) fn plugin_is_in_doubt(&self) -> bool {
         let by_default =
             self.mode().known().is_some_and(|mode| mode.value == Mode::Overlay && mode.origin.is_default());
         by_default
             && !self.is_automatic()
-            && self
-                .cluster
-                .as_ref()
-                .is_some_and(|cluster| matches!(cluster.header.form, Form::Template | Form::Terraform))
+            && self.cluster.as_ref().is_some_and(|cluster| {
+                matches!(cluster.header.form, Form::Template | Form::Terraform)
+                    || cluster.version.is_unknown()
+            })
     }
 
     /// The pools, with the nodes that `--nodes` asks for beyond them in the one that costs most.

@@ -95,6 +95,10 @@ fn admissions(aks: &Aks, facts: &Facts, outcome: &mut Outcome) {
     let header =
         aks.cluster.as_ref().map(|cluster| &cluster.header).or(aks.pools.first().map(|pool| &pool.header));
     let Some(header) = header else { return };
+    if let Some(provisioner) = aks.provisioner().filter(|_| aks.is_complete() && facts.nodes.is_none()) {
+        let skipped = NotChecked::new("the number of nodes", format!("{provisioner} chooses it"));
+        outcome.skip(skipped.supply("--nodes N").at(header.at));
+    }
     let skipped = if !aks.is_complete() {
         NotChecked::new(
             format!("the network settings of cluster {}", aks.name()),
@@ -110,8 +114,6 @@ fn admissions(aks: &Aks, facts: &Facts, outcome: &mut Outcome) {
             "set `{}`",
             aks.cluster.as_ref().map_or(PLUGIN.key, |cluster| PLUGIN.name(cluster.header.form))
         ))
-    } else if aks.is_automatic() && facts.nodes.is_none() {
-        NotChecked::new("the number of nodes", "AKS Automatic chooses it").supply("--nodes N")
     } else {
         return;
     };

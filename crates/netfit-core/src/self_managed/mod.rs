@@ -18,6 +18,7 @@ mod services;
 mod settings;
 mod shared_rules;
 mod static_pods;
+mod version;
 
 pub(crate) use capacity::DEFAULT_MAX_PODS;
 pub use change::{Change, RangeKind};

@@ -15,6 +15,8 @@ pub type Ranges = Vec<Value<Cidr>>;
 pub struct SelfManaged {
     pub distribution: Distribution,
     pub version: Option<Version>,
+    /// Where a version is written that cannot be read, such as a variable's.
+    pub unread_version: Option<Span>,
     /// The first defines the cluster. The others should agree with it.
     pub servers: Vec<Server>,
     /// The machines that the files describe, servers included.
@@ -58,6 +60,7 @@ impl SelfManaged {
     /// Adds what another file says about the same cluster.
     pub fn merge(&mut self, other: SelfManaged) {
         self.version = self.version.or(other.version);
+        self.unread_version = self.unread_version.or(other.unread_version);
         self.servers.extend(other.servers);
         self.servers.sort_by_key(|server| (server.form == Form::Running, server.joins));
         for host in other.hosts {

@@ -28,6 +28,8 @@ pub enum Kind {
     Code(&'static str),
     /// The `source` of a Terragrunt unit.
     Terragrunt,
+    /// Karpenter's settings for Azure. Those for AWS have a reader.
+    AzureKarpenter,
 }
 
 impl Kind {
@@ -130,6 +132,30 @@ pub const SIGNS: &[Sign] = &[
         supply: Some("the servers' config.yaml, or the install command in a shell script of its own"),
     },
     Sign {
+        what: "the cluster of a command that a program runs",
+        kind: PROGRAMS,
+        words: &["\"aks\"", "'aks'", "eksctl", "\"clusters\"", "'clusters'"],
+        pattern: concat!(
+            r#"["'](?:az["'],\s*\[?["']aks["'],\s*["']create|eksctl["'],\s*\[?["']create["'],\s*["']cluster|"#,
+            r#"container["'],\s*["']clusters["'],\s*["']create(?:-auto)?)["']"#
+        ),
+        supply: AS_A_SCRIPT,
+    },
+    Sign {
+        what: "a node pool made with `aws eks` or a cloud's cmdlet",
+        kind: Kind::Configuration,
+        words: &["eks create-nodegroup", "New-AzAksNodePool"],
+        pattern: command!("eks create-nodegroup|New-AzAksNodePool"),
+        supply: Some("what `aws eks describe-nodegroup` or `az aks show` prints"),
+    },
+    Sign {
+        what: "the nodes that Karpenter adds on Azure",
+        kind: Kind::AzureKarpenter,
+        words: &["karpenter.azure.com/"],
+        pattern: object!(r"karpenter\.azure\.com", "AKSNodeClass"),
+        supply: None,
+    },
+    Sign {
         what: "a cluster made with Pulumi",
         kind: PROGRAMS,
         words: &["pulumi", "Pulumi"],
@@ -178,7 +204,7 @@ pub const SIGNS: &[Sign] = &[
         what: "a cluster made with Nix",
         kind: Kind::Code("nix"),
         words: &["k3s", "rke2", "kubernetes", "k0s"],
-        pattern: r"\bservices\.(?:k3s|rke2|kubernetes|k0s)(?:\.\w+)* *=|\b(?:k3s|rke2) *= *\{\s*enable",
+        pattern: r"\bservices\.(?:k3s|rke2|kubernetes|k0s)(?:\.\w+)* *=\s*[^f\s]|\b(?:k3s|rke2) *= *\{\s*enable",
         supply: Some("--live, or what `systemctl cat k3s` prints on a server"),
     },
     Sign {

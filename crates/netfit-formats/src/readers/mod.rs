@@ -27,7 +27,7 @@ use std::path::Path;
 
 use netfit_core::{FileId, NotChecked, Outcome, Settings};
 
-use crate::left_out::{LeftOut, kinds};
+use crate::left_out::{LeftOut, kinds, kustomize};
 use crate::library::Library;
 use crate::part::{Part, Rank};
 use crate::paste;
@@ -226,6 +226,11 @@ impl<'a> Reader<'a> {
         let objects =
             documents.iter().flat_map(|document| [document].into_iter().chain(document.items_at(&["items"])));
         objects.filter_map(kinds::misspelt).for_each(|skipped| self.skip(skipped));
+        for document in documents {
+            kustomize::unapplied(document, &mut self.library)
+                .into_iter()
+                .for_each(|skipped| self.skip(skipped));
+        }
         if let [document] = documents
             && (terraform::read_record(document, path, named, self)
                 || azure::template::read_json(document, text, path, named, self))

@@ -72,6 +72,27 @@ fn what_makes_no_cluster_is_not_named() {
 }
 
 #[test]
+fn each_project_is_reported_as_it_says() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/left_out/projects.txt");
+    for project in std::fs::read_to_string(path).unwrap().split("\n=== ").skip(1) {
+        let mut pieces = project.split("\n--- ");
+        let (title, expected) = pieces.next().unwrap().rsplit_once(": ").unwrap();
+        let folder = Project::new(&[LAPTOP]);
+        for (name, text) in pieces.map(|file| file.split_once('\n').unwrap()) {
+            folder.write(&format!("infra/{name}"), format!("{text}\n"));
+        }
+        let report = folder.check(".");
+        let named = [report.each("not_checked", "what"), report.each("not_checked", "why")].concat();
+        let holds = match expected.strip_prefix("names ") {
+            Some(words) => named.iter().any(|entry| entry.contains(words)),
+            None if expected == "error" => !report.rules("error").is_empty(),
+            None => named.is_empty() && report.verdict().is_empty(),
+        };
+        assert!(holds, "{title}: {named:?} {:?}", report.verdict());
+    }
+}
+
+#[test]
 fn a_named_file_that_is_not_read_says_what_to_give_instead() {
     let refusal = Project::new(&[(UNREAD[0].0, UNREAD[0].1)]).run("check __main__.py").refusal();
     assert!(refusal.contains("Pulumi") && refusal.contains("describe-cluster"), "{refusal}");

@@ -135,6 +135,7 @@ fn cluster(layout: &Layout) -> ManagedCluster {
         version: Field::default(),
         node_group: Field::default(),
         automatic: Field::default(),
+        auto_provisioning: Field::default(),
         plugin: Field::proposed(if outline.mode == Some(Mode::Kubenet) {
             Plugin::Kubenet
         } else {

@@ -4,6 +4,7 @@ use netfit_core::{NotChecked, Span};
 
 use super::inventory::Purpose;
 use super::playbook::texts;
+use super::unread::suggests_a_cluster;
 use super::variables::{Frame, View, World};
 use crate::flags::quoted_words;
 use crate::syntax::jinja::{self, combined, map};
@@ -102,20 +103,20 @@ impl KnownRole {
 
 /// For a role or a playbook that a play names and the project lacks.
 pub fn apply_missing(name: &Text, view: View) {
-    let program = ["k3s", "rke2"].into_iter().find(|program| name.contains(program));
-    let Some(program) =
-        program.filter(|_| !["reset", "upgrade", "reboot"].iter().any(|chore| name.contains(chore)))
-    else {
+    if !suggests_a_cluster(name) || ["reset", "upgrade", "reboot"].iter().any(|chore| name.contains(chore)) {
         return;
-    };
+    }
+    let program = ["k3s", "rke2"].into_iter().find(|program| name.contains(program));
     let by_name = ROLES.iter().find(|role| role.names.iter().any(|part| name.contains(part)));
     let hosts = view.frame.play_hosts.iter().take(1).chain([&view.host]);
     let is_set = |role: &KnownRole| hosts.clone().any(|&host| role.evidence(View { host, ..view }).is_some());
-    let by_variables =
-        || ROLES.iter().find(|role| role.names[0].contains("k3s") == (program == "k3s") && is_set(role));
+    let by_variables = || {
+        let is_k3s = program? == "k3s";
+        ROLES.iter().find(|role| role.names[0].contains("k3s") == is_k3s && is_set(role))
+    };
     match by_name.or_else(by_variables) {
         Some(role) => role.apply(view),
-        None => view.world.note_missing_role(
+        None => view.world.note_left_out(
             NotChecked::new(format!("the role {name}"), "it is not among the files")
                 .supply("install it into the project's roles folder")
                 .at(name.span()),

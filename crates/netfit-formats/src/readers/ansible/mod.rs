@@ -16,14 +16,17 @@ mod project;
 mod setup;
 mod tasks;
 mod templates;
+mod unread;
 mod variables;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use netfit_core::redact::quoted;
 use netfit_core::{FileId, NotChecked};
 
 use super::Reader;
+use crate::left_out::overrides::{Override, Way};
 use crate::library::normalized;
 use crate::part::Part;
 use crate::read::Input;
@@ -144,16 +147,25 @@ impl Attempt<'_> {
             Method::KnownRoles => known_roles::apply_to_all(&world),
         }
         let outcome = world.finish();
-        let (used, not_checked) = files.finish();
+        let (used, mut not_checked) = files.finish();
         if self.fuel.exhausted().is_some() {
             return Vec::new();
         }
         parts.extend(cluster::parts(&inventory, &outcome.setups, reader));
         if parts.is_empty() {
-            outcome.missing_roles.into_iter().for_each(|skipped| reader.skip(skipped));
+            outcome.left_out.into_iter().for_each(|skipped| reader.skip(skipped));
             return parts;
         }
         self.used.extend(used);
+        let extra = reader.left_out.overrides.iter().filter(|set| set.way == Way::Extra);
+        for Override { name, .. } in extra.filter(|set| outcome.network_variables.contains(set.name.as_str()))
+        {
+            let why = "`--extra-vars` sets it, and the value in the project's files was judged";
+            let skipped = NotChecked::new(format!("the variable `{}`", quoted(name)), why);
+            if not_checked.iter().all(|earlier| earlier.what != skipped.what) {
+                not_checked.push(skipped.at(name.span()));
+            }
+        }
         for part in &mut parts {
             // Every role of a play is looked into, but most have nothing to do with the cluster.
             let role_of = |file: &FileId| {
@@ -169,7 +181,7 @@ impl Attempt<'_> {
             part.links.sources = vec![inventory.files.first().copied().unwrap_or(part.anchor.file)];
             not_checked
                 .iter()
-                .chain(&outcome.missing_roles)
+                .chain(&outcome.left_out)
                 .for_each(|skipped| part.outcome.skip(skipped.clone()));
         }
         parts

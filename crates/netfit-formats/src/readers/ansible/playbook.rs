@@ -9,7 +9,7 @@ use super::files::Files;
 use super::inventory::{self, Purpose};
 use super::project::Project;
 use super::variables::{Frame, View, World};
-use super::{known_roles, tasks};
+use super::{known_roles, tasks, unread};
 use crate::library::{folder_of, normalized};
 use crate::syntax::jinja::{self, map};
 use crate::syntax::{Node, Text};
@@ -109,7 +109,9 @@ fn run_playbook(world: &World, path: &Path, outer: &Frame) {
         let mut frame =
             Frame { folders: vec![folder_of(path).to_owned()], depth: outer.depth + 1, ..outer.clone() };
         frame.variables.extend(play.get("vars").into_iter().flat_map(maps));
-        if frame.depth > MAX_INCLUDES || world.fuel.spend(STEPS_PER_INCLUDE, play.span()).is_err() {
+        if world.is_too_deep(frame.depth, play.span())
+            || world.fuel.spend(STEPS_PER_INCLUDE, play.span()).is_err()
+        {
             return;
         }
         let Some(name) = import(&play) else {
@@ -140,9 +142,12 @@ fn maps(variables: &Node) -> Vec<Node> {
 }
 
 fn run_play(world: &World, play: &Node, mut frame: Frame) {
-    let pattern = play.get("hosts").and_then(|hosts| jinja::expand(hosts, &world.view(0, &frame)).ok());
-    let terms: Vec<String> = texts(pattern.as_ref()).iter().map(Text::to_string).collect();
-    frame.play_hosts = world.inventory.matching(&terms.join(",")).into();
+    let expanded = |hosts| jinja::expand(hosts, &world.view(0, &frame)).unwrap_or_else(jinja::Gap::into_node);
+    let terms = texts(play.get("hosts").map(expanded).as_ref());
+    frame.play_hosts =
+        world.inventory.matching(&terms.iter().map(Text::as_str).collect::<Vec<_>>().join(",")).into();
+    frame.source = Some(play.clone());
+    report_unknown_hosts(play, &terms, world.view(0, &frame));
     frame.environment.extend(play.get("environment").cloned());
     for &host in frame.play_hosts.iter() {
         let mut frame = frame.clone();
@@ -169,6 +174,29 @@ fn run_play(world: &World, play: &Node, mut frame: Frame) {
         for section in ["tasks", "post_tasks"] {
             tasks::run(view, play.items_at(&[section]));
         }
+    }
+}
+
+/// For a play that sets a cluster up, and of which only a run tells where.
+fn report_unknown_hosts(play: &Node, terms: &[Text], view: View) {
+    let Some(written) = play.get("hosts") else { return };
+    // `groups['server'][0]` fails in each inventory that is of other machines.
+    let is_by_group = texts(Some(written)).iter().any(|pattern| pattern.contains("groups"));
+    let is_regrouped = view.frame.play_hosts.is_empty() && view.world.has_new_groups.get();
+    let unknown = terms.iter().find_map(Text::why_unknown).filter(|_| !is_by_group);
+    let Some(why) = unknown.or(is_regrouped.then(|| "`add_host` or `group_by` may give it some".into()))
+    else {
+        return;
+    };
+    let installs = |name: &Text| {
+        let tasks = find_role(view, name).map(|role| view.world.files.documents(&role.join("tasks"), "main"));
+        unread::suggests_a_cluster(name) || tasks.iter().flatten().any(unread::mentions_an_installer)
+    };
+    if unread::mentions_an_installer(play)
+        || play.items_at(&["roles"]).iter().filter_map(role_name).any(installs)
+    {
+        view.world
+            .note_left_out(NotChecked::new("the hosts of a play, and so its tasks", why).at(written.span()));
     }
 }
 
@@ -206,6 +234,7 @@ fn run_role_entry(view: View, entry: &Node) {
 /// `given` are variables that beat the role's own.
 pub fn run_role(view: View, name: &Text, tasks_from: &str, given: &[Node]) {
     match find_role(view, name) {
+        Some(_) if view.world.is_too_deep(view.frame.depth + 1, name.span()) => {}
         Some(role) => {
             let mut frame = view.frame.clone();
             add_role_variables(&mut frame, &role, view.world.files);
@@ -226,7 +255,7 @@ fn enter_role(view: View, role: &Path, tasks_from: &str) {
     let mut frame = Frame { role: Some(role.to_owned()), depth: view.frame.depth + 1, ..view.frame.clone() };
     frame.folders.insert(0, role.to_owned());
     let (view, files) = (View { frame: &frame, ..view }, view.world.files);
-    if frame.depth > MAX_INCLUDES || view.world.fuel.spend(STEPS_PER_INCLUDE, view.name().span()).is_err() {
+    if view.world.fuel.spend(STEPS_PER_INCLUDE, view.name().span()).is_err() {
         return;
     }
     for meta in files.documents(&role.join("meta"), "main") {
@@ -235,7 +264,8 @@ fn enter_role(view: View, role: &Path, tasks_from: &str) {
     let names = ["", ".yml", ".yaml"].map(|ending| format!("{tasks_from}{ending}"));
     let path = names.iter().find_map(|name| files.find(&[role.join("tasks")], "", name));
     if let Some(tasks) = path.and_then(|path| files.document(&path)) {
-        tasks::run(view, tasks.items());
+        let frame = Frame { source: Some(tasks.clone()), ..frame.clone() };
+        tasks::run(View { frame: &frame, ..view }, tasks.items());
     }
 }
 

@@ -1,9 +1,8 @@
 //! Tasks: their conditions, loops and includes.
 
-use netfit_core::NotChecked;
-
 use super::modules::{self, Arguments};
-use super::playbook::{self, MAX_INCLUDES, STEPS_PER_INCLUDE, texts};
+use super::playbook::{self, STEPS_PER_INCLUDE, texts};
+use super::unread;
 use super::variables::{Frame, View};
 use crate::library::folder_of;
 use crate::syntax::jinja::{self, Evaluated, Gap, map, scalar};
@@ -15,6 +14,7 @@ pub type Action = fn(View, &Arguments);
 fn action(module: &str) -> Option<Action> {
     Some(match module {
         "set_fact" => set_facts,
+        "add_host" | "group_by" => |view, _| view.world.has_new_groups.set(true),
         "include_vars" => include_variables,
         "include" | "include_tasks" | "import_tasks" => include_tasks,
         "include_role" | "import_role" => include_role,
@@ -23,8 +23,11 @@ fn action(module: &str) -> Option<Action> {
 }
 
 pub fn run(view: View, tasks: &[Node]) {
+    if tasks.first().is_some_and(|first| view.world.is_too_deep(view.frame.depth, first.span())) {
+        return;
+    }
     for task in tasks.iter().filter(|task| !is_never_run(task)) {
-        if view.frame.depth > MAX_INCLUDES || view.world.fuel.spend(2, task.span()).is_err() {
+        if view.world.fuel.spend(2, task.span()).is_err() {
             return;
         }
         let called =
@@ -134,15 +137,28 @@ fn set_facts(view: View, arguments: &Arguments) {
 
 fn include_variables(view: View, arguments: &Arguments) {
     let (files, folders) = (view.world.files, &view.frame.folders);
-    let name = arguments.main("file", view);
-    let Some(variables) = name.and_then(|name| files.document(&files.find(folders, "vars", &name)?)) else {
-        return;
+    let folder = arguments.text("dir", view);
+    let Some(name) = folder.clone().or_else(|| arguments.main("file", view)) else { return };
+    let paths = match folder {
+        Some(_) => files
+            .places(folders, "vars", &name)
+            .iter()
+            .map(|it| files.files_under(it))
+            .find(|it| !it.is_empty()),
+        None => files.find(folders, "vars", &name).map(|path| vec![path]),
     };
+    let Some(paths) = paths else { return unread::variables(&name, arguments.task, view) };
+    for variables in paths.iter().filter_map(|path| files.document(path)) {
+        set_variables(view, arguments, &variables);
+    }
+}
+
+fn set_variables(view: View, arguments: &Arguments, variables: &Node) {
     let mut frame = view.frame.clone();
     frame.variables.push(variables.clone());
     let view = View { frame: &frame, ..view };
     match arguments.text("name", view) {
-        Some(name) => view.world.set_fact(view.host, &name, jinja::expand(&variables, &view)),
+        Some(name) => view.world.set_fact(view.host, &name, jinja::expand(variables, &view)),
         None => {
             for (name, value) in variables.entries() {
                 view.world.set_fact(view.host, name, jinja::expand(value, &view));
@@ -158,14 +174,7 @@ fn include_tasks(view: View, arguments: &Arguments) {
     }
     let files = view.world.files;
     let Some(path) = files.find(&view.frame.folders, "tasks", &name) else {
-        let is_ours = |text: &str| text.contains("k3s") || text.contains("rke2");
-        if is_ours(&name)
-            || view.frame.role.as_ref().and_then(|role| role.file_name()?.to_str()).is_some_and(is_ours)
-        {
-            let why = name.why_unknown().unwrap_or_else(|| "it is not among the files".into());
-            files.skip(NotChecked::new(format!("the tasks in {name}"), why).at(arguments.task.span()));
-        }
-        return;
+        return unread::tasks(&name, arguments.task, view);
     };
     let mut frame = view.frame.clone();
     // A role's own folders still come first.

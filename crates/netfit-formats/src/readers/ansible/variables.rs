@@ -9,8 +9,10 @@ use netfit_core::{FileId, NotChecked, Span};
 
 use super::files::Files;
 use super::inventory::Inventory;
+use super::playbook::MAX_INCLUDES;
 use super::project::Project;
 use super::setup::{Doubt, Setup};
+use crate::left_out::suggests_the_network;
 use crate::syntax::jinja::{self, Evaluated, Fuel, Gap, Scope, boolean, list, map, scalar};
 use crate::syntax::{Node, Text};
 
@@ -28,6 +30,10 @@ pub struct World<'a, 'l> {
     /// Each change of a fact, with the value before it.
     journal: RefCell<Vec<(usize, String, Option<Evaluated>)>>,
     doubts: Cell<usize>,
+    /// The plays, roles and lists of tasks that have been entered.
+    followed: RefCell<BTreeSet<Span>>,
+    /// Whether a task has put hosts into groups, which netfit does not follow.
+    pub has_new_groups: Cell<bool>,
     /// The variables that are being evaluated.
     underway: RefCell<Vec<(usize, String)>>,
     outcome: RefCell<Outcome>,
@@ -38,7 +44,10 @@ pub struct Outcome {
     pub setups: Vec<Setup>,
     /// The inventory's files and the roles' defaults from which a variable was taken.
     pub consulted: BTreeSet<FileId>,
-    pub missing_roles: Vec<NotChecked>,
+    /// Of the written variables that were used, those whose names suggest the network.
+    pub network_variables: BTreeSet<String>,
+    /// What may set up a cluster and was not followed. It is reported even where no cluster is found.
+    pub left_out: Vec<NotChecked>,
 }
 
 /// What a play, a role and the blocks around a task add to a host's own variables.
@@ -54,6 +63,8 @@ pub struct Frame {
     /// Where files are looked for, nearest first. The last is the playbook's.
     pub folders: Vec<PathBuf>,
     pub role: Option<PathBuf>,
+    /// The role's tasks, or else the play.
+    pub source: Option<Node>,
     pub play_hosts: Rc<[usize]>,
     pub doubt: Doubt,
     pub depth: usize,
@@ -109,6 +120,8 @@ impl<'a, 'l> World<'a, 'l> {
             facts: RefCell::new(vec![HashMap::new(); inventory.hosts.len()]),
             journal: RefCell::default(),
             doubts: Cell::new(0),
+            followed: RefCell::default(),
+            has_new_groups: Cell::new(false),
             underway: RefCell::default(),
             outcome: RefCell::new(Outcome { setups, ..Outcome::default() }),
         }
@@ -140,8 +153,19 @@ impl<'a, 'l> World<'a, 'l> {
         self.journal.borrow_mut().clear();
     }
 
-    pub fn note_missing_role(&self, skipped: NotChecked) {
-        let all = &mut self.outcome.borrow_mut().missing_roles;
+    /// Whether what stands `at` lies too deep to follow. Nothing is lost where it has been followed further up.
+    pub fn is_too_deep(&self, depth: usize, at: Span) -> bool {
+        if depth <= MAX_INCLUDES {
+            self.followed.borrow_mut().insert(at);
+        } else if !self.followed.borrow().contains(&at) {
+            let why = format!("they lie more than {MAX_INCLUDES} blocks, includes and roles deep");
+            self.files.skip(NotChecked::new("some tasks", why).at(at));
+        }
+        depth > MAX_INCLUDES
+    }
+
+    pub fn note_left_out(&self, skipped: NotChecked) {
+        let all = &mut self.outcome.borrow_mut().left_out;
         if !all.contains(&skipped) {
             all.push(skipped);
         }
@@ -225,6 +249,9 @@ impl View<'_, '_, '_> {
         // Most plays and tasks with variables of their own have nothing to do with the cluster.
         if self.frame.variables.iter().all(|layer| layer.span().file != key.span().file) {
             self.world.outcome.borrow_mut().consulted.insert(key.span().file);
+        }
+        if suggests_the_network(name) {
+            self.world.outcome.borrow_mut().network_variables.insert(name.to_string());
         }
         let this = (self.host, name.to_string());
         if self.world.underway.borrow().contains(&this) {

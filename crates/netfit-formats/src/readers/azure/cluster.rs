@@ -65,8 +65,13 @@ fn cluster(resource: &Resource, outcome: &mut Outcome) -> ManagedCluster {
     // None of these decides anything that could not be judged without it.
     let quiet = &mut Outcome::default();
     let version = resource.get("currentKubernetesVersion").or(resource.get("kubernetesVersion"));
+    let provisioning = resource.get("nodeProvisioningProfile");
+    // An unknown body has been reported with the network's settings.
+    let report = if provisioning.text().is_some() { &mut *quiet } else { &mut *outcome };
+    let auto_provisioning = is_word(provisioning.get("mode"), "Auto", report);
     ManagedCluster {
         header: header(resource),
+        auto_provisioning,
         version: parsed::<Version>(version, quiet),
         node_group: parsed(resource.get("nodeResourceGroup"), quiet),
         automatic: is_word(resource.get("sku").get("name"), "Automatic", quiet),
@@ -97,7 +102,7 @@ fn pool(resource: &Resource, outcome: &mut Outcome) -> Pool {
         header: header(resource),
         deleted: resource.action == Action::Delete,
         conditional: resource.conditional && resource.action == Action::Create,
-        count: number(resource.get("count"), outcome),
+        count: count(resource, outcome),
         autoscaling: is_word(resource.get("enableAutoScaling"), "true", outcome),
         min_count: number(resource.get("minCount"), outcome),
         max_count: number(resource.get("maxCount"), outcome),
@@ -109,6 +114,21 @@ fn pool(resource: &Resource, outcome: &mut Outcome) -> Pool {
         windows: is_word(resource.get("osType"), "Windows", quiet),
         spot: is_word(resource.get("scaleSetPriority"), "Spot", quiet),
         system: is_word(resource.get("mode"), "System", quiet),
+    }
+}
+
+/// A pool of single machines has a count for each of their sizes.
+fn count(pool: &Resource, outcome: &mut Outcome) -> Field<u32> {
+    let count = number(pool.get("count"), outcome);
+    let scale = pool.get("virtualMachinesProfile").get("scale").node();
+    match scale.filter(|scale| !scale.entries().is_empty() && !count.is_set()) {
+        Some(scale) => {
+            let skipped =
+                NotChecked::new("the size of a pool", "netfit does not read `virtualMachinesProfile`");
+            outcome.skip(skipped.at(scale.span()));
+            Value::Unknown.into()
+        }
+        None => count,
     }
 }
 

@@ -25,6 +25,7 @@ pub static CLUSTER: Noun = Noun {
         ("--kubernetes-version -k", "kubernetesVersion", One),
         ("--node-resource-group", "nodeResourceGroup", One),
         ("--sku", "sku.name", One),
+        ("--node-provisioning-mode", "nodeProvisioningProfile.mode", One),
         ("--enable-hosted-system", "hostedSystemProfile.enabled", Fixed("true")),
         ("--system-node-subnet-id", "hostedSystemProfile.systemNodeSubnetID", Id),
         ("--node-subnet-id", "hostedSystemProfile.nodeSubnetID", Id),

@@ -45,7 +45,10 @@ impl Line {
     /// A variable among the `spare` words may stand for any flags.
     pub fn settings(&self, name: Option<&Text>, spare: &[Text]) -> Entry {
         let open_end = spare.iter().find(|word| placeholder::find(word).next().is_some());
-        let open_end = open_end.map(|word| (word.clone(), Node::Null(word.span())));
+        let file = self.flags.value("flags-file").map(|file| {
+            Text::standing_for("${flags}", file.span()).doubted("netfit does not read `--flags-file`")
+        });
+        let open_end = open_end.or(file.as_ref()).map(|word| (word.clone(), Node::Null(word.span())));
         let name = name.map(|name| (Text::standing_for("NAME", name.span()), Node::Scalar(name.clone())));
         Entry::of(&Node::Map(self.entries(None).chain(name).chain(open_end).collect(), self.at))
     }

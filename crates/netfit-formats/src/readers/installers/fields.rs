@@ -7,7 +7,7 @@ use netfit_core::misspelling::{is_network_setting, nearest};
 use netfit_core::net::Cidr;
 use netfit_core::rules::shared::invalid_value;
 use netfit_core::self_managed::{Ranges, Server};
-use netfit_core::{Finding, Origin, Outcome, Sourced, Value, Version};
+use netfit_core::{Finding, Origin, Outcome, Sourced, Span, Value, Version};
 
 use crate::flags::Flags;
 use crate::readers::components;
@@ -120,6 +120,13 @@ pub fn network_claim(name: &str, text: &Text, outcome: &mut Outcome) -> Option<C
 /// The version that is the tag of an image.
 pub fn image_version(image: &Text) -> Option<Version> {
     image.split('@').next()?.rsplit(':').next()?.parse().ok()
+}
+
+/// The place of a version, or of an image's tag, that cannot be read. A channel's name stands for the newest.
+pub fn unread_version(text: Option<&Text>) -> Option<Span> {
+    let is_newest =
+        |text: &str| text.is_empty() || ["stable", "latest", "stable-1"].iter().any(|it| text.ends_with(it));
+    text.filter(|text| image_version(text).is_none() && !is_newest(text)).map(Text::span)
 }
 
 /// For a program that refuses unknown keys: reports those that look like network settings and are not its `own`.

@@ -13,6 +13,7 @@ use crate::part::{Part, Rank};
 use crate::readers::objects::anchor;
 use crate::readers::{Reader, components, plugins};
 use crate::setting::Setting;
+use crate::syntax::shell::Command;
 use crate::syntax::{Node, Text};
 
 pub const DOMAIN: &str = "k0sproject.io";
@@ -31,6 +32,31 @@ pub fn read(documents: &[Node], reader: &mut Reader) -> bool {
     }
     parts.extend(configs.map(|config| cluster(config, None, reader)));
     reader.add(parts)
+}
+
+/// `k0s install controller` and `k0s install worker`. The ranges are in the configuration, which is read as any other.
+pub fn read_command(command: &Command, reader: &mut Reader) -> bool {
+    let flags = Flags::parse(&command.words[1..], takes_a_value);
+    let [verb, role, ..] = &flags.positional[..] else { return false };
+    if *verb != "install" || flags.is_on("help") || flags.is_on("h") {
+        return false;
+    }
+    if let Some(file) = flags.value("config").or(flags.value("c")) {
+        reader.cluster_file(file, "k0s's configuration");
+    }
+    let (at, mut outcome) = (command.span().cover(role.span()), Outcome::default());
+    let mut settings = SelfManaged::default();
+    if *role != "controller" || flags.is_on("enable-worker") || flags.is_on("single") {
+        let name = command.host.as_ref().map_or_else(|| reader.library.map.place(at), ToString::to_string);
+        let mut host = Host::new(name, at);
+        kubelet(&flags, &mut host, &mut outcome);
+        settings.hosts.push(host);
+    }
+    reader.add([Part::self_managed(Rank::Companion, at, &[Distribution::K0s], settings, outcome)])
+}
+
+fn takes_a_value(name: &str, next: &Text) -> bool {
+    name == "kubelet-extra-args" || !next.starts_with('-')
 }
 
 fn cluster(config: &Node, k0sctl: Option<&Node>, reader: &mut Reader) -> Part {
@@ -56,6 +82,9 @@ fn cluster(config: &Node, k0sctl: Option<&Node>, reader: &mut Reader) -> Part {
     let addresses = ["address", "externalAddress"].into_iter().filter_map(|key| spec.text_at(&["api", key]));
     let mut settings = SelfManaged {
         version: k0sctl.and_then(|k0sctl| k0sctl.text_at(&["spec", "k0s", "version"])?.parse().ok()),
+        unread_version: fields::unread_version(
+            k0sctl.and_then(|k0sctl| k0sctl.text_at(&["spec", "k0s", "version"])),
+        ),
         servers: vec![server],
         surroundings: addresses.filter_map(fields::address_claim).collect(),
         ..SelfManaged::default()
@@ -77,9 +106,7 @@ fn cluster(config: &Node, k0sctl: Option<&Node>, reader: &mut Reader) -> Part {
 }
 
 fn command_line<'a>(lines: impl Iterator<Item = &'a Text>) -> Flags {
-    Flags::parse(&lines.flat_map(quoted_words).collect::<Vec<_>>(), |name, next| {
-        name == "kubelet-extra-args" || !next.starts_with('-')
-    })
+    Flags::parse(&lines.flat_map(quoted_words).collect::<Vec<_>>(), takes_a_value)
 }
 
 fn add_host(entry: &Node, profiles: &[(&str, Kubelet)], settings: &mut SelfManaged, outcome: &mut Outcome) {
@@ -93,14 +120,18 @@ fn add_host(entry: &Node, profiles: &[(&str, Kubelet)], settings: &mut SelfManag
     let name = entry.text_at(&["hostname"]).or(reached_at).map_or("localhost", Text::as_str);
     let mut host = Host::new(name, anchor(entry));
     host.other_addresses.extend(addresses.filter_map(fields::host_address).map(Value::Known));
-    let mut kubelet_flags = command_line(flags.value("kubelet-extra-args").into_iter());
-    kubelet_flags.open_end = kubelet_flags.open_end.or(flags.open_end.clone());
-    components::kubelet(&kubelet_flags, &mut host, outcome);
+    kubelet(&flags, &mut host, outcome);
     let chosen = flags.value("profile").map_or("default", Text::as_str);
     if let Some((_, profile)) = profiles.iter().find(|(name, _)| *name == chosen) {
         host.kubelet = host.kubelet.over(profile);
     }
     settings.hosts.push(host);
+}
+
+fn kubelet(flags: &Flags, host: &mut Host, outcome: &mut Outcome) {
+    let mut own = command_line(flags.value("kubelet-extra-args").into_iter());
+    own.open_end = own.open_end.or(flags.open_end.clone());
+    components::kubelet(&own, host, outcome);
 }
 
 /// The map at `key`, with its `own` keys spelt as k0s documents them. It takes them in any letter case.

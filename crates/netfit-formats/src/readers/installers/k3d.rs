@@ -165,6 +165,7 @@ impl Cluster {
         let subnet = self.subnet.as_ref().filter(|subnet| **subnet != "auto");
         let settings = SelfManaged {
             version: self.image.as_ref().and_then(fields::image_version),
+            unread_version: fields::unread_version(self.image.as_ref()),
             surroundings: subnet
                 .and_then(|subnet| fields::network_claim("subnet", subnet, &mut outcome))
                 .into_iter()

@@ -96,6 +96,7 @@ fn cluster(document: &Node, reader: &Reader) -> Part {
     fields::drop_repeats(&mut outcome);
     let settings = SelfManaged {
         version,
+        unread_version: fields::unread_version(nodes[first].text_at(&["image"])),
         servers: vec![server],
         hosts,
         kubelets: vec![kubelet],

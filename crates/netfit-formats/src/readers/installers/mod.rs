@@ -43,6 +43,7 @@ pub fn read_commands(commands: &[Command], reader: &mut Reader) -> bool {
         recognised |= match command.program() {
             "talosctl" => talos::read_command(command, reader),
             "k3d" => k3d::read_command(command, reader),
+            "k0s" => k0s::read_command(command, reader),
             "kind" => kind::read_command(command, reader),
             _ => false,
         };

@@ -7,11 +7,12 @@ use netfit_core::rules::shared::invalid_value;
 use netfit_core::self_managed::{Form, Host, SelfManaged, Server};
 use netfit_core::{Origin, Outcome, Span, Value};
 
-use super::{KUBEADM, endpoint_address};
+use super::{KUBEADM, endpoint_address, report_patches};
 use crate::flags::Flags;
 use crate::part::{Part, Rank};
 use crate::readers::Reader;
 use crate::readers::components::admit_open_end;
+use crate::readers::installers::fields::unread_version;
 use crate::syntax::shell::Command;
 
 const SWITCHES: [&str; 8] = [
@@ -40,6 +41,7 @@ pub fn command(command: &Command, reader: &mut Reader) {
     let name = command.host.as_ref().map_or_else(|| reader.library.map.place(at), ToString::to_string);
     let mut outcome = Outcome::default();
     report_refused_flags(&flags, &mut outcome);
+    report_patches(flags.value("patches"), &mut outcome);
 
     let (rank, settings) = match flags.value("config") {
         // The file then holds everything, and is read as any other.
@@ -108,6 +110,7 @@ fn init(flags: &Flags, name: String, at: Span, outcome: &mut Outcome) -> SelfMan
     host.other_addresses.extend(flags.value("control-plane-endpoint").and_then(endpoint_address));
     SelfManaged {
         version: flags.value("kubernetes-version").and_then(|version| version.parse().ok()),
+        unread_version: unread_version(flags.value("kubernetes-version")),
         servers: vec![Server {
             pod_ranges,
             service_ranges,

@@ -8,11 +8,11 @@ use netfit_core::rules::shared::invalid_value;
 use netfit_core::self_managed::{Form, Host, Ranges, SelfManaged, Server};
 use netfit_core::{Origin, Outcome, Value};
 
-use super::{KUBEADM, endpoint_address};
+use super::{KUBEADM, endpoint_address, report_patches};
 use crate::flags::Flags;
 use crate::part::{Part, Rank};
 use crate::readers::components::{self, report_stray_keys};
-use crate::readers::installers::fields::reach;
+use crate::readers::installers::fields::{reach, unread_version};
 use crate::readers::objects::{Object, anchor};
 use crate::setting::Setting;
 use crate::source::SourceMap;
@@ -70,6 +70,7 @@ fn cluster(document: &Node, init: Option<&Node>, map: &SourceMap, running: bool)
 
     let settings = SelfManaged {
         version: document.text_at(&["kubernetesVersion"]).and_then(|version| version.parse().ok()),
+        unread_version: unread_version(document.text_at(&["kubernetesVersion"])),
         servers: vec![server],
         // A running cluster's machines are its Nodes.
         hosts: if running { Vec::new() } else { vec![host] },
@@ -109,6 +110,7 @@ fn host(document: &Node, map: &SourceMap, outcome: &mut Outcome) -> Host {
     let flags =
         extra_args(reach(document, &["nodeRegistration", "kubeletExtraArgs"]).as_ref(), document, outcome);
     components::kubelet(&flags, &mut host, outcome);
+    report_patches(document.text_at(&["patches", "directory"]), outcome);
     host
 }
 

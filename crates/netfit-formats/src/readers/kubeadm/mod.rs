@@ -5,8 +5,8 @@ mod configuration;
 
 use std::net::{IpAddr, SocketAddr};
 
-use netfit_core::Value;
 use netfit_core::self_managed::Distribution;
+use netfit_core::{NotChecked, Outcome, Value};
 
 pub use command::command;
 pub use configuration::configuration;
@@ -14,6 +14,14 @@ pub use configuration::configuration;
 use crate::syntax::Text;
 
 const KUBEADM: &[Distribution] = &[Distribution::Kubeadm];
+
+/// They can change kubelet's configuration and the control plane's flags.
+fn report_patches(folder: Option<&Text>, outcome: &mut Outcome) {
+    if let Some(folder) = folder.filter(|folder| !folder.is_empty()) {
+        let skipped = NotChecked::new("what kubeadm's patches set", "netfit does not apply them");
+        outcome.skip(skipped.supply("--live, or --host on a control plane").at(folder.span()));
+    }
+}
 
 /// The address in a control-plane endpoint, unless it is a DNS name.
 fn endpoint_address(endpoint: &Text) -> Option<Value<IpAddr>> {

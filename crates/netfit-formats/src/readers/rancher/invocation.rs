@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use netfit_core::self_managed::Distribution;
-use netfit_core::{FileId, Span, Version};
+use netfit_core::{FileId, Span};
 
 use super::catalog;
 use crate::flags::{Flags, quoted_words};
@@ -78,8 +78,8 @@ impl Invocation {
             .filter(|value| !value.is_empty())
     }
 
-    pub fn version(&self) -> Option<Version> {
-        self.install_variable("VERSION").or(self.install_variable("CHANNEL"))?.parse().ok()
+    pub fn version(&self) -> Option<Text> {
+        self.install_variable("VERSION").or(self.install_variable("CHANNEL")).cloned()
     }
 
     /// The configuration file that it is told to read in place of the usual one. The variable beats the flag.

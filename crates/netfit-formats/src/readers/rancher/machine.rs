@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use netfit_core::self_managed::{Distribution, Form};
-use netfit_core::{FileId, Outcome, Span, Version};
+use netfit_core::{FileId, Outcome, Span};
 
 use super::catalog;
 use super::config::Config;
@@ -26,7 +26,7 @@ pub struct Machine {
     /// Whether it is given a server to join.
     pub joins: bool,
     pub form: Form,
-    pub version: Option<Version>,
+    pub version: Option<Text>,
     /// The configuration's flags, then the command line's.
     pub flags: Flags,
     /// How many of `flags` are the configuration's.

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use netfit_core::Version;
 use netfit_core::self_managed::Distribution;
 
 use super::config::{self, Config};
@@ -93,7 +94,8 @@ impl Provisioned {
 
         let mut start = start.or_else(|| Some(Invocation::new(program, config.as_ref()?.at, &[], &[])))?;
         start.role = start.role.or(self.role_of_service(expected));
-        let version = starts.iter().rev().find_map(|(start, _)| start.version());
+        let versions = starts.iter().filter_map(|(start, _)| start.version());
+        let version = versions.max_by_key(|version| version.parse::<Version>().is_ok());
         let mut machine =
             Machine { name: name.to_owned(), version, ..Machine::started_by(&start, config.as_ref(), map) };
         if !machine.role_is_stated {

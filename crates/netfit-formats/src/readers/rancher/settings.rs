@@ -10,6 +10,7 @@ use super::machine::{Machine, joins};
 use super::{catalog, stray};
 use crate::flags::Flags;
 use crate::part::{Part, Rank};
+use crate::readers::installers::fields::unread_version;
 use crate::readers::{Reader, components};
 use crate::setting::Setting;
 use crate::syntax::{Node, Text, json};
@@ -38,7 +39,8 @@ pub fn part(machine: &Machine, reader: &mut Reader) -> Part {
         reader.required(file, "flannel's network", &mut outcome);
     }
     let settings = SelfManaged {
-        version: machine.version,
+        version: machine.version.as_ref().and_then(|version| version.parse().ok()),
+        unread_version: unread_version(machine.version.as_ref()),
         servers,
         // A server without an agent is no Node.
         hosts: if flags.is_on("disable-agent") { Vec::new() } else { vec![host] },

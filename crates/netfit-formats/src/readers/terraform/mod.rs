@@ -16,6 +16,7 @@ mod google;
 mod instances;
 mod kube_hetzner;
 mod managed;
+mod overridden;
 mod terragrunt;
 
 use std::collections::{BTreeSet, HashSet};
@@ -153,8 +154,12 @@ pub fn finish(context: Context, reader: &mut Reader) -> Result<(Vec<Part>, Vec<R
         let environments = choice.environments(index, context.claimed);
         let (left_out, first) = (choice.left_out(index, &environments, &context), reader.parts.len());
         for environment in units.apply(root, environments, &mut reader.library) {
-            let deployed = environment.and_then(|variables| deploy(root, &variables, &mut folders, reader));
-            let deployed = deployed.map(|root| evaluated.extend(root));
+            let deployed = environment.and_then(|variables| {
+                let (start, given) = (reader.parts.len(), !context.var_files.is_empty());
+                evaluated.extend(deploy(root, &variables, &mut folders, reader)?);
+                overridden::report((root, &roots), &variables, given, start, &mut folders, reader);
+                Ok(())
+            });
             deployed.or_else(|error| admit(error, root.named || !context.var_files.is_empty(), reader))?;
         }
         if reader.parts[first..].iter().any(|part| part.rank == Rank::Definition) {

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use netfit_core::{FileId, Span};
 
 use super::ast::{Block, Body, Expression};
+use super::value::Value;
 use super::{json, native};
 use crate::syntax::{SyntaxError, Text};
 
@@ -185,6 +186,13 @@ impl Variables {
             Some(block) => Err(SyntaxError::new(&block.kind, "a variable file holds only `name = value`")),
             None => Ok(Variables { at: text.slice(0..0).span(), body }),
         }
+    }
+
+    /// Gives one variable a value that is not known.
+    pub fn unknown(name: &Text, why: &str) -> Variables {
+        let value = Expression::literal(Value::unknown(&format!("var.{name}"), why, name.span()));
+        let attributes = vec![(name.clone(), Rc::new(value))];
+        Variables { at: name.span(), body: Body { attributes, blocks: Vec::new() } }
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {

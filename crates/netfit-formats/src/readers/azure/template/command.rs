@@ -1,5 +1,7 @@
 //! `az deployment group create` lines, which say what a template is deployed with.
 
+use netfit_core::NotChecked;
+
 use super::files::{self, Content, File};
 use super::pairing::Deployment;
 use crate::library::Library;
@@ -12,9 +14,19 @@ use crate::syntax::shell::Command;
 pub fn read(commands: &[Command], reader: &mut Reader) -> bool {
     let before = reader.templates.commands.len();
     for command in commands.iter().filter(|command| is_deployment(command)) {
-        let Some(path) = values(command, ["-f", "--template-file"]).pop() else { continue };
+        let flags = [["-f", "--template-file"], ["-u", "--template-uri"], ["-s", "--template-spec"]];
+        let Some(path) = flags.into_iter().find_map(|flag| values(command, flag).pop()) else { continue };
         let library = &mut reader.library;
-        let Some(template) = file_at(&path, command, library).filter(File::is_template) else { continue };
+        let local = if path.contains("://") { None } else { file_at(&path, command, library) };
+        let Some(template) = local.filter(File::is_template) else {
+            if suggests_a_cluster(&path) {
+                let skipped = NotChecked::new("the template of a deployment", "there is no copy of it");
+                reader
+                    .left_out
+                    .report_missing(&path, skipped.supply("add it, with its parameters").at(path.span()));
+            }
+            continue;
+        };
         let words = values(command, ["-p", "--parameters"]);
         match words.iter().map(|word| arguments(word, command, library).ok_or(word)).collect() {
             Ok(arguments) => reader.templates.commands.push(Deployment { template, arguments }),
@@ -22,6 +34,11 @@ pub fn read(commands: &[Command], reader: &mut Reader) -> bool {
         }
     }
     reader.templates.commands.len() > before
+}
+
+fn suggests_a_cluster(path: &str) -> bool {
+    let mut words = path.split(|character: char| !character.is_ascii_alphanumeric());
+    words.any(|word| ["aks", "k8s", "kubernetes"].iter().any(|own| word.eq_ignore_ascii_case(own)))
 }
 
 fn is_deployment(command: &Command) -> bool {

@@ -66,6 +66,7 @@ fn cluster<'a>(cluster: &'a Object, finder: &mut Finder<'a>, reader: &mut Reader
         .text_at(&["spec", "topology", "version"])
         .or(blueprint.control_plane.spec.text_at(&["version"]));
     settings.version = version.and_then(|version| version.parse().ok());
+    settings.unread_version = fields::unread_version(version);
     let infrastructure = cluster
         .body
         .at(&["spec", "infrastructureRef"])

@@ -45,6 +45,9 @@ pub fn settings(machines: &[Machine], form: Form, reader: &mut Reader, outcome: 
             ("KubeAPIServerConfig.image", "cluster.apiServer.image"),
             ("KubeletConfig.image", "machine.kubelet.image"),
         ];
+        let unread =
+            images.iter().find_map(|(new, old)| fields::unread_version(config.text(new, old).as_ref()));
+        settings.unread_version = settings.unread_version.or(unread);
         settings.version = settings
             .version
             .or(images.into_iter().find_map(|(new, old)| fields::image_version(&config.text(new, old)?)));

@@ -13,7 +13,7 @@ use crate::readers::Reader;
 use crate::readers::cloud::Entry;
 use crate::readers::cloud::aws::{cni, family, part, provisioner};
 use crate::syntax::hcl::{Resource, Stack};
-use crate::syntax::{json, yaml};
+use crate::syntax::{Text, json, yaml};
 
 pub const PROVIDER: Provider = Provider {
     kinds: &[
@@ -132,17 +132,43 @@ fn install(resource: &Resource, cluster: &mut Cluster, outcome: &mut Outcome) {
             outcome.skip(NotChecked::new("pod addresses", why).at(at));
             cluster.cni.prefixes = Value::Unknown.into();
         }
-        "kubernetes_manifest" => {
-            cluster.cni.update(cni::of_object(&body.get("manifest"), outcome).unwrap_or_default())
-        }
+        "kubernetes_manifest" => apply(&body.get("manifest"), resource, cluster, outcome),
         "kubectl_manifest" => {
-            let text = body.get("yaml_body");
-            let documents =
-                text.text().and_then(|text| json::parse(text).or_else(|_| yaml::parse(text)).ok());
-            for object in documents.iter().flatten() {
-                cluster.cni.update(cni::of_object(&Entry::of(object), outcome).unwrap_or_default());
+            let written = body.get("yaml_body");
+            let Some(text) = written.text() else { return };
+            match json::parse(text).or_else(|_| yaml::parse(text)) {
+                Ok(objects) => {
+                    objects.iter().for_each(|it| apply(&Entry::of(it), resource, cluster, outcome))
+                }
+                Err(_) if text.contains("karpenter.") => {
+                    cluster.provisioner = Value::literal(Provisioner::Karpenter, at).into()
+                }
+                Err(error) if text.contains("ENIConfig") || text.contains("aws-node") => {
+                    unread(resource, error.cause, cluster, outcome)
+                }
+                Err(_) => {}
             }
         }
         _ => {}
     }
+}
+
+fn apply(object: &Entry, resource: &Resource, cluster: &mut Cluster, outcome: &mut Outcome) {
+    if let Some(why) = object.text().and_then(Text::why_unknown) {
+        // Most manifests are an application's. Only the name can tell this one apart.
+        let name = resource.address.to_ascii_lowercase();
+        let mut words = name.split(|character: char| !character.is_ascii_alphabetic());
+        if words.any(|word| matches!(word, "eni" | "eniconfig" | "cni")) {
+            unread(resource, why, cluster, outcome);
+        }
+    } else if object.get("apiVersion").text().is_some_and(|group| group.starts_with("karpenter.")) {
+        cluster.provisioner = Value::literal(Provisioner::Karpenter, resource.at).into();
+    } else {
+        cluster.cni.update(cni::of_object(object, outcome).unwrap_or_default());
+    }
+}
+
+fn unread(manifest: &Resource, why: String, cluster: &mut Cluster, outcome: &mut Outcome) {
+    outcome.skip(NotChecked::new(format!("what {} sets", manifest.address), why).at(manifest.at));
+    cluster.cni.prefixes = Value::Unknown.into();
 }

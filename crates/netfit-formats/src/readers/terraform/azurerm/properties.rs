@@ -13,6 +13,7 @@ pub type Properties = &'static [(&'static str, &'static [&'static str])];
 const CLUSTER: Properties = &[
     ("kubernetesVersion", &["kubernetes_version"]),
     ("nodeResourceGroup", &["node_resource_group"]),
+    ("nodeProvisioningProfile.mode", &["node_provisioning_profile.mode"]),
     ("networkProfile.networkPlugin", &["network_profile.network_plugin"]),
     ("networkProfile.networkPluginMode", &["network_profile.network_plugin_mode"]),
     ("networkProfile.networkPolicy", &["network_profile.network_policy"]),

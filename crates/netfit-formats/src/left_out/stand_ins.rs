@@ -1,0 +1,60 @@
+//! The inputs that stand in for a sighting: the file that its command names, or the export of its cluster.
+
+use std::sync::LazyLock;
+
+use netfit_core::Settings;
+use netfit_core::cloud::Form;
+use regex::Regex;
+
+use super::mentions::command_line;
+use crate::part::Part;
+use crate::source::SourceMap;
+
+/// The name of the file that `command` takes its settings from. Of one with a variable, what comes after that.
+pub fn configuration_file(command: &str) -> Option<&str> {
+    let words = command_line(command).split(|it: char| it.is_whitespace() || "=\\\"'".contains(it));
+    let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
+    let names_it = |pair: &&[&str]| match pair[0] {
+        "-f" | "--config" | "--config-file" => true,
+        // To `az`, this is a count.
+        "-c" => pair[1].ends_with(".yaml") || pair[1].ends_with(".yml"),
+        _ => false,
+    };
+    let name = words.windows(2).find(names_it)?[1].rsplit(['/', ')', '}']).next()?;
+    Some(if name == "-" || name.contains(['$', '{']) { "" } else { name.trim_end_matches(';') })
+}
+
+/// Whether a file of this name has been read that is for the program which `command` starts.
+pub fn is_read(name: &str, command: &str, parts: &[Part], map: &SourceMap) -> bool {
+    let program =
+        ["eksctl", "kubeadm", "k3d", "k0s"].into_iter().find(|program| command.starts_with(program));
+    parts.iter().flat_map(|part| &part.files).map(|&file| map.file(file)).any(|file| {
+        file.path.file_name().is_some_and(|own| own.to_string_lossy().contains(name))
+            && program.is_none_or(|program| file.text.contains(program))
+    })
+}
+
+/// Whether one of `parts` is what a cloud prints of the cluster whose definition starts `text`.
+pub fn is_exported(text: &str, parts: &[Part]) -> bool {
+    // The first argument of a constructor, and the first setting that is a name.
+    static NAMES: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        [
+            r#"^[^\n("']*\(\s*(?:\w+,\s*)?["']([\w-]+)["']"#,
+            r#"(?i)(?:\b(?:cluster_?|resource_?)?name_?["']?\s*[:= ]| -n )\s*["']?([\w-]+)(?:["',\s]|$)"#,
+        ]
+        .map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
+    });
+    let is_an_export = |part: &&Part| match &part.settings {
+        Settings::Aks(aks) => aks.cluster.as_ref().is_some_and(|it| it.header.form == Form::Output),
+        Settings::Eks(eks) => eks.cluster.as_ref().is_some_and(|it| it.header.form == Form::Output),
+        Settings::Gke(gke) => gke.cluster.as_ref().is_some_and(|it| it.header.form == Form::Output),
+        _ => false,
+    };
+    let mut exported = parts.iter().filter(is_an_export).filter_map(Part::own_name);
+    exported.any(|name| NAMES.iter().filter_map(|it| it.captures(text)).any(|found| &found[1] == name))
+}
+
+/// Whether an AKS cluster is known to add nodes by itself.
+pub fn provisions_on_azure(parts: &[Part]) -> bool {
+    parts.iter().any(|part| matches!(&part.settings, Settings::Aks(aks) if aks.provisioner().is_some()))
+}

@@ -1,0 +1,56 @@
+//! The settings that depend on a variable which a script sets. The root module is evaluated once more to find them.
+
+use std::rc::Rc;
+
+use netfit_core::redact::quoted;
+
+use super::folders::{Folders, Root};
+use super::parts_of;
+use crate::left_out::overrides::Way;
+use crate::library::normalized;
+use crate::part::Rank;
+use crate::readers::Reader;
+use crate::syntax::hcl::{self, Variables};
+
+const REASON: &str = " is set by a script or a job, and the value in Terraform's files was judged";
+
+/// Adds to the parts from `first` on, which `variables` made. If the user has `given` those, they have the last word.
+pub fn report(
+    (root, roots): (&Root, &[Root]),
+    variables: &[Variables],
+    given: bool,
+    first: usize,
+    folders: &mut Folders,
+    reader: &mut Reader,
+) {
+    let Ok(module) = &root.module else { return };
+    let (mut before, mut after) = (Vec::new(), Vec::new());
+    for set in reader.left_out.overrides.iter().filter(|set| set.way != Way::Extra) {
+        let script = normalized(reader.library.path(set.name.span().file));
+        let is_anothers =
+            |other: &Root| script.starts_with(&other.folder) && !root.folder.starts_with(&other.folder);
+        if module.declares_variable(&set.name) && !roots.iter().any(is_anothers) {
+            let unknown = Variables::unknown(&set.name, &format!("`{}`{REASON}", quoted(&set.name)));
+            if set.way == Way::Flag && !given { after.push(unknown) } else { before.push(unknown) }
+        }
+    }
+    let home = reader.parts[first..].iter().position(|part| part.rank == Rank::Definition);
+    let Some(home) = home.filter(|_| !before.is_empty() || !after.is_empty()) else { return };
+    let all = [before, variables.to_vec(), after].concat();
+    let deployed = hcl::deploy(Rc::clone(module), &all, &mut folders.seen_from(root, &mut reader.library));
+    let Ok(stack) = deployed else { return };
+    let (parts, _) = parts_of(&stack, reader);
+    for part in parts {
+        for skipped in part.outcome.not_checked.into_iter().filter(|skipped| skipped.why.ends_with(REASON)) {
+            let own = &mut reader.parts[first..];
+            if !own.iter().flat_map(|part| &part.outcome.not_checked).any(|known| known.what == skipped.what)
+            {
+                let index =
+                    own.iter().position(|own| own.anchor == part.anchor && own.rank == Rank::Definition);
+                own[index.unwrap_or(home)]
+                    .outcome
+                    .skip(skipped.supply("--var-file with the value that is deployed"));
+            }
+        }
+    }
+}

@@ -50,7 +50,7 @@ pub enum Action {
     /// Remove the snapshots and backups, which hold secrets, from every host
     Clean {
         #[command(flatten)]
-        running: Running,
+        access: HostAccess,
         #[command(flatten)]
         place: Place,
     },
@@ -140,7 +140,7 @@ pub struct WishArgs {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Carrying it out")]
-pub struct Running {
+pub struct HostAccess {
     /// How to run a program on a node. {node} and {address} are filled in; without them the node's name is added
     /// [default: ssh, or none on the node itself]
     #[arg(long, value_name = "COMMAND")]
@@ -150,16 +150,23 @@ pub struct Running {
     #[arg(long, conflicts_with = "node_command")]
     manual: bool,
 
+    /// How long to wait for any one thing, such as a drain or the API server
+    #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "10m")]
+    pub wait: Duration,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Carrying it out")]
+pub struct Running {
+    #[command(flatten)]
+    pub access: HostAccess,
+
     #[arg(long, value_name = "IMAGE", help = format!("A busybox image for the pods that prove the network [default: {PROBE_IMAGE}]"))]
     pub probe_image: Option<String>,
 
     /// Pause after this step, such as `uncordon` or `uncordon node2`
     #[arg(long, value_name = "STEP")]
     stop_after: Option<String>,
-
-    /// How long to wait for any one thing, such as a drain or the API server
-    #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "10m")]
-    pub wait: Duration,
 
     /// Take the lock from a run on another machine, which must have ended
     #[arg(long)]
@@ -198,7 +205,7 @@ impl WishArgs {
     }
 }
 
-impl Running {
+impl HostAccess {
     pub fn shell(&self) -> Shell {
         if self.manual {
             Shell::Manual
@@ -206,7 +213,9 @@ impl Running {
             Shell::Command { template: self.node_command.clone(), limit: self.wait }
         }
     }
+}
 
+impl Running {
     pub fn options(&self) -> Options {
         Options { stop_after: self.stop_after.clone(), takes_over: self.take_over }
     }

@@ -7,9 +7,9 @@ use std::io::{self, IsTerminal};
 use std::time::SystemTime;
 
 pub use args::Args;
-use args::{Action, Change, Place, Running};
+use args::{Action, Change, HostAccess, Place};
 use netfit_kube::Target;
-use netfit_kube::migrate::{Api, Cluster, Desk, Ending, Failure, Journal, Migration, World};
+use netfit_kube::migrate::{Api, Cluster, Desk, Ending, Failure, Journal, Migration, Options, World};
 
 use super::Status;
 use crate::error::{Error, Result, cause_of};
@@ -25,7 +25,7 @@ pub fn run(args: &Args) -> Result<Status> {
             let plan = planning::show(wish, place, &api)?;
             Ok(if plan.obstacles.is_empty() { Status::Passed } else { Status::Failed })
         }
-        Action::Apply(Change { wish, yes, running, place }) => drive(running, place, |world, api| {
+        Action::Apply(Change { wish, yes, running, place }) => drive(&running.access, place, |world, api| {
             refuse_a_second(api, world.desk)?;
             let plan = planning::show(wish, place, api)?;
             let intent = match plan.intent {
@@ -42,14 +42,22 @@ pub fn run(args: &Args) -> Result<Status> {
                 .and_then(|()| Migration::begin(world, id, intent, image, running.options()));
             Ok(Ok(begun.map_err(|failure| Error::from(failure).note("nothing has been changed"))?))
         }),
-        Action::Resume { running, place } => drive(running, place, |world, _| {
-            Ok(Ok(Migration::resume(world, last_journal(world, running)?, running.options())))
+        Action::Resume { running, place } => drive(&running.access, place, |world, _| {
+            Ok(Ok(Migration::resume(
+                world,
+                last_journal(world, running.probe_image.clone())?,
+                running.options(),
+            )))
         }),
-        Action::Rollback { running, place } => drive(running, place, |world, _| {
-            Ok(Ok(Migration::roll_back(world, last_journal(world, running)?, running.options())?))
+        Action::Rollback { running, place } => drive(&running.access, place, |world, _| {
+            Ok(Ok(Migration::roll_back(
+                world,
+                last_journal(world, running.probe_image.clone())?,
+                running.options(),
+            )?))
         }),
-        Action::Clean { running, place } => drive(running, place, |world, _| {
-            Migration::resume(world, last_journal(world, running)?, running.options()).remove_backups()?;
+        Action::Clean { access, place } => drive(access, place, |world, _| {
+            Migration::resume(world, last_journal(world, None)?, Options::default()).remove_backups()?;
             terminal::print("The snapshots and backups have been removed from every host.\n")?;
             Ok(Err(Status::Passed))
         }),
@@ -79,7 +87,7 @@ fn connect(place: &Place) -> Result<(Api, LocalDesk)> {
 
 /// Runs the migration that `prepare` gives, unless that ends the command with a status of its own.
 fn drive(
-    running: &Running,
+    access: &HostAccess,
     place: &Place,
     prepare: impl for<'a> FnOnce(World<'a>, &Api) -> Result<std::result::Result<Migration<'a>, Status>>,
 ) -> Result<Status> {
@@ -87,7 +95,7 @@ fn drive(
 
     let (api, mut desk) = connect(place)?;
     desk.lock()?;
-    let world = World { cluster: &api, host: &Hosts(running.shell()), desk: &desk, patience: running.wait };
+    let world = World { cluster: &api, host: &Hosts(access.shell()), desk: &desk, patience: access.wait };
     let mut migration = match prepare(world, &api)? {
         Ok(migration) => migration,
         Err(status) => return Ok(status),
@@ -116,10 +124,10 @@ fn refuse_a_second(api: &Api, desk: &dyn Desk) -> Result<()> {
     }
 }
 
-fn last_journal(world: World, running: &Running) -> Result<Journal> {
+fn last_journal(world: World, probe_image: Option<String>) -> Result<Journal> {
     let mut journal = Journal::find(world.cluster, world.desk)?
         .ok_or_else(|| Error::new("this cluster has had no migration"))?;
-    journal.probe_image = running.probe_image.clone().unwrap_or(journal.probe_image);
+    journal.probe_image = probe_image.unwrap_or(journal.probe_image);
     Ok(journal)
 }
 

@@ -237,7 +237,37 @@ fn each_kind_of_datastore_is_saved_or_the_user_is_asked_to() {
     assert_eq!(host.text(&format!("{BACKUPS}/snapshot/state.db")), "rows");
 
     host.write("var/lib/rancher/k3s/server/db/etcd/member/.keep", "");
-    assert!(host.perform(Task::Snapshot)[0].starts_with("k3s etcd-snapshot save"));
+    let releases = [
+        ("--dir value", "--dir", ""),
+        (
+            "--server value, --etcd-snapshot-dir value",
+            "--etcd-snapshot-dir",
+            " --server https://127.0.0.1:6443",
+        ),
+        ("--etcd-server value, --etcd-snapshot-dir value", "--etcd-snapshot-dir", ""),
+    ];
+    for (usage, flag, server) in releases {
+        host.program("k3s", &format!("echo '{usage}'"));
+        let flags =
+            format!("--data-dir /var/lib/rancher/k3s --name netfit {flag} /{BACKUPS}/snapshot{server}");
+        assert_eq!(host.perform(Task::Snapshot)[1], format!("k3s etcd-snapshot save {flags}"));
+    }
+}
+
+#[test]
+#[ignore = "needs unshare, and the right to make namespaces"]
+fn the_name_of_an_etcd_member_counts_only_where_there_is_a_member() {
+    const NAME: &str = "var/lib/rancher/k3s/server/db/etcd/name";
+    let start = |more: &str| {
+        let authority = ("var/lib/rancher/k3s/server/tls/server-ca.crt", "first");
+        let host = Machine::new(Installer::K3s, &[(UNIT, PLAIN_UNIT), authority, (NAME, "a-1"), (more, "")]);
+        host.program("systemctl", &format!("[ \"$1\" != restart ] || echo a-2 >/{NAME}"));
+        host.try_to(Task::Configure(&[]))
+    };
+    assert_eq!(start("var/lib/rancher/k3s/server/token"), Ok(()));
+    assert!(
+        start("var/lib/rancher/k3s/server/db/etcd/member/.keep").unwrap_err().contains("another cluster")
+    );
 }
 
 #[test]

@@ -5,7 +5,7 @@ snapshot_datastore() {
   if [ -d "$4/server/db/etcd/member" ]; then
     # Older releases lack the flag --config.
     [ ! -e "$3" ] || export K3S_CONFIG_FILE="$3" RKE2_CONFIG_FILE="$3"
-    "$1" etcd-snapshot save --data-dir "$4" --name netfit --dir "$5"
+    snapshot_member "$1" "$4" "$5"
   elif [ -f "$4/server/db/state.db" ]; then
     # SQLite's files agree with each other only while nothing writes. Pods go on running.
     systemctl stop "$2"
@@ -16,6 +16,20 @@ snapshot_datastore() {
   else
     fail "the datastore is not on this host; take a snapshot yourself, and give --snapshot-taken"
   fi
+}
+
+# snapshot_member PROGRAM DATA-DIR FOLDER: the command also takes flags from the server's configuration.
+snapshot_member() {
+  usage=$("$1" etcd-snapshot save --help 2>&1) || true
+  folder_flag=--dir own_server=
+  # The configuration may have this name for it, and one flag under two names is an error.
+  case $usage in *--etcd-snapshot-dir*) folder_flag=--etcd-snapshot-dir ;; esac
+  # Releases of mid-2024 would ask the server that this one has joined.
+  case $1:$usage in
+    k3s:*"--server "*) own_server=https://127.0.0.1:6443 ;;
+    rke2:*"--server "*) own_server=https://127.0.0.1:9345 ;;
+  esac
+  "$1" etcd-snapshot save --data-dir "$2" --name netfit "$folder_flag" "$3" ${own_server:+--server "$own_server"}
 }
 
 # The release must know the annotations that keep an etcd member while its Node is deleted.

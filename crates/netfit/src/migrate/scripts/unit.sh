@@ -30,8 +30,13 @@ needs_its_data() {
 
 # A server that finds no data makes a new cluster, with a new authority or at least a new etcd member.
 identity() {
-  cat "$DATA/server/tls/server-ca.crt" "$DATA/server/db/etcd/name" 2>/dev/null | cksum
-  [ ! -e "$DATA/server/db/state.db" ] || [ -e "$DATA/server/db/etcd/name" ] || echo SQLite
+  # Some releases name a member where there is none, and under --disable-etcd a new one at each start.
+  if [ -d "$DATA/server/db/etcd/member" ]; then
+    cat "$DATA/server/tls/server-ca.crt" "$DATA/server/db/etcd/name" 2>/dev/null | cksum
+  else
+    cksum 2>/dev/null <"$DATA/server/tls/server-ca.crt" || true
+    [ ! -e "$DATA/server/db/state.db" ] || echo SQLite
+  fi
 }
 
 # The first script of a migration notes which cluster the server with the data directory $DATA belongs to.

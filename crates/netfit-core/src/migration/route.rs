@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::mem::discriminant;
 use std::ops::Range;
 
-use super::{ClusterAction, Edit, Intent, Member, NodeAction, Plugin, Procedure, Step};
+use super::{ClusterAction, Edit, Installer, Intent, Member, NodeAction, Plugin, Procedure, Step};
 use crate::net::{Cidr, Family};
 
 /// Which list of steps a journal counts.
@@ -244,8 +244,9 @@ impl<'a> Outline<'a> {
         let cni = || Edit::Cni { blocks: blocks.clone(), ranges: intent.to.pod_ranges.clone() };
         let edits = [
             self.max_pods(member),
-            // kubelet restarts here anyway, with no pods to disturb.
-            node_addresses(member).filter(|_| !intent.installer.is_rancher()),
+            // kubelet restarts here anyway, with no pods to disturb. k3s needs the address ahead of the ranges: its
+            // network policy controller ends it if the cluster has a family in which the Node shows no address.
+            node_addresses(member).filter(|_| intent.installer != Installer::Rke2),
             self.has_own_ranges().then(|| Edit::OwnRanges(Some(intent.to.pod_ranges.clone()))),
             (intent.plugin == Plugin::HostLocal).then(cni),
         ];

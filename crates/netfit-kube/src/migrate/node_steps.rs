@@ -1,7 +1,7 @@
 //! The steps that concern one node.
 
 use netfit_core::migration::{
-    Component, Daemon, Edit, Flag, Member, Node, NodeAction, Owner, Plugin, Pod, Role,
+    Component, Daemon, Edit, Flag, Installer, Member, Node, NodeAction, Owner, Plugin, Pod, Role,
 };
 use netfit_core::net::Cidr;
 use netfit_core::words::listed;
@@ -242,6 +242,16 @@ impl Migration<'_> {
             self.confirm_cluster()?;
             let node = self.existing(name)?;
             awaiting(node.is_ready, || format!("{name} to be Ready"))?;
+            // k3s's cloud controller copies them to the Node only once a minute.
+            let is_shown = |edit: &Edit| match edit {
+                Edit::NodeAddresses(addresses) if self.route.intent.installer == Installer::K3s => {
+                    addresses.iter().all(|address| node.addresses.contains(address))
+                }
+                _ => true,
+            };
+            awaiting(edits.iter().all(is_shown), || {
+                format!("Node {name} to show each address of its node-ip")
+            })?;
             let limit = edits.iter().find_map(Edit::max_pods).unwrap_or(node.max_pods);
             awaiting(node.max_pods == limit, || format!("{name} to report room for {limit} pods"))
         })

@@ -278,6 +278,11 @@ impl Model {
                 let mut servers = self.machines.values().filter_map(|machine| machine.control_plane.as_ref());
                 let Some(cluster) = is_server.then_some(&files.network).or(servers.next()) else { return };
                 let ranges = files.own_ranges.clone().unwrap_or(cluster.pod_ranges.clone());
+                // Its network policy controller looks at the Node before a new node-ip can have got there.
+                let shown = self.nodes.get(name).map_or(0, |node| node.addresses.len());
+                if (1..cluster.pod_ranges.len()).contains(&shown) {
+                    self.faults.push(format!("k3s exits, as {name} shows no address in one family"));
+                }
                 // Without a Node it waits for a block. On a block outside its ranges, all of k3s exits.
                 let has_blocks = self.nodes.get(name).is_some_and(|node| !node.blocks.is_empty());
                 if has_blocks && !self.start_flannel(name, &ranges) {

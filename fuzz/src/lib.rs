@@ -3,8 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use netfit_core::{Facts, Span};
 use netfit_core::redact::quoted;
+use netfit_core::{Facts, Span};
 use netfit_formats::{Input, SourceMap, Sources, edit};
 
 /// Ends one file and starts the next.

@@ -116,8 +116,14 @@ impl<'a> Library<'a> {
     /// Whether something is at `path` that must not be read. If so, [`Library::not_checked`] will name it.
     pub fn withholds(&self, path: &Path) -> bool {
         let is_withheld = self.sources.withholds(path);
-        self.withheld.borrow_mut().extend(is_withheld.then(|| normalized(path)));
+        if is_withheld {
+            self.note_withheld(path);
+        }
         is_withheld
+    }
+
+    pub fn note_withheld(&self, path: &Path) {
+        self.withheld.borrow_mut().insert(normalized(path));
     }
 
     pub fn not_checked(&self) -> Vec<NotChecked> {
@@ -137,6 +143,12 @@ impl<'a> Library<'a> {
         let mut files = self.sources.list(folder);
         files.sort();
         files
+    }
+
+    /// The files in the folder `NAME.d` beside this one.
+    pub fn drop_ins_of(&self, file: &Path) -> Vec<PathBuf> {
+        let folder = file.with_added_extension("d");
+        if self.withholds(&folder) { Vec::new() } else { self.files_in(&folder) }
     }
 
     pub fn folders_in(&self, folder: &Path) -> Vec<PathBuf> {

@@ -165,9 +165,9 @@ pub(crate) fn read_met(input: &Input, reader: &mut Reader) {
     let may_be_ours = |text: &str| sniff::is_known_by_name(&input.path) || sniff::may_be_ours(text);
     match reader.library.load_if(&input.path, Limit::Unnamed, may_be_ours) {
         Ok(Some(text)) => reader.optional_file(&text),
-        Err(error @ (LoadError::TooLarge(_) | LoadError::Withheld | LoadError::Io(_)))
-            if sniff::is_named_like_ours(&input.path) =>
-        {
+        Err(_) if !sniff::is_named_like_ours(&input.path) && !sniff::is_known_by_name(&input.path) => {}
+        Err(LoadError::Withheld) => reader.library.note_withheld(&input.path),
+        Err(error @ (LoadError::TooLarge(_) | LoadError::Io(_))) => {
             let skipped = NotChecked::new(input.path.display().to_string(), error.to_string());
             let larger_limit = matches!(error, LoadError::TooLarge(_));
             reader.skip(if larger_limit {
@@ -176,6 +176,6 @@ pub(crate) fn read_met(input: &Input, reader: &mut Reader) {
                 skipped
             });
         }
-        Ok(None) | Err(_) => {}
+        Ok(None) | Err(LoadError::NotText(_)) => {}
     }
 }

@@ -76,6 +76,14 @@ fn links_lead_nowhere_outside() {
     assert_withheld_until_allowed(&project);
     assert!(run_in(&project, "repo", "check up/private").refusal().contains("outside the repository"));
 
+    for (target, link) in
+        [("../module/main.tf", "repo/main.tf"), ("../../private", "repo/other/config.yaml.d")]
+    {
+        let project = checkout(&[]);
+        symlink(target, project.path(link)).unwrap();
+        assert_withheld_until_allowed(&project);
+    }
+
     let project = checkout(&[]);
     symlink("../settings", project.path("repo/netfit.toml")).unwrap();
     assert!(run_in(&project, "repo", "check").refusal().contains("outside the repository"));

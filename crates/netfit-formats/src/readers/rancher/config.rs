@@ -128,7 +128,7 @@ fn is_yaml(path: &Path) -> bool {
 
 /// The main file, which may not exist, and then its drop-ins.
 pub fn paths_of(main: &Path, library: &Library) -> Vec<PathBuf> {
-    let drop_ins = library.files_in(&main.with_added_extension("d")).into_iter().filter(|path| is_yaml(path));
+    let drop_ins = library.drop_ins_of(main).into_iter().filter(|path| is_yaml(path));
     std::iter::once(main.to_owned()).chain(drop_ins).collect()
 }
 

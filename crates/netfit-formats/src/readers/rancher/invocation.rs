@@ -244,7 +244,7 @@ pub fn read_unit(text: &Text, reader: &mut Reader) -> Result<bool, SyntaxError> 
     }
 
     let mut texts = vec![text.clone()];
-    for drop_in in reader.library.files_in(&path.with_added_extension("d")) {
+    for drop_in in reader.library.drop_ins_of(&path) {
         texts.extend((extension(&drop_in) == "conf").then(|| reader.library.load(&drop_in)).flatten());
     }
     let mut service = Service::default();

@@ -144,9 +144,10 @@ fn a_variable_file_that_git_ignores_is_no_change() {
         assert!(status.expect("git runs").success());
     }
     let mut diff = project.command("diff --format json --git HEAD");
-    assert_clean(
-        &crate::support::Run::of(diff.env("PATH", std::env::var_os("PATH").unwrap_or_default())).report(),
-    );
+    let report =
+        crate::support::Run::of(diff.env("PATH", std::env::var_os("PATH").unwrap_or_default())).report();
+    assert!(report.list("findings").is_empty() && report.list("changes").is_empty(), "{report:#?}");
+    assert_eq!(report.each("not_checked", "what"), ["whether terraform.tfvars changed"]);
 }
 
 #[test]

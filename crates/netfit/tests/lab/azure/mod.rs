@@ -68,9 +68,10 @@ fn services_are_opened_and_closed_and_microsofts_client_reads_it_back() {
     assert!(applied.status == 0 && applied.stdout.contains("6 changes made"), "{applied:#?}");
     assert!(site.sync("--apply").stdout.contains("0 changes made"));
     let report = check(&site);
+    // A node port is opened on the nodes alone, and these files do not say which addresses the nodes have.
     assert_eq!(
-        (report.rules("error"), report.rules("warning"), report.list("not_checked")),
-        (vec![], vec![], &[][..])
+        (report.rules("error"), report.rules("warning"), report.each("not_checked", "what")),
+        (vec![], vec![], vec!["whether clients reach Service old"])
     );
     let office = json!(["Tcp", "198.51.100.0/28 198.51.100.64/28", "*", "22"]);
     let expected = json!({

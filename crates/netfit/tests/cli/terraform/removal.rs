@@ -36,7 +36,7 @@ fn diff(old: Files, new: Files) -> Report {
 
 fn errors(report: &Report) -> Vec<&str> {
     let errors = report.list("findings").iter().filter(|finding| finding["severity"] == "error");
-    errors.map(|finding| finding["message"].as_str().unwrap()).collect()
+    errors.map(|finding| finding["message"].as_str().expect("a text")).collect()
 }
 
 #[test]

@@ -77,9 +77,9 @@ fn services_are_opened_and_closed_and_microsofts_client_reads_it_back() {
     let expected = json!({
         "rules": [
             office,
+            ["Tcp", "Internet", "10.90.4.4/31", "30080"],
             ["Tcp", "Internet", "20.0.0.1", "443"],
             ["Tcp", "Internet", "2603:1030::1", "443"],
-            ["Tcp", "Internet", "10.90.4.4/31", "30080"],
             ["Udp", "203.0.113.0/24", "20.0.0.2", "53"],
         ],
         "routes": [["0.0.0.0/0", "10.0.0.4"], ["10.64.0.0/24", "10.90.4.4"], ["10.64.1.0/24", "10.90.4.5"]],

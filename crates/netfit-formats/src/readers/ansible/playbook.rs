@@ -16,8 +16,6 @@ use crate::syntax::{Node, Text};
 
 /// How deep playbooks, roles, includes and blocks are followed into each other.
 pub const MAX_INCLUDES: usize = 24;
-/// What it costs to find an included file and to make a frame for it.
-pub const STEPS_PER_INCLUDE: usize = 128;
 
 /// Words in the names of playbooks and roles that do something other than set a cluster up.
 const CHORES: [&str; 13] = [
@@ -110,7 +108,7 @@ fn run_playbook(world: &World, path: &Path, outer: &Frame) {
             Frame { folders: vec![folder_of(path).to_owned()], depth: outer.depth + 1, ..outer.clone() };
         frame.variables.extend(play.get("vars").into_iter().flat_map(maps));
         if world.is_too_deep(frame.depth, play.span())
-            || world.fuel.spend(STEPS_PER_INCLUDE, play.span()).is_err()
+            || world.fuel.spend(frame.steps_to_include(), play.span()).is_err()
         {
             return;
         }
@@ -255,7 +253,7 @@ fn enter_role(view: View, role: &Path, tasks_from: &str) {
     let mut frame = Frame { role: Some(role.to_owned()), depth: view.frame.depth + 1, ..view.frame.clone() };
     frame.folders.insert(0, role.to_owned());
     let (view, files) = (View { frame: &frame, ..view }, view.world.files);
-    if view.world.fuel.spend(STEPS_PER_INCLUDE, view.name().span()).is_err() {
+    if view.world.fuel.spend(frame.steps_to_include(), view.name().span()).is_err() {
         return;
     }
     for meta in files.documents(&role.join("meta"), "main") {

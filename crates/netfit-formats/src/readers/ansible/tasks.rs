@@ -1,7 +1,7 @@
 //! Tasks: their conditions, loops and includes.
 
 use super::modules::{self, Arguments};
-use super::playbook::{self, STEPS_PER_INCLUDE, texts};
+use super::playbook::{self, texts};
 use super::unread;
 use super::variables::{Frame, View};
 use crate::library::folder_of;
@@ -169,7 +169,7 @@ fn set_variables(view: View, arguments: &Arguments, variables: &Node) {
 
 fn include_tasks(view: View, arguments: &Arguments) {
     let Some(name) = arguments.main("file", view) else { return };
-    if view.world.fuel.spend(STEPS_PER_INCLUDE, name.span()).is_err() {
+    if view.world.fuel.spend(view.frame.steps_to_include(), name.span()).is_err() {
         return;
     }
     let files = view.world.files;
@@ -178,7 +178,10 @@ fn include_tasks(view: View, arguments: &Arguments) {
     };
     let mut frame = view.frame.clone();
     // A role's own folders still come first.
-    frame.folders.insert(usize::from(frame.role.is_some()), folder_of(&path).to_owned());
+    let (place, folder) = (usize::from(frame.role.is_some()), folder_of(&path));
+    if frame.folders.get(place).is_none_or(|there| there != folder) {
+        frame.folders.insert(place, folder.to_owned());
+    }
     if let Some(tasks) = files.document(&path) {
         run(View { frame: &frame, ..view }, tasks.items());
     }

@@ -70,6 +70,13 @@ pub struct Frame {
     pub depth: usize,
 }
 
+impl Frame {
+    /// A deeper frame has more to copy, and more folders in which each of its tasks looks for files.
+    pub fn steps_to_include(&self) -> usize {
+        48 * (self.depth + 1)
+    }
+}
+
 /// One host in one frame.
 #[derive(Clone, Copy)]
 pub struct View<'v, 'a, 'l> {
